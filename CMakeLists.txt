@@ -1,0 +1,70 @@
+cmake_minimum_required(VERSION 3.18)
+project(tallybn VERSION 0.1.0 LANGUAGES C)
+
+option(TALLYBN_TESTS "Build the tests, if Check is installed" ON)
+option(TALLYBN_WERROR "Treat warnings as errors" OFF)
+set(TALLYBN_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+# Fused multiply-adds would make scores differ between CPUs.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                    -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
+                    $<$<BOOL:${TALLYBN_WERROR}>:-Werror>)
+if(TALLYBN_SANITIZE)
+  add_compile_options(-fsanitize=${TALLYBN_SANITIZE} -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=${TALLYBN_SANITIZE})
+endif()
+
+find_package(OpenCL REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+set(dependencies
+    OpenCL::OpenCL
+    PkgConfig::JANSSON
+    PkgConfig::XXHASH
+    Threads::Threads
+    ZLIB::ZLIB
+    m)
+
+set(sources)
+foreach(module base table graph device count score search model learn io)
+  file(GLOB module_sources CONFIGURE_DEPENDS host/${module}/*.c)
+  list(APPEND sources ${module_sources})
+endforeach()
+
+add_library(tallybn_objects OBJECT ${sources})
+target_include_directories(tallybn_objects PRIVATE include host . ${CMAKE_BINARY_DIR}/embedded)
+target_compile_definitions(tallybn_objects PRIVATE TBN_VERSION="${PROJECT_VERSION}"
+                                                   CL_TARGET_OPENCL_VERSION=120)
+target_link_libraries(tallybn_objects PRIVATE ${dependencies})
+
+add_library(tallybn_static STATIC $<TARGET_OBJECTS:tallybn_objects>)
+add_library(tallybn_shared SHARED $<TARGET_OBJECTS:tallybn_objects>)
+foreach(library tallybn_static tallybn_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME tallybn)
+  target_include_directories(${library} PUBLIC include)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+endforeach()
+set_target_properties(tallybn_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                                                SOVERSION ${PROJECT_VERSION_MAJOR})
+
+if(TALLYBN_TESTS)
+  pkg_check_modules(CHECK IMPORTED_TARGET check)
+  if(CHECK_FOUND)
+    enable_testing()
+    add_subdirectory(tests)
+  else()
+    message(STATUS "Check is not installed, so the tests are not built")
+  endif()
+endif()

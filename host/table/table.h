@@ -1,0 +1,47 @@
+/* Encoded columns, as the rest of the library sees them. */
+#ifndef TBN_TABLE_TABLE_H
+#define TBN_TABLE_TABLE_H
+
+#include <tallybn/table.h>
+
+/* A column with at most this many states keeps a byte for each cell; any other keeps a uint32_t. */
+enum { TBN_NARROW_STATES = 256 };
+
+/* A weight in 32.32 fixed point. */
+typedef uint64_t tbn_weight;
+#define TBN_WEIGHT_ONE ((tbn_weight)1 << 32)
+
+typedef struct tbn_table_column {
+    char *name;
+    uint32_t state_count; /* at least 1, unless every cell is missing */
+    char **labels;
+    void *codes;    /* a state for each row; 0 where the cell is missing */
+    uint64_t *gaps; /* bit i % 64 of word i / 64 is set if row i is missing; NULL if none is */
+} tbn_table_column;
+
+struct tbn_table {
+    size_t row_count; /* below 2^32 */
+    uint32_t column_count;
+    tbn_table_column *columns;
+    tbn_weight *weights; /* NULL when every row counts once */
+};
+
+static inline size_t tbn_code_size(uint32_t state_count) {
+    return state_count <= TBN_NARROW_STATES ? sizeof(uint8_t) : sizeof(uint32_t);
+}
+
+static inline uint32_t tbn_column_code(const tbn_table_column *column, size_t row) {
+    if (column->state_count <= TBN_NARROW_STATES) return ((const uint8_t *)column->codes)[row];
+    return ((const uint32_t *)column->codes)[row];
+}
+
+static inline bool tbn_column_has_gap(const tbn_table_column *column, size_t row) {
+    return column->gaps && (column->gaps[row / 64] >> row % 64 & 1);
+}
+
+/* Rounds weights to fixed point. Refuses one that is negative or not finite, naming its row, and a
+ * total of 2^32 or more. */
+TBN_MUST_CHECK tbn_status tbn_weights_round(tbn_context *context, const double *weights,
+                                            size_t count, tbn_weight *rounded);
+
+#endif

@@ -1,0 +1,42 @@
+/* Tables of discrete columns. A table never changes, and may be shared between threads. */
+#ifndef TALLYBN_TABLE_H
+#define TALLYBN_TABLE_H
+
+#include <tallybn/context.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tbn_table tbn_table;
+
+/* A column in the caller's memory. */
+typedef struct tbn_column {
+    const char *name;
+    const int32_t *codes;      /* a state from 0 for each row; negative where the cell is missing */
+    uint32_t state_count;      /* declared states, which need not all occur */
+    const char *const *labels; /* one for each state, or NULL for "0", "1", ... */
+} tbn_column;
+
+/* Copies columns into a new table. `weights` is NULL, or says how many rows each row stands for.
+ * Weights may be fractional, are rounded to multiples of 2^-32, and total less than 2^32. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_table_create(tbn_context *context, const tbn_column *columns,
+                                                   size_t column_count, size_t row_count,
+                                                   const double *weights, tbn_table **table);
+TBN_API void tbn_table_destroy(tbn_table *table);
+
+TBN_API size_t tbn_table_row_count(const tbn_table *table);
+TBN_API uint32_t tbn_table_column_count(const tbn_table *table);
+TBN_API const char *tbn_table_column_name(const tbn_table *table, uint32_t column);
+TBN_API uint32_t tbn_table_state_count(const tbn_table *table, uint32_t column);
+TBN_API const char *tbn_table_state_label(const tbn_table *table, uint32_t column, uint32_t state);
+
+/* Finds a column by name, in constant time. An unknown name is TBN_ERROR_INPUT. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_table_find_column(tbn_context *context,
+                                                        const tbn_table *table, const char *name,
+                                                        uint32_t *column);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

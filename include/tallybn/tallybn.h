@@ -1,0 +1,11 @@
+/* tallybn: Bayesian networks learned from contingency tables that are counted in OpenCL kernels. */
+#ifndef TALLYBN_TALLYBN_H
+#define TALLYBN_TALLYBN_H
+
+#include <tallybn/context.h>
+#include <tallybn/device.h>
+#include <tallybn/score.h>
+#include <tallybn/table.h>
+#include <tallybn/view.h>
+
+#endif

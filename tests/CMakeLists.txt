@@ -1,0 +1,18 @@
+# Each test_*.c is one Check program. It defines test_suite(), and support/ supplies main().
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . ../host ..)
+target_compile_definitions(test_support PUBLIC TEST_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               CL_TARGET_OPENCL_VERSION=120)
+target_link_libraries(test_support PUBLIC tallybn_static PkgConfig::CHECK ${dependencies})
+
+set(test_environment POCL_SIGFPE_HANDLER=0 TALLYBN_CACHE_DIR=${CMAKE_BINARY_DIR}/cache)
+
+file(GLOB test_sources CONFIGURE_DEPENDS */test_*.c)
+foreach(source ${test_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
+endforeach()
