@@ -1,0 +1,133 @@
+#include <tallybn/output.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum { MAX_LINKS = 40, MAX_ATTEMPTS = 1000 };
+
+struct tbn_output {
+    tbn_context *context;
+    FILE *stream;
+    char name[PATH_MAX];      /* for messages */
+    char target[PATH_MAX];    /* the path, with symbolic links followed */
+    char temporary[PATH_MAX]; /* empty when the stream is written directly, and after a commit */
+};
+
+static tbn_status cannot_write(const tbn_output *output) {
+    return TBN_FAIL(output->context, TBN_ERROR_IO, "cannot write %s: %s", output->name,
+                    strerror(errno ? errno : EIO));
+}
+
+/* Sets `path` to `name` in the folder of `sibling`. */
+static bool name_sibling(char path[PATH_MAX], const char *sibling, const char *name) {
+    const char *slash = strrchr(sibling, '/');
+    const int folder = slash && name[0] != '/' ? (int)(slash + 1 - sibling) : 0;
+    errno = ENAMETOOLONG;
+    return snprintf(path, PATH_MAX, "%.*s%s", folder, sibling, name) < PATH_MAX;
+}
+
+/* Unlike realpath, also follows a link to a file that does not exist yet. */
+static bool follow_links(char path[PATH_MAX]) {
+    for (int depth = 0; depth < MAX_LINKS; depth++) {
+        char link[PATH_MAX] = {0};
+        char next[PATH_MAX];
+        if (readlink(path, link, sizeof link - 1) < 0) return true;
+        if (!name_sibling(next, path, link)) return false;
+        memcpy(path, next, strlen(next) + 1);
+    }
+    errno = ELOOP;
+    return false;
+}
+
+/* mkstemp would hide the file from everyone else, whatever the umask says. */
+static int create_temporary(tbn_output *output, const struct stat *existing) {
+    if (!follow_links(output->target) || (existing && access(output->target, W_OK) != 0)) return -1;
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        char name[64];
+        char path[PATH_MAX];
+        (void)snprintf(name, sizeof name, ".tallybn-%ld-%d.tmp", (long)getpid(), attempt);
+        if (!name_sibling(path, output->target, name)) return -1;
+        const int file =
+            open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, existing ? 0600 : 0666);
+        if (file < 0 && errno == EEXIST) continue;
+        if (file >= 0) memcpy(output->temporary, path, strlen(path) + 1);
+        /* Under another group, the old group's rights would go to strangers. */
+        if (file >= 0 && existing)
+            (void)fchmod(file,
+                         existing->st_mode &
+                             (fchown(file, (uid_t)-1, existing->st_gid) == 0 ? 0777U : 0707U));
+        return file;
+    }
+    return -1;
+}
+
+static int open_descriptor(tbn_output *output) {
+    struct stat existing;
+    if (stat(output->target, &existing) != 0) return create_temporary(output, NULL);
+    /* /dev/stdout may lead to a regular file, which the shell has opened for appending. */
+    for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO; standard++) {
+        struct stat other;
+        if (fstat(standard, &other) == 0 && other.st_dev == existing.st_dev &&
+            other.st_ino == existing.st_ino)
+            return fcntl(standard, F_DUPFD_CLOEXEC, 0);
+    }
+    if (S_ISREG(existing.st_mode)) return create_temporary(output, &existing);
+    return open(output->target, O_WRONLY | O_CLOEXEC);
+}
+
+static bool open_stream(tbn_output *output, const char *path) {
+    if (!name_sibling(output->target, "", path)) return false;
+    errno = ENOENT;
+    const int file = *path ? open_descriptor(output) : -1;
+    if (file < 0) return false;
+    output->stream = fdopen(file, "w");
+    if (!output->stream) close(file);
+    return output->stream != NULL;
+}
+
+tbn_status tbn_output_open(tbn_context *context, const char *path, tbn_output **output) {
+    TBN_TRY(TBN_ALLOCATE(context, *output, 1));
+    tbn_output *made = *output;
+    const bool standard = !path || strcmp(path, "-") == 0;
+    made->context = context;
+    (void)snprintf(made->name, sizeof made->name, "%s", standard ? "standard output" : path);
+    if (standard) made->stream = stdout;
+    if (standard || open_stream(made, path)) return TBN_OK;
+    const tbn_status status = cannot_write(made);
+    tbn_output_destroy(made);
+    *output = NULL;
+    return status;
+}
+
+FILE *tbn_output_stream(const tbn_output *output) {
+    return output->stream;
+}
+
+tbn_status tbn_output_check(const tbn_output *output) {
+    return ferror(output->stream) ? cannot_write(output) : TBN_OK;
+}
+
+tbn_status tbn_output_commit(tbn_output *output) {
+    if (fflush(output->stream) != 0 || ferror(output->stream)) return cannot_write(output);
+    if (output->stream == stdout) return TBN_OK;
+    const bool closed = fclose(output->stream) == 0;
+    output->stream = NULL;
+    if (!closed || (output->temporary[0] && rename(output->temporary, output->target) != 0))
+        return cannot_write(output);
+    output->temporary[0] = '\0';
+    return TBN_OK;
+}
+
+void tbn_output_destroy(tbn_output *output) {
+    if (!output) return;
+    if (output->stream && output->stream != stdout) (void)fclose(output->stream);
+    if (output->temporary[0]) unlink(output->temporary);
+    free(output);
+}

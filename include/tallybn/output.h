@@ -1,0 +1,41 @@
+/* Output files that appear whole or not at all, and CSV fields that stay text. */
+#ifndef TALLYBN_OUTPUT_H
+#define TALLYBN_OUTPUT_H
+
+#include <stdio.h>
+
+#include <tallybn/context.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tbn_output tbn_output;
+
+/* Starts a file. The text goes to a temporary file beside `path`, which replaces it on commit; an
+ * existing file keeps its permissions, and a symbolic link its place. NULL or "-" is standard
+ * output. That, a pipe and a device are written directly, so they may get part of the text. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_output_open(tbn_context *context, const char *path,
+                                                  tbn_output **output);
+
+/* The stream to write to. Single writes need no checking, as tbn_output_commit finds a failure. */
+TBN_API FILE *tbn_output_stream(const tbn_output *output);
+
+/* TBN_ERROR_IO if a write has failed so far, for long jobs to stop early on a full disk. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_output_check(const tbn_output *output);
+
+/* Puts the file in its place, or fails if any write did. Call it at most once. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_output_commit(tbn_output *output);
+
+/* Releases the output. Unless it was committed, whatever stood at its path is left as it was. */
+TBN_API void tbn_output_destroy(tbn_output *output);
+
+/* Writes a name or a label as one field of a CSV file whose fields are split by `separator`, so
+ * that the table reader gives the same text back. Text that a spreadsheet would run as a formula
+ * gets an apostrophe in front, which the reader drops. Numbers are written as they are. */
+TBN_API void tbn_csv_write_field(FILE *stream, const char *text, char separator);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
