@@ -4,8 +4,14 @@
 
 #include <tallybn/table.h>
 
+#include "base/context.h"
+#include "table/dictionary.h"
+
 /* A column with at most this many states keeps a byte for each cell; any other keeps a uint32_t. */
 enum { TBN_NARROW_STATES = 256 };
+
+#define TBN_MAX_ROWS ((size_t)UINT32_MAX)
+enum { TBN_MAX_COLUMNS = 1 << 20, TBN_MAX_STATES = 1 << 24 };
 
 /* A weight in 32.32 fixed point. */
 typedef uint64_t tbn_weight;
@@ -17,13 +23,17 @@ typedef struct tbn_table_column {
     char **labels;
     void *codes;    /* a state for each row; 0 where the cell is missing */
     uint64_t *gaps; /* bit i % 64 of word i / 64 is set if row i is missing; NULL if none is */
+    double *cuts;   /* see tbn_table_cuts */
 } tbn_table_column;
 
 struct tbn_table {
     size_t row_count; /* below 2^32 */
     uint32_t column_count;
     tbn_table_column *columns;
-    tbn_weight *weights; /* NULL when every row counts once */
+    tbn_weight *weights;  /* NULL when every row counts once */
+    tbn_dictionary names; /* a name's number is its column's */
+    tbn_note *notes;
+    size_t note_count, note_capacity;
 };
 
 static inline size_t tbn_code_size(uint32_t state_count) {
@@ -38,6 +48,25 @@ static inline uint32_t tbn_column_code(const tbn_table_column *column, size_t ro
 static inline bool tbn_column_has_gap(const tbn_table_column *column, size_t row) {
     return column->gaps && (column->gaps[row / 64] >> row % 64 & 1);
 }
+
+/* Makes a table whose columns are zeroed. The caller fills them with memory from malloc, which the
+ * table then owns, and ends with tbn_table_index. It can be destroyed at any point. */
+TBN_MUST_CHECK tbn_status tbn_table_allocate(tbn_context *context, size_t column_count,
+                                             size_t row_count, tbn_table **table);
+
+/* Indexes the columns by name, and refuses a name that is repeated. */
+TBN_MUST_CHECK tbn_status tbn_table_index(tbn_context *context, tbn_table *table);
+
+TBN_MUST_CHECK tbn_status tbn_table_add_note(tbn_context *context, tbn_table *table,
+                                             tbn_note_kind kind, const char *column,
+                                             const char *format, ...) TBN_PRINTF(5);
+
+/* Gives a column copies of `labels`, or "0", "1", ... for NULL. Refuses a repeated label. */
+TBN_MUST_CHECK tbn_status tbn_column_set_labels(tbn_context *context, tbn_table_column *column,
+                                                const char *const *labels, uint32_t state_count);
+
+/* Frees what the column points to, and zeroes it. */
+void tbn_column_clear(tbn_table_column *column);
 
 /* Rounds weights to fixed point. Refuses one that is negative or not finite, naming its row, and a
  * total of 2^32 or more. */

@@ -31,10 +31,38 @@ TBN_API const char *tbn_table_column_name(const tbn_table *table, uint32_t colum
 TBN_API uint32_t tbn_table_state_count(const tbn_table *table, uint32_t column);
 TBN_API const char *tbn_table_state_label(const tbn_table *table, uint32_t column, uint32_t state);
 
+/* The state of one cell, or -1 if it is missing. */
+TBN_API int32_t tbn_table_cell(const tbn_table *table, size_t row, uint32_t column);
+
+/* How many rows this row stands for. */
+TBN_API double tbn_table_row_weight(const tbn_table *table, size_t row);
+
+/* NULL unless the column holds binned numbers. Then there are state_count - 1 increasing cut
+ * points, and state i holds the x with cuts[i - 1] < x <= cuts[i]. The outer bins have no end. */
+TBN_API const double *tbn_table_cuts(const tbn_table *table, uint32_t column);
+
 /* Finds a column by name, in constant time. An unknown name is TBN_ERROR_INPUT. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_table_find_column(tbn_context *context,
                                                         const tbn_table *table, const char *name,
                                                         uint32_t *column);
+
+typedef enum tbn_note_kind {
+    TBN_NOTE_LEFT_OUT, /* the column is not in the table */
+    TBN_NOTE_BINNED,
+    TBN_NOTE_MERGED,  /* labels that differ in the file are one state */
+    TBN_NOTE_MISSING, /* it has missing cells */
+    TBN_NOTE_WEIGHTS  /* it gave the rows their weights, and is not in the table */
+} tbn_note_kind;
+
+/* Something that reading did to a column of the file, or found in it. */
+typedef struct tbn_note {
+    tbn_note_kind kind;
+    const char *column;
+    const char *text; /* follows the name and a colon: "left out, as it differs in every row" */
+} tbn_note;
+
+/* The notes, in the order of the file's columns. They live as long as the table. */
+TBN_API const tbn_note *tbn_table_notes(const tbn_table *table, size_t *count);
 
 #ifdef __cplusplus
 }

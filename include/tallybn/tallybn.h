@@ -6,6 +6,7 @@
 #include <tallybn/device.h>
 #include <tallybn/graph.h>
 #include <tallybn/output.h>
+#include <tallybn/read.h>
 #include <tallybn/score.h>
 #include <tallybn/table.h>
 #include <tallybn/view.h>

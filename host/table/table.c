@@ -1,0 +1,149 @@
+#include "table/table.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "table/spelling.h"
+
+tbn_status tbn_table_allocate(tbn_context *context, size_t column_count, size_t row_count,
+                              tbn_table **table) {
+    *table = NULL;
+    if (column_count > TBN_MAX_COLUMNS)
+        return TBN_FAIL(context, TBN_ERROR_LIMIT, "%zu columns are more than the limit of %d",
+                        column_count, TBN_MAX_COLUMNS);
+    if (row_count > TBN_MAX_ROWS)
+        return TBN_FAIL(context, TBN_ERROR_LIMIT, "%zu rows are more than the limit of %zu",
+                        row_count, TBN_MAX_ROWS);
+    TBN_TRY(TBN_ALLOCATE(context, *table, 1));
+    TBN_TRY(TBN_ALLOCATE(context, (*table)->columns, column_count));
+    (*table)->column_count = (uint32_t)column_count;
+    (*table)->row_count = row_count;
+    return TBN_OK;
+}
+
+tbn_status tbn_table_index(tbn_context *context, tbn_table *table) {
+    for (uint32_t column = 0; column < table->column_count; column++) {
+        const char *name = table->columns[column].name;
+        const uint32_t first = tbn_dictionary_add(&table->names, name, strlen(name));
+        if (first == TBN_NO_TEXT) return TBN_NO_MEMORY(context);
+        if (first != column)
+            return TBN_FAIL(context, TBN_ERROR_INPUT, "two columns are named \"%s\"", name);
+    }
+    return TBN_OK;
+}
+
+tbn_status tbn_table_add_note(tbn_context *context, tbn_table *table, tbn_note_kind kind,
+                              const char *column, const char *format, ...) {
+    TBN_TRY(TBN_RESERVE(context, table->notes, table->note_capacity, table->note_count + 1));
+    char *text;
+    va_list values;
+    va_start(values, format);
+    if (vasprintf(&text, format, values) < 0) text = NULL;
+    va_end(values);
+    const tbn_note note = {.kind = kind, .column = strdup(column), .text = text};
+    table->notes[table->note_count++] = note;
+    return note.column && note.text ? TBN_OK : TBN_NO_MEMORY(context);
+}
+
+tbn_status tbn_column_set_labels(tbn_context *context, tbn_table_column *column,
+                                 const char *const *labels, uint32_t state_count) {
+    if (state_count > TBN_MAX_STATES)
+        return TBN_FAIL(context, TBN_ERROR_LIMIT, "column \"%s\" has more than %d states",
+                        column->name, TBN_MAX_STATES);
+    TBN_TRY(TBN_ALLOCATE(context, column->labels, state_count));
+    column->state_count = state_count;
+    tbn_status status = TBN_OK;
+    tbn_dictionary seen = {0};
+    for (uint32_t state = 0; state < state_count && status == TBN_OK; state++) {
+        char number[16];
+        if (!labels) snprintf(number, sizeof number, "%u", state);
+        const char *label = labels ? labels[state] : number;
+        const uint32_t first = labels ? tbn_dictionary_add(&seen, label, strlen(label)) : state;
+        column->labels[state] = strdup(label);
+        if (first == TBN_NO_TEXT || !column->labels[state])
+            status = TBN_NO_MEMORY(context);
+        else if (first != state)
+            status = TBN_FAIL(context, TBN_ERROR_INPUT, "column \"%s\" has the state \"%s\" twice",
+                              column->name, label);
+    }
+    tbn_dictionary_clear(&seen);
+    return status;
+}
+
+void tbn_column_clear(tbn_table_column *column) {
+    for (uint32_t state = 0; column->labels && state < column->state_count; state++)
+        free(column->labels[state]);
+    free(column->name);
+    free(column->labels);
+    free(column->codes);
+    free(column->gaps);
+    free(column->cuts);
+    *column = (tbn_table_column){0};
+}
+
+void tbn_table_destroy(tbn_table *table) {
+    if (!table) return;
+    for (uint32_t column = 0; column < table->column_count; column++)
+        tbn_column_clear(&table->columns[column]);
+    for (size_t note = 0; note < table->note_count; note++) {
+        free((char *)table->notes[note].column);
+        free((char *)table->notes[note].text);
+    }
+    tbn_dictionary_clear(&table->names);
+    free(table->notes);
+    free(table->columns);
+    free(table->weights);
+    free(table);
+}
+
+size_t tbn_table_row_count(const tbn_table *table) {
+    return table->row_count;
+}
+
+uint32_t tbn_table_column_count(const tbn_table *table) {
+    return table->column_count;
+}
+
+const char *tbn_table_column_name(const tbn_table *table, uint32_t column) {
+    return table->columns[column].name;
+}
+
+uint32_t tbn_table_state_count(const tbn_table *table, uint32_t column) {
+    return table->columns[column].state_count;
+}
+
+const char *tbn_table_state_label(const tbn_table *table, uint32_t column, uint32_t state) {
+    return table->columns[column].labels[state];
+}
+
+int32_t tbn_table_cell(const tbn_table *table, size_t row, uint32_t column) {
+    const tbn_table_column *cells = &table->columns[column];
+    return tbn_column_has_gap(cells, row) ? -1 : (int32_t)tbn_column_code(cells, row);
+}
+
+double tbn_table_row_weight(const tbn_table *table, size_t row) {
+    return table->weights ? (double)table->weights[row] / (double)TBN_WEIGHT_ONE : 1;
+}
+
+const double *tbn_table_cuts(const tbn_table *table, uint32_t column) {
+    return table->columns[column].cuts;
+}
+
+const tbn_note *tbn_table_notes(const tbn_table *table, size_t *count) {
+    *count = table->note_count;
+    return table->notes;
+}
+
+tbn_status tbn_table_find_column(tbn_context *context, const tbn_table *table, const char *name,
+                                 uint32_t *column) {
+    *column = tbn_dictionary_find(&table->names, name, strlen(name));
+    if (*column != TBN_NO_TEXT) return TBN_OK;
+    for (size_t note = 0; note < table->note_count; note++)
+        if (strcmp(table->notes[note].column, name) == 0)
+            return TBN_FAIL(context, TBN_ERROR_INPUT, "column \"%s\" is not in the table: %s", name,
+                            table->notes[note].text);
+    return tbn_fail_unknown_column(context, &table->names, name);
+}

@@ -1,0 +1,86 @@
+/* Reading a table from a file, as people save them. docs/tables.md has the rules. */
+#ifndef TALLYBN_READ_H
+#define TALLYBN_READ_H
+
+#include <tallybn/table.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tbn_strings {
+    const char *const *items;
+    size_t count;
+} tbn_strings;
+
+/* The states of a column, given in advance. They keep this order, and need not all occur. */
+typedef struct tbn_declaration {
+    const char *name;
+    uint32_t state_count;
+    /* One for each state. Without `cuts`, any other value in the column is an error. With `cuts`
+     * they name the bins, and may be NULL. With neither, the file decides the states. */
+    const char *const *labels;
+    const double *cuts; /* NULL, or state_count - 1 cut points, as from tbn_table_cuts */
+} tbn_declaration;
+
+typedef enum tbn_header {
+    TBN_HEADER_CHECK = 0, /* expect names, and refuse a first row that looks like data */
+    TBN_HEADER_PRESENT,   /* the first row holds the names, whatever it looks like */
+    TBN_HEADER_ABSENT     /* the first row is data, and the columns are V1, V2, ... */
+} tbn_header;
+
+/* What to do with labels of one column that differ only in case, such as Yes and yes. */
+typedef enum tbn_case { TBN_CASE_REFUSE = 0, TBN_CASE_KEEP, TBN_CASE_FOLD } tbn_case;
+
+typedef enum tbn_binning { TBN_BINNING_QUANTILES = 0, TBN_BINNING_WIDTHS } tbn_binning;
+
+typedef struct tbn_read_options {
+    size_t size; /* set by tbn_read_options_init */
+
+    /* Set this to learn a network: it also bins whole numbers with many values, and leaves out row
+     * numbers, free text and columns that are mostly missing. Otherwise only fractions with many
+     * values are binned, and no column is left out unasked. */
+    bool tidy;
+
+    const char *encoding; /* a name that iconv knows, or NULL for UTF-8 */
+    char separator;       /* 0 finds a comma, semicolon, tab, bar or space */
+    tbn_header header;
+    tbn_strings missing; /* the texts of a missing cell; at first "", NA, N/A, NaN and ? */
+    tbn_case letter_case;
+
+    uint32_t bins; /* for a column of measurements */
+    tbn_binning binning;
+
+    tbn_strings columns;     /* if there are any, read these alone, in the file's order */
+    tbn_strings drop;        /* leave these out */
+    tbn_strings keep;        /* never leave these out */
+    tbn_strings bin;         /* bin these, however few their values */
+    tbn_strings categorical; /* never bin these or leave them out */
+
+    const char *counts;  /* NULL, or a column that says how often its row is repeated */
+    const char *weights; /* NULL, or survey weights, which are scaled to the effective size */
+
+    const tbn_declaration *declarations;
+    size_t declaration_count;
+
+    /* To match a stored model: the table has exactly the declared columns, in their order, and the
+     * file's other columns are ignored. */
+    bool declared_only;
+    bool allow_absent; /* with declared_only: a column that the file lacks is missing throughout */
+} tbn_read_options;
+
+TBN_API void tbn_read_options_init(tbn_read_options *options);
+
+/* Reads delimited text or a GOBNILP .dat file, gzipped or not. The path "-" is standard input.
+ * `options` may be NULL. States that are not declared are numbered in the order of their labels, so
+ * the order of the rows changes nothing. One notice sums up tbn_table_notes. A file that is
+ * malformed or ambiguous is TBN_ERROR_INPUT, with a message that names the line and the cause.
+ * Cost: one pass on all cores, and about a byte of memory for each cell. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_table_read(tbn_context *context, const char *path,
+                                                 const tbn_read_options *options,
+                                                 tbn_table **table);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
