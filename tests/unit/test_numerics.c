@@ -1,0 +1,147 @@
+/* Our own logarithm and exponential, the regret and the chi-square distribution, against libm's
+ * long double functions, the defining sums, and values from mpmath at 40 digits. */
+#include <float.h>
+#include <math.h>
+
+#include "base/elementary.h"
+#include "base/memory.h"
+#include "score/chi_square.h"
+#include "score/regret.h"
+#include "support/suite.h"
+
+#define assert_near(found, expected, tolerance)                                                    \
+    check_near(found, expected, tolerance, #found, __LINE__)
+
+static void check_near(double found, long double expected, double tolerance, const char *text,
+                       int line) {
+    if (fabsl(found - expected) <= tolerance * fabsl(expected)) return;
+    ck_abort_msg("line %d: %s is %.17g, not %.17Lg", line, text, found, expected);
+}
+
+START_TEST(elementary_functions_match_libm) {
+    for (int i = 1; i < 20000; i++) {
+        const double plain = i * 0.00077;
+        const double wide = exp((i - 10400) * 0.0711);
+        const double tiny = (i % 2 ? 1 : -1) * exp(-i * 0.003);
+        assert_near(tbn_log(plain), logl(plain), DBL_EPSILON);
+        assert_near(tbn_log(wide), logl(wide), DBL_EPSILON);
+        assert_near(tbn_log(1 + tiny), logl(1 + tiny), DBL_EPSILON);
+        assert_near(tbn_log1p(tiny), log1pl(tiny), DBL_EPSILON);
+        assert_near(tbn_log1p(plain), log1pl(plain), DBL_EPSILON);
+        assert_near(tbn_exp(tiny), expl(tiny), DBL_EPSILON);
+        assert_near(tbn_exp(plain * 90 - 700), expl(plain * 90 - 700), DBL_EPSILON);
+        assert_near(tbn_log_gamma(plain), lgammal(plain), 6 * DBL_EPSILON);
+        assert_near(tbn_log_gamma(wide), lgammal(wide), 6 * DBL_EPSILON);
+    }
+    assert_near(tbn_log1p_minus_x(1e-20), -0.5e-40, 2 * DBL_EPSILON);
+}
+END_TEST
+
+START_TEST(elementary_edges_are_as_in_libm) {
+    ck_assert(tbn_log(1) == 0 && tbn_log1p(0) == 0 && tbn_exp(0) == 1);
+    ck_assert(tbn_log_gamma(1) == 0 && tbn_log_gamma(2) == 0);
+    ck_assert(tbn_log(0) == -INFINITY && tbn_log1p(-1) == -INFINITY);
+    ck_assert(tbn_log(INFINITY) == INFINITY && tbn_log1p(INFINITY) == INFINITY);
+    ck_assert(tbn_exp(-INFINITY) == 0 && tbn_exp(710) == INFINITY && tbn_exp(-745) > 0);
+    ck_assert(isnan(tbn_log(-1)) && isnan(tbn_log1p(-2)));
+    ck_assert(isnan(tbn_log(NAN)) && isnan(tbn_exp(NAN)) && isnan(tbn_log_gamma(NAN)));
+}
+END_TEST
+
+static long double regret_by_terms(unsigned n, long double k) {
+    long double term = 1;
+    long double rest = 0;
+    long double log_scale = 0;
+    for (unsigned j = 1; j <= n; j++) {
+        rest += term;
+        term *= (n - j + 1) * (k - 2 + j) / ((long double)n * j);
+        if (term > 1e100L) {
+            log_scale += logl(term);
+            rest /= term;
+            term = 1;
+        }
+    }
+    return log_scale + logl(rest + term);
+}
+
+START_TEST(regret_matches_its_sum) {
+    const unsigned draws[] = {0, 1, 2, 3, 10, 63, 64, 65, 200, 1000, 20000};
+    const double states[] = {1, 2, 3, 4, 17, 50, 51, 52, 100, 1000, 70000, 1e9, 1e20, 1e300};
+    for (size_t i = 0; i < TBN_COUNT_OF(draws); i++) {
+        for (size_t j = 0; j < TBN_COUNT_OF(states); j++) {
+            assert_near(tbn_log_regret(draws[i], states[j]), regret_by_terms(draws[i], states[j]),
+                        1e-14);
+        }
+    }
+}
+END_TEST
+
+START_TEST(regret_matches_known_values) {
+    const uint64_t most = UINT64_C(1) << 33;
+    assert_near(tbn_log_regret(10, 3), 2.685137408, 1e-9);
+    assert_near(tbn_log_regret(1000, 2), 3.696431191, 1e-9);
+    assert_near(tbn_log_regret(5000, 100), 247.971928784, 1e-11);
+    assert_near(tbn_log_regret(1000000, 1000), 3960.6097135359803, 1e-14);
+    assert_near(tbn_log_regret(1000000, 1e15), 20723265.83844641, 1e-14);
+    assert_near(tbn_log_regret(most, 2), 11.662725571110288, 1e-14);
+    assert_near(tbn_log_regret(most, 50), 489.21627748375171, 1e-14);
+    assert_near(tbn_log_regret(most, 51), 498.70223227549861, 1e-14);
+    assert_near(tbn_log_regret(most, 1e10), 7740542288.4452807, 1e-14);
+}
+END_TEST
+
+/* For whole degrees the tail is a finite sum. */
+static long double tail_by_terms(double statistic, unsigned degrees) {
+    const long double x = statistic / 2.0L;
+    long double sum = degrees % 2 ? erfcl(sqrtl(x)) : 0;
+    for (unsigned i = degrees % 2; i < degrees; i += 2) {
+        sum += expl(i / 2.0L * logl(x) - x - lgammal(i / 2.0L + 1));
+    }
+    return sum;
+}
+
+START_TEST(chi_square_matches_its_sum) {
+    const unsigned degrees[] = {1, 2, 3, 4, 19, 21, 100, 999, 1000, 1001, 6000};
+    const double levels[] = {1e-30, 1e-4, 0.1, 0.49, 0.5, 0.51, 0.95, 0.999, 1 - 1e-15};
+    for (size_t i = 0; i < TBN_COUNT_OF(degrees); i++) {
+        const unsigned d = degrees[i];
+        for (size_t j = 0; j < TBN_COUNT_OF(levels); j++) {
+            const double x = tbn_chi_square_quantile(levels[j], d);
+            assert_near(1 - levels[j], tail_by_terms(x, d), 1e-12);
+            assert_near(tbn_chi_square_tail(x, d), tail_by_terms(x, d), 1e-12);
+            assert_near(tbn_chi_square_tail(x * 1.4, d), tail_by_terms(x * 1.4, d), 1e-12);
+        }
+    }
+}
+END_TEST
+
+START_TEST(chi_square_has_its_limits) {
+    ck_assert(tbn_chi_square_tail(0, 3) == 1 && tbn_chi_square_tail(5, 0) == 1);
+    ck_assert(tbn_chi_square_tail(INFINITY, 3) == 0 && tbn_chi_square_tail(1e300, 3) == 0);
+    ck_assert(tbn_chi_square_quantile(0.999, 0) == 0 && tbn_chi_square_quantile(0, 3) == 0);
+    assert_near(tbn_chi_square_tail(4.498681, 4), 0.343, 2e-3);
+    assert_near(tbn_chi_square_quantile(1e-30, 2), 2e-30, 1e-12);
+    /* The Cornish-Fisher series, around the normal distribution's quantile z. */
+    const double z = 3.090232306167813;
+    for (int power = 10; power <= 300; power++) {
+        const double d = pow(10, power);
+        assert_near(tbn_chi_square_quantile(0.999, d), d + z * sqrt(2 * d) + (z * z - 1) * 2 / 3,
+                    1e-14);
+        assert_near(tbn_chi_square_tail(d, d), 0.5 - 1 / (3 * sqrt(M_PI * d)), 1e-12);
+        ck_assert(tbn_chi_square_tail(1e3, d) == 1 && tbn_chi_square_tail(2 * d, d) == 0);
+    }
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("numerics");
+    TCase *tests = tcase_create("all");
+    tcase_add_test(tests, elementary_functions_match_libm);
+    tcase_add_test(tests, elementary_edges_are_as_in_libm);
+    tcase_add_test(tests, regret_matches_its_sum);
+    tcase_add_test(tests, regret_matches_known_values);
+    tcase_add_test(tests, chi_square_matches_its_sum);
+    tcase_add_test(tests, chi_square_has_its_limits);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
