@@ -59,6 +59,12 @@ endforeach()
 set_target_properties(tallybn_shared PROPERTIES VERSION ${PROJECT_VERSION}
                                                 SOVERSION ${PROJECT_VERSION_MAJOR})
 
+# Linked statically to the library, so that it starts fast.
+file(GLOB cli_sources CONFIGURE_DEPENDS host/cli/*.c)
+add_executable(tallybn EXCLUDE_FROM_ALL ${cli_sources})
+target_include_directories(tallybn PRIVATE host)
+target_link_libraries(tallybn PRIVATE tallybn_static PkgConfig::JANSSON Threads::Threads m)
+
 if(TALLYBN_TESTS)
   pkg_check_modules(CHECK IMPORTED_TARGET check)
   if(CHECK_FOUND)

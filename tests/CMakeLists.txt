@@ -16,3 +16,18 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
 endforeach()
+
+# Each cli/test_*.py is one pytest run against the built program.
+find_program(PYTEST NAMES pytest pytest-3)
+if(PYTEST AND TALLYBN_CLI_TESTS)
+  file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+  foreach(source ${cli_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_test(NAME cli_${name} COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${source})
+    set_tests_properties(
+      cli_${name} PROPERTIES ENVIRONMENT "${test_environment};TALLYBN=$<TARGET_FILE:tallybn>"
+                             TIMEOUT 600 LABELS cli)
+  endforeach()
+else()
+  message(STATUS "pytest is not installed, so the command line is not tested")
+endif()

@@ -1,0 +1,10 @@
+/* The commands, in the order of the help. Each NAME stands for a tbn_NAME_command. */
+#ifndef TBN_CLI_COMMANDS_H
+#define TBN_CLI_COMMANDS_H
+
+/* clang-format off */
+#define TBN_COMMANDS(X) \
+    X(devices)
+/* clang-format on */
+
+#endif
