@@ -58,7 +58,7 @@ struct tbn_cli {
 /* ---- Messages (terminal.c) ---- */
 
 /* Sets the message that main prints in place of the context's, and yields `status`. */
-#define tbn_cli_fail(cli, status, ...) (tbn_cli_set_message(cli, __VA_ARGS__), (status))
+#define tbn_cli_fail(cli, status, ...) (tbn_cli_set_message(cli, __VA_ARGS__), (tbn_status)(status))
 /* TBN_ERROR_ARGUMENT, from here or from the library, is bad usage: exit status 2. */
 #define tbn_cli_usage(cli, ...) tbn_cli_fail(cli, TBN_ERROR_ARGUMENT, __VA_ARGS__)
 #define tbn_cli_no_memory(cli) tbn_cli_fail(cli, TBN_ERROR_MEMORY, "out of memory")

@@ -4,6 +4,8 @@
 
 /* clang-format off */
 #define TBN_COMMANDS(X) \
+    X(count) \
+    X(score) \
     X(devices)
 /* clang-format on */
 

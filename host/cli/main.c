@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -75,6 +76,8 @@ int main(int argc, char **argv) {
         tbn_print_overview(stderr, commands);
         return EXIT_USAGE;
     }
+    static char buffer[1 << 16]; /* a pipe's capacity; stdio would take a sixteenth of it */
+    if (!isatty(STDOUT_FILENO)) setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     static tbn_cli cli;
     const tbn_status status = run(&cli, argc, argv);
     tbn_cli_clear_progress();

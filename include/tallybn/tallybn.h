@@ -4,6 +4,7 @@
 
 #include <tallybn/context.h>
 #include <tallybn/device.h>
+#include <tallybn/families.h>
 #include <tallybn/graph.h>
 #include <tallybn/output.h>
 #include <tallybn/read.h>
