@@ -1,0 +1,111 @@
+"""Times tallybn beside its peers, and checks that their answers agree.
+
+Each file in parts/ is a part. Its docstring is its title, and its `rows(bench)` yields the lines
+of its table. With a `PLOT` title, its columns "speed-up", "target" and "met" are also drawn.
+"""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+import peers
+import report
+from harness import ROOT, Bench, Row
+
+PARTS = {
+    path.stem: importlib.import_module(f"parts.{path.stem}")
+    for path in sorted((Path(__file__).parent / "parts").glob("[!_]*.py"))
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="ci/bench",
+        description="Times tallybn beside its peers, and checks that their answers agree.",
+        epilog="parts:\n" + "".join(f"  {n:12}{part.__doc__}\n" for n, part in PARTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help="the parts to run (default: all)")
+    add("-k", "--cases", default="", metavar="REGEX", help="run only the cases that match")
+    add("--runs", type=int, default=5, help="runs to take a median of (default: 5)")
+    add("--seed", type=int, default=1, help="for sampled tables and lists (default: 1)")
+    add("--peers", default=",".join(peers.PEERS), help="which to run (default: %(default)s)")
+    add("--skip-slow", action="store_true", help="run the peers on small tables only")
+    add("--peer-limit", type=float, default=150, metavar="SECONDS", help="(default: 150)")
+    add("--device", help="as for tallybn")
+    add("--kernel-shape", help="as for tallybn")
+    add("--write-docs", action="store_true", help="put the results in docs/benchmark.md")
+    add("--build", type=Path, default=ROOT / "build", help="where the programs are")
+    add("--folder", type=Path, help="for workloads and caches (default: bench in the build)")
+    add("--shared", type=Path, default=ROOT.parent / "shared", help="public data and yardstick")
+    arguments = parser.parse_intermixed_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no part is named {min(unknown)}")
+    if arguments.runs < 1:
+        parser.error("--runs is at least 1")
+    if arguments.write_docs and arguments.cases:
+        parser.error("--write-docs needs every case of a part")
+    return arguments
+
+
+def make_bench(arguments: argparse.Namespace) -> Bench:
+    folder = (arguments.folder or arguments.build / "bench").resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    flags = {"device": arguments.device, "kernel-shape": arguments.kernel_shape}
+    return Bench(
+        build=arguments.build.resolve(),
+        folder=folder,
+        shared=arguments.shared.resolve(),
+        seed=arguments.seed,
+        runs=arguments.runs,
+        pattern=arguments.cases,
+        device_flags=[f"--{name}={value}" for name, value in flags.items() if value],
+        peers=arguments.peers.split(","),
+        peer_limit=arguments.peer_limit,
+        skip_slow=arguments.skip_slow,
+        faults=[],
+    )
+
+
+def describe_machine(bench: Bench) -> str:
+    device = bench.device
+    found = [
+        f"{name} {peers.version(name)}" for name in peers.PEERS if peers.available(bench, name)
+    ]
+    return (
+        f"Measured on `{device['name']}`, {device['compute_units']} compute units, "
+        f"{device['platform']} {device['driver']}. Medians of {bench.runs} runs at seed "
+        f"{bench.seed}. Peers: {', '.join(found) or 'none'}."
+    )
+
+
+def run_part(bench: Bench, name: str) -> list[Row]:
+    print(f"\n{name}: {PARTS[name].__doc__}\n", flush=True)
+    rows: list[Row] = []
+    for row in PARTS[name].rows(bench):
+        if not rows:
+            print(report.format_head(row))
+        print(report.format_row(row), flush=True)
+        rows.append(row)
+    return rows
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    bench = make_bench(arguments)
+    results = {name: run_part(bench, name) for name in arguments.parts or PARTS}
+    if bench.faults:
+        sys.exit("\nFaults:\n" + "\n".join(bench.faults))
+    if arguments.write_docs:
+        report.replace_section("machine", "Machine", describe_machine(bench))
+        for name, rows in results.items():
+            if rows:
+                report.write_table(name, str(PARTS[name].__doc__), rows)
+        plotted = {name: part.PLOT for name, part in PARTS.items() if hasattr(part, "PLOT")}
+        report.write_plot(plotted)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Results as Markdown tables, and the page of the docs that holds them."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from harness import ROOT, Row
+
+PAGE = ROOT / "docs/benchmark.md"
+CASE_WIDTH, CELL_WIDTH = 24, 10
+
+
+def format_cell(value: str | int | float | None) -> str:
+    if isinstance(value, float) and value > 0:
+        return f"{value:,.{max(0, 2 - math.floor(math.log10(value)))}f}"
+    if isinstance(value, int | float):
+        return f"{value:,}"
+    return "-" if value is None else value
+
+
+def format_line(titles: Iterable[str], cells: Iterable[str]) -> str:
+    """Widths follow from the titles alone, so that a line can be shown as soon as it is known."""
+    first, *others = cells
+    widths = [max(len(title), CELL_WIDTH) for title in titles][1:]
+    aligned = (cell.rjust(width) for cell, width in zip(others, widths, strict=True))
+    return f"| {' | '.join([first.ljust(CASE_WIDTH), *aligned])} |"
+
+
+def format_head(row: Row) -> str:
+    rule = ["---", *["--:"] * (len(row) - 1)]
+    return f"{format_line(row, row)}\n{format_line(row, rule)}"
+
+
+def format_row(row: Row) -> str:
+    return format_line(row, map(format_cell, row.values()))
+
+
+def replace_section(name: str, title: str, text: str) -> None:
+    """Puts `text` between the page's marks for `name`, in a new section if there are none."""
+    page = PAGE.read_text()
+    start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->\n"
+    if start not in page:
+        page += f"\n## {title}\n\n{start}{end}"
+    before, after = page[: page.index(start)], page[page.index(end) :]
+    PAGE.write_text(f"{before}{start}{text}\n{after}")
+
+
+def write_table(name: str, title: str, rows: Sequence[Row]) -> None:
+    lines = [format_head(rows[0]), *map(format_row, rows)]
+    replace_section(name, title, re.sub(" +", " ", "\n".join(lines)))
+
+
+def read_table(name: str) -> list[dict[str, str]]:
+    """A table as it stands in the page."""
+    found = re.search(f"<!-- {name} -->\n(.*)<!-- /{name} -->", PAGE.read_text(), re.DOTALL)
+    lines = [line[2:-2].split(" | ") for line in found[1].splitlines()] if found else []
+    return [dict(zip(lines[0], line, strict=True)) for line in lines[2:]]
+
+
+def write_plot(titles: Mapping[str, str]) -> None:
+    """Draws the speed-ups and targets of the page's tables, one panel for each part in `titles`."""
+    import matplotlib  # slow to load, and needed for the docs alone
+    from matplotlib.figure import Figure
+
+    tables = {
+        title: rows
+        for name, title in titles.items()
+        if (rows := [row for row in read_table(name) if row["speed-up"] != "-"])
+    }
+    if not tables:
+        return
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
+    figure = Figure(figsize=(4.8 * len(tables), 3.8), layout="constrained")
+    for panel, (title, rows) in enumerate(tables.items(), 1):
+        axes = figure.add_subplot(1, len(tables), panel, xscale="log", title=title)
+        ratios = [float(re.sub(r"[^\d.]", "", row["speed-up"])) for row in rows]
+        colours = ["#d95f02" if row["met"] == "NO" else "#1b6ca8" for row in rows]
+        lengths = [ratio - 1 for ratio in ratios]
+        axes.barh([row["case"] for row in rows], lengths, 0.65, left=1, color=colours)
+        for place, (row, ratio) in enumerate(zip(rows, ratios, strict=True)):
+            target = float(row["target"][:-1]) if row["target"].endswith("x") else 1
+            if target > 1:
+                axes.vlines(target, place - 0.45, place + 0.45, color="black")
+            axes.text(1.1 * max(ratio, target), place, f"{row['speed-up']}x", va="center")
+        axes.set_xlim(min(1, *ratios), 4 * max(10, *ratios))
+        axes.set_xlabel("times faster; a black mark is the target")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.invert_yaxis()
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
