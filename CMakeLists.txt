@@ -65,6 +65,12 @@ add_executable(tallybn EXCLUDE_FROM_ALL ${cli_sources})
 target_include_directories(tallybn PRIVATE host)
 target_link_libraries(tallybn PRIVATE tallybn_static PkgConfig::JANSSON Threads::Threads m)
 
+include(GNUInstallDirs)
+configure_file(host/tallybn.pc.in tallybn.pc @ONLY)
+install(TARGETS tallybn tallybn_static tallybn_shared)
+install(DIRECTORY include/tallybn TYPE INCLUDE)
+install(FILES ${CMAKE_BINARY_DIR}/tallybn.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
 if(TALLYBN_TESTS)
   pkg_check_modules(CHECK IMPORTED_TARGET check)
   if(CHECK_FOUND)

@@ -17,8 +17,13 @@ foreach(source ${test_sources})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
 endforeach()
 
+add_subdirectory(bench EXCLUDE_FROM_ALL)
+
+add_executable(example EXCLUDE_FROM_ALL ../docs/example/example.c)
+target_link_libraries(example PRIVATE tallybn_shared)
+
 # Each cli/test_*.py is one pytest run against the built program.
-find_program(PYTEST NAMES pytest pytest-3)
+find_program(PYTEST NAMES pytest-3 pytest)
 if(PYTEST AND TALLYBN_CLI_TESTS)
   file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
   foreach(source ${cli_tests})
