@@ -28,10 +28,12 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 set(dependencies
     OpenCL::OpenCL
     PkgConfig::JANSSON
+    PkgConfig::UTF8PROC
     PkgConfig::XXHASH
     Threads::Threads
     ZLIB::ZLIB

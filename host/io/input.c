@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -15,6 +16,7 @@ enum { STEP = 1 << 16 };
 struct tbn_input {
     const char *name;
     gzFile file;
+    off_t size; /* 0 for a pipe */
     /* The rest is for another encoding. */
     const char *encoding;
     iconv_t converter;
@@ -42,6 +44,8 @@ static tbn_status open_file(tbn_context *context, tbn_input *input, const char *
                                                   : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return TBN_FAIL(context, TBN_ERROR_IO, "cannot open %s: %s", input->name, strerror(errno));
+    struct stat facts;
+    if (fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode)) input->size = facts.st_size;
     input->file = gzdopen(descriptor, "rb");
     if (input->file) return TBN_OK;
     close(descriptor);
@@ -116,6 +120,11 @@ tbn_status tbn_input_read(tbn_context *context, tbn_input *input, char *buffer, 
     return TBN_OK;
 }
 
+double tbn_input_share(const tbn_input *input) {
+    const off_t offset = input->size > 0 ? gzoffset(input->file) : 0;
+    return offset > 0 ? (double)TBN_MIN(offset, input->size) / (double)input->size : 0;
+}
+
 tbn_status tbn_input_read_all(tbn_context *context, const char *path, size_t limit, char **text,
                               size_t *size) {
     tbn_status status;
@@ -143,19 +152,36 @@ done:
     return status;
 }
 
-/* The well-formed sequences of table 3-7 in the Unicode standard. */
+/* The size of the character at `bytes`, or 0 if it is NUL or not well formed. */
+static size_t character_size(const unsigned char *bytes, size_t length) {
+    const unsigned lead = bytes[0];
+    if (lead < 0x80) return lead != 0;
+    const size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    if (lead < 0xc2 || lead > 0xf4 || size > length) return 0;
+    /* The second byte rules out overlong forms, surrogates and anything past U+10FFFF. */
+    unsigned low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    unsigned high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+    for (size_t next = 1; next < size; next++, low = 0x80, high = 0xbf)
+        if (bytes[next] < low || bytes[next] > high) return 0;
+    return size;
+}
+
 size_t tbn_utf8_prefix(const char *text, size_t length) {
+    enum { RUN = 128 };
     const unsigned char *bytes = (const unsigned char *)text;
     size_t at = 0;
-    while (at < length && bytes[at] != 0) {
-        const unsigned lead = bytes[at];
-        const size_t size = lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-        if (size > 1 && (lead < 0xc2 || lead > 0xf4 || size > length - at)) return at;
-        unsigned low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-        unsigned high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-        for (size_t next = at + 1; next < at + size; next++, low = 0x80, high = 0xbf)
-            if (bytes[next] < low || bytes[next] > high) return at;
-        at += size;
+    while (at < length) {
+        const size_t end = TBN_MIN(at + RUN, length);
+        if (end - at == RUN) {
+            unsigned char unusual = 0; /* its top bit is set by a NUL and by all but ASCII */
+            for (size_t next = 0; next < RUN; next++)
+                unusual |= bytes[at + next] | (unsigned char)(bytes[at + next] - 1);
+            if (unusual < 0x80) at = end;
+        }
+        for (size_t size; at < end; at += size) {
+            size = character_size(bytes + at, length - at);
+            if (size == 0) return at;
+        }
     }
     return at;
 }

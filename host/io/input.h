@@ -19,6 +19,9 @@ void tbn_input_close(tbn_input *input);
 TBN_MUST_CHECK tbn_status tbn_input_read(tbn_context *context, tbn_input *input, char *buffer,
                                          size_t capacity, size_t *size);
 
+/* The share of the file that has been read, or 0 if its size is unknown. */
+double tbn_input_share(const tbn_input *input);
+
 /* Reads a whole file, less any byte order mark, and puts a NUL after its `size` bytes. More than
  * `limit` bytes is TBN_ERROR_LIMIT. The caller frees `text`, which is NULL on failure. */
 TBN_MUST_CHECK tbn_status tbn_input_read_all(tbn_context *context, const char *path, size_t limit,

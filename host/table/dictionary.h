@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define TBN_NO_TEXT UINT32_MAX
 
@@ -25,6 +26,16 @@ uint32_t tbn_dictionary_find(const tbn_dictionary *dictionary, const char *text,
 
 /* Frees the texts, and leaves the dictionary empty. */
 void tbn_dictionary_clear(tbn_dictionary *dictionary);
+
+/* The same two for a string. Both give TBN_NO_TEXT for NULL. */
+static inline uint32_t tbn_dictionary_add_string(tbn_dictionary *dictionary, const char *text) {
+    return text ? tbn_dictionary_add(dictionary, text, strlen(text)) : TBN_NO_TEXT;
+}
+
+static inline uint32_t tbn_dictionary_find_string(const tbn_dictionary *dictionary,
+                                                  const char *text) {
+    return text ? tbn_dictionary_find(dictionary, text, strlen(text)) : TBN_NO_TEXT;
+}
 
 /* Valid until the next text is added. */
 static inline const char *tbn_dictionary_text(const tbn_dictionary *dictionary, uint32_t number) {

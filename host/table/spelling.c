@@ -1,15 +1,76 @@
 #include "table/spelling.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "base/memory.h"
+
+static bool is_space(char byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+static size_t no_break_space(const char *text) {
+    return text[0] == '\xc2' && text[1] == '\xa0' ? 2 : 0;
+}
+
+void tbn_trim(const char **start, const char **end) {
+    for (size_t step = 1; *start < *end && step > 0; *start += step)
+        step = is_space(**start) ? 1 : *end - *start > 1 ? no_break_space(*start) : 0;
+    for (size_t step = 1; *start < *end && step > 0; *end -= step)
+        step = is_space((*end)[-1]) ? 1 : *end - *start > 1 ? no_break_space(*end - 2) : 0;
+}
+
+static bool is_ascii(const char *start, const char *end) {
+    while (start < end && (unsigned char)*start < 0x80) start++;
+    return start == end;
+}
+
+/* Text that is not UTF-8, as a caller's may be, is copied as it is. */
+static char *rewrite(const char *start, const char *end, utf8proc_option_t options,
+                     tbn_scratch *scratch) {
+    const size_t length = (size_t)(end - start);
+    utf8proc_uint8_t *mapped = NULL;
+    if (!is_ascii(start, end) &&
+        utf8proc_map((const utf8proc_uint8_t *)start, end - start, &mapped,
+                     options | UTF8PROC_STABLE | UTF8PROC_COMPOSE) == UTF8PROC_ERROR_NOMEM)
+        return NULL;
+    if (mapped || length >= scratch->capacity) {
+        free(scratch->text);
+        scratch->text = mapped ? (char *)mapped : malloc(length + 1);
+        scratch->capacity = scratch->text && !mapped ? length + 1 : 0;
+    }
+    if (scratch->text && !mapped) *(char *)mempcpy(scratch->text, start, length) = '\0';
+    return scratch->text;
+}
+
+const char *tbn_spelling_clean(const char *text, tbn_scratch *scratch) {
+    const char *start = text, *end = text + strlen(text);
+    tbn_trim(&start, &end);
+    return !*end && is_ascii(start, end) ? start : rewrite(start, end, 0, scratch);
+}
+
+const char *tbn_spelling_key(const char *text, tbn_scratch *scratch) {
+    char *key =
+        rewrite(text, text + strlen(text),
+                UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_LUMP | UTF8PROC_IGNORE, scratch);
+    if (!key) return NULL;
+    size_t length = 0;
+    for (const char *at = key; *at; at++) {
+        if (is_space(at[0]) && is_space(at[1])) continue;
+        key[length++] = (char)(is_space(*at)              ? ' '
+                               : *at >= 'A' && *at <= 'Z' ? *at + 'a' - 'A'
+                                                          : *at);
+    }
+    key[length > 1 && key[length - 1] == '.' ? length - 1 : length] = '\0';
+    return key;
+}
 
 static bool same_letter(char a, char b) {
     return a == b || ((a ^ b) == 'a' - 'A' && (a | b) >= 'a' && (a | b) <= 'z');
 }
 
 /* Whether `slips` insertions, deletions, replacements or swaps can turn one text into the other. */
-// NOLINTNEXTLINE(misc-no-recursion): only as deep as `slips`
 static bool within(const char *a, const char *b, size_t slips) {
     for (; *a && same_letter(*a, *b); a++) b++;
     if (!*a || !*b) return strlen(a) + strlen(b) <= slips;

@@ -1,9 +1,27 @@
-/* What a user may have meant by a name or a label that matches nothing. */
+/* Which names and labels are the same, and what a user may have meant by one that matches nothing.
+ */
 #ifndef TBN_TABLE_SPELLING_H
 #define TBN_TABLE_SPELLING_H
 
 #include "base/context.h"
 #include "table/dictionary.h"
+
+/* Room for a rewritten text, which its owner frees. Zeroed at first. */
+typedef struct tbn_scratch {
+    char *text;
+    size_t capacity;
+} tbn_scratch;
+
+/* Narrows [*start, *end) to leave out white space at both ends, no-break spaces too. */
+void tbn_trim(const char **start, const char **end);
+
+/* The text, trimmed and with its accents composed (NFC): `text` itself, or a text in `scratch`.
+ * NULL when out of memory. */
+const char *tbn_spelling_clean(const char *text, tbn_scratch *scratch);
+
+/* A text in `scratch` that is the same for all that tbn_spelling calls alike. NULL when out of
+ * memory. */
+const char *tbn_spelling_key(const char *text, tbn_scratch *scratch);
 
 /* The known text that is closest to `text`, if it differs only in case and a slip or two. Else
  * NULL. */

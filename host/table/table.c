@@ -27,7 +27,7 @@ tbn_status tbn_table_allocate(tbn_context *context, size_t column_count, size_t 
 tbn_status tbn_table_index(tbn_context *context, tbn_table *table) {
     for (uint32_t column = 0; column < table->column_count; column++) {
         const char *name = table->columns[column].name;
-        const uint32_t first = tbn_dictionary_add(&table->names, name, strlen(name));
+        const uint32_t first = tbn_dictionary_add_string(&table->names, name);
         if (first == TBN_NO_TEXT) return TBN_NO_MEMORY(context);
         if (first != column)
             return TBN_FAIL(context, TBN_ERROR_INPUT, "two columns are named \"%s\"", name);
@@ -48,20 +48,31 @@ tbn_status tbn_table_add_note(tbn_context *context, tbn_table *table, tbn_note_k
     return note.column && note.text ? TBN_OK : TBN_NO_MEMORY(context);
 }
 
+tbn_status tbn_column_check_states(tbn_context *context, const tbn_table_column *column,
+                                   size_t state_count) {
+    if (state_count <= TBN_MAX_STATES) return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_LIMIT, "column \"%s\" is past the limit of %d states",
+                    column->name, TBN_MAX_STATES);
+}
+
+tbn_status tbn_column_allocate_labels(tbn_context *context, tbn_table_column *column,
+                                      size_t state_count) {
+    TBN_TRY(tbn_column_check_states(context, column, state_count));
+    TBN_TRY(TBN_ALLOCATE(context, column->labels, state_count));
+    column->state_count = (uint32_t)state_count;
+    return TBN_OK;
+}
+
 tbn_status tbn_column_set_labels(tbn_context *context, tbn_table_column *column,
                                  const char *const *labels, uint32_t state_count) {
-    if (state_count > TBN_MAX_STATES)
-        return TBN_FAIL(context, TBN_ERROR_LIMIT, "column \"%s\" has more than %d states",
-                        column->name, TBN_MAX_STATES);
-    TBN_TRY(TBN_ALLOCATE(context, column->labels, state_count));
-    column->state_count = state_count;
+    TBN_TRY(tbn_column_allocate_labels(context, column, state_count));
     tbn_status status = TBN_OK;
     tbn_dictionary seen = {0};
     for (uint32_t state = 0; state < state_count && status == TBN_OK; state++) {
         char number[16];
         if (!labels) snprintf(number, sizeof number, "%u", state);
         const char *label = labels ? labels[state] : number;
-        const uint32_t first = labels ? tbn_dictionary_add(&seen, label, strlen(label)) : state;
+        const uint32_t first = labels ? tbn_dictionary_add_string(&seen, label) : state;
         column->labels[state] = strdup(label);
         if (first == TBN_NO_TEXT || !column->labels[state])
             status = TBN_NO_MEMORY(context);
@@ -139,7 +150,7 @@ const tbn_note *tbn_table_notes(const tbn_table *table, size_t *count) {
 
 tbn_status tbn_table_find_column(tbn_context *context, const tbn_table *table, const char *name,
                                  uint32_t *column) {
-    *column = tbn_dictionary_find(&table->names, name, strlen(name));
+    *column = tbn_dictionary_find_string(&table->names, name);
     if (*column != TBN_NO_TEXT) return TBN_OK;
     for (size_t note = 0; note < table->note_count; note++)
         if (strcmp(table->notes[note].column, name) == 0)

@@ -61,6 +61,15 @@ TBN_MUST_CHECK tbn_status tbn_table_add_note(tbn_context *context, tbn_table *ta
                                              tbn_note_kind kind, const char *column,
                                              const char *format, ...) TBN_PRINTF(5);
 
+/* Refuses more than TBN_MAX_STATES. */
+TBN_MUST_CHECK tbn_status tbn_column_check_states(tbn_context *context,
+                                                  const tbn_table_column *column,
+                                                  size_t state_count);
+
+/* Sets the state count, and makes room for the labels' pointers. */
+TBN_MUST_CHECK tbn_status tbn_column_allocate_labels(tbn_context *context, tbn_table_column *column,
+                                                     size_t state_count);
+
 /* Gives a column copies of `labels`, or "0", "1", ... for NULL. Refuses a repeated label. */
 TBN_MUST_CHECK tbn_status tbn_column_set_labels(tbn_context *context, tbn_table_column *column,
                                                 const char *const *labels, uint32_t state_count);

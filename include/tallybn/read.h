@@ -23,14 +23,17 @@ typedef struct tbn_declaration {
     const double *cuts; /* NULL, or state_count - 1 cut points, as from tbn_table_cuts */
 } tbn_declaration;
 
-typedef enum tbn_header {
-    TBN_HEADER_CHECK = 0, /* expect names, and refuse a first row that looks like data */
-    TBN_HEADER_PRESENT,   /* the first row holds the names, whatever it looks like */
-    TBN_HEADER_ABSENT     /* the first row is data, and the columns are V1, V2, ... */
-} tbn_header;
+/* For `skip`, `header` and `footer`: the reader decides. It refuses a file that leaves it in doubt.
+ */
+#define TBN_DETECT UINT32_MAX
 
-/* What to do with labels of one column that differ only in case, such as Yes and yes. */
-typedef enum tbn_case { TBN_CASE_REFUSE = 0, TBN_CASE_KEEP, TBN_CASE_FOLD } tbn_case;
+/* What to do with labels of one column that differ only in case, spacing, the style of their
+ * punctuation or a final full stop, such as Yes and yes. */
+typedef enum tbn_spelling {
+    TBN_SPELLING_REFUSE = 0,
+    TBN_SPELLING_KEEP,
+    TBN_SPELLING_FOLD
+} tbn_spelling;
 
 typedef enum tbn_binning { TBN_BINNING_QUANTILES = 0, TBN_BINNING_WIDTHS } tbn_binning;
 
@@ -44,18 +47,21 @@ typedef struct tbn_read_options {
 
     const char *encoding; /* a name that iconv knows, or NULL for UTF-8 */
     char separator;       /* 0 finds a comma, semicolon, tab, bar or space */
-    tbn_header header;
-    tbn_strings missing; /* the texts of a missing cell; at first "", NA, N/A, NaN and ? */
-    tbn_case letter_case;
+    char decimal;         /* '.' or ',', or 0 to find it */
+    uint32_t skip;        /* lines above the header */
+    uint32_t header;      /* rows of names, which are joined; with 0 the columns are V1, V2, ... */
+    uint32_t footer;      /* lines below the data, such as totals, not counting blank ones */
+    tbn_strings missing;  /* texts of a missing cell, beside ""; at first NA, N/A, NaN and ? */
+    tbn_spelling spelling;
 
-    uint32_t bins; /* for a column of measurements */
+    uint32_t bins; /* the most for a column of measurements */
     tbn_binning binning;
 
     tbn_strings columns;     /* if there are any, read these alone, in the file's order */
     tbn_strings drop;        /* leave these out */
     tbn_strings keep;        /* never leave these out */
     tbn_strings bin;         /* bin these, however few their values */
-    tbn_strings categorical; /* never bin these or leave them out */
+    tbn_strings categorical; /* keep every spelling in these as a state, also of numbers */
 
     const char *counts;  /* NULL, or a column that says how often its row is repeated */
     const char *weights; /* NULL, or survey weights, which are scaled to the effective size */

@@ -58,7 +58,7 @@ typedef enum tbn_note_kind {
 typedef struct tbn_note {
     tbn_note_kind kind;
     const char *column;
-    const char *text; /* follows the name and a colon: "left out, as it differs in every row" */
+    const char *text; /* follows the name and a colon: "left out (a row number)" */
 } tbn_note;
 
 /* The notes, in the order of the file's columns. They live as long as the table. */

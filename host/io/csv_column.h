@@ -1,0 +1,57 @@
+/* Gathers one column of a file. Its distinct fields are numbered as they are spelled, quotes and
+ * blanks included, so a cell costs one look-up and all cleaning waits until the end. Threads look
+ * cells up in a column at once, and leave the fields that they miss for a later, lone append. A
+ * column of too many distinct fields, such as measurements, keeps the rest as text. */
+#ifndef TBN_IO_CSV_COLUMN_H
+#define TBN_IO_CSV_COLUMN_H
+
+#include "io/csv_source.h"
+#include "table/texts.h"
+
+enum { TBN_MAX_KNOWN_FIELDS = 1 << 14 };
+
+/* A field of up to 16 bytes, padded with NULs, which text never holds. */
+typedef struct tbn_short_field {
+    uint64_t head, tail;
+} tbn_short_field;
+
+/* Zeroed at first, but for `field` and `known_limit`. */
+typedef struct tbn_csv_column {
+    uint32_t field; /* its place in a row */
+    uint32_t known_limit;
+    tbn_dictionary known;
+
+    /* A faster index of the short known fields. A tag is a field's number plus one, or 0. */
+    uint16_t *tags;
+    tbn_short_field *shorts; /* by tag */
+    unsigned shift;          /* from a hash to its place in `tags` */
+    size_t short_capacity;
+    size_t longest;
+
+    void *codes; /* of tbn_code_size(known.count) */
+    size_t coded_rows, code_capacity;
+    tbn_buffer rest; /* the later rows' fields, each with a NUL */
+} tbn_csv_column;
+
+/* Writes the tag of this column's field in each of `count` rows, which start with the fields
+ * `firsts`. Returns whether any is 0. */
+bool tbn_csv_column_look_up(const tbn_csv_column *column, const tbn_fields *fields,
+                            const uint32_t *firsts, size_t count, uint16_t *tags);
+
+/* Copies the fields whose tag is 0 to `missed`, each with a NUL, and returns their end. Up to 16
+ * more bytes are overwritten. */
+char *tbn_csv_column_copy_missed(const tbn_csv_column *column, const tbn_fields *fields,
+                                 const uint32_t *firsts, size_t count, const uint16_t *tags,
+                                 char *missed);
+
+/* Appends `count` rows. `expected_rows` is a guess at the final number. */
+TBN_MUST_CHECK tbn_status tbn_csv_column_append(tbn_context *context, tbn_csv_column *column,
+                                                const uint16_t *tags, size_t count, tbn_span missed,
+                                                size_t expected_rows);
+
+/* Cleans the fields. `texts` takes the codes, and points into the column until that is cleared. */
+TBN_MUST_CHECK tbn_status tbn_csv_column_finish(tbn_context *context, tbn_csv_column *column,
+                                                size_t row_count, tbn_texts *texts);
+void tbn_csv_column_clear(tbn_csv_column *column);
+
+#endif

@@ -1,0 +1,308 @@
+#include "io/csv_head.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "io/csv_sample.h"
+#include "table/encode.h"
+#include "table/number.h"
+#include "table/spelling.h"
+
+enum { SHORT_CELL = 64, FEWEST_WITNESSES = 3, DECIMAL_CELLS = 1 << 14 };
+
+typedef struct layout {
+    tbn_context *context;
+    tbn_source *source;
+    const tbn_read_options *options;
+    tbn_sample sample;
+    size_t top, data; /* the sample's first rows of the header and of the data */
+    uint32_t width;
+    uint32_t offset; /* 1 if the header lacks a field for the rows' names */
+} layout;
+
+typedef enum cell_kind { CELL_MISSING, CELL_NUMBER, CELL_WORD } cell_kind;
+
+/* Cut short if it is long, since it is then neither a number nor missing. */
+static const char *cell_text(const layout *file, size_t row, uint32_t column,
+                             char text[SHORT_CELL]) {
+    const tbn_span cell = tbn_sample_cell(&file->sample, row, column);
+    *(char *)mempcpy(text, cell.text, TBN_MIN(cell.length, SHORT_CELL - 1)) = '\0';
+    return text;
+}
+
+/* NaN unless the cell is a plain number. */
+static double value_of(const layout *file, size_t row, uint32_t column) {
+    char text[SHORT_CELL];
+    tbn_number number;
+    cell_text(file, row, column, text);
+    const bool valid = tbn_number_read(text, '.', &number) || tbn_number_read(text, ',', &number);
+    return valid && !number.ornate ? number.value : NAN;
+}
+
+static cell_kind kind_of(const layout *file, size_t row, uint32_t column) {
+    char text[SHORT_CELL];
+    if (tbn_is_missing(file->options, cell_text(file, row, column, text))) return CELL_MISSING;
+    return isnan(value_of(file, row, column)) ? CELL_WORD : CELL_NUMBER;
+}
+
+/* How many numbers stand below a cell, or 0 if a word does. */
+static size_t numbers_below(const layout *file, size_t row, uint32_t column) {
+    size_t numbers = 0;
+    while (++row < file->sample.row_count) {
+        const cell_kind kind = kind_of(file, row, column);
+        if (kind == CELL_WORD) return 0;
+        numbers += kind == CELL_NUMBER;
+    }
+    return numbers;
+}
+
+static bool recurs_below(const layout *file, size_t row, uint32_t column) {
+    const tbn_span cell = tbn_sample_cell(&file->sample, row, column);
+    while (cell.length > 0 && ++row < file->sample.row_count) {
+        const tbn_span other = tbn_sample_cell(&file->sample, row, column);
+        if (other.length == cell.length && memcmp(other.text, cell.text, cell.length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static size_t line_of(const layout *file, size_t row) {
+    return tbn_sample_line(&file->sample, file->sample.rows[row].start);
+}
+
+/* A title fills one cell, or is a comment, or is too short for a row and set off by a blank line.
+ */
+static size_t count_titles(const layout *file) {
+    const tbn_sample *sample = &file->sample;
+    size_t agreeing = 0, titles = 0;
+    for (size_t row = 0; row < sample->row_count; row++)
+        agreeing += sample->rows[row].width == sample->width;
+    for (size_t row = 0; row + 2 < sample->row_count; row++) {
+        const tbn_sample_row *next = &sample->rows[row];
+        const bool fits = next->used + 1 >= sample->width;
+        const bool comment = *tbn_sample_cell(sample, row, 0).text == '#' &&
+                             (next->used != sample->width || sample->width == 1);
+        const bool lone = next->used == 1 && sample->rows[row + 1].used > 1;
+        if (fits && !comment && !lone && (next->used > 1 || sample->width == 1)) break;
+        if (comment || (row == titles && next->used == 1) || sample->rows[row + 1].after_blank)
+            titles = row + 1;
+    }
+    return agreeing >= 2 || sample->width == 1 ? titles : 0;
+}
+
+/* R's write.table gives the column of row names no field in the header. */
+static bool lacks_name_field(const layout *file) {
+    const tbn_sample *sample = &file->sample;
+    const uint32_t names = sample->rows[file->top].width;
+    bool last_used = false;
+    for (size_t row = file->data; row < sample->row_count; row++) {
+        const bool quoted = sample->fields.text[sample->rows[row].start] == '"';
+        if (sample->rows[row].width != names + 1 || recurs_below(file, row, 0) ||
+            !(quoted || value_of(file, row, 0) == (double)(row + 1 - file->data)))
+            return false;
+        last_used = last_used || sample->rows[row].used > names;
+    }
+    return last_used && sample->row_count - file->data >= 2;
+}
+
+/* Empty columns at the end are not columns. */
+static uint32_t find_width(const layout *file) {
+    const tbn_sample *sample = &file->sample;
+    uint32_t width = 0, used = 0;
+    for (size_t row = file->top; row < sample->row_count; row++) {
+        if (row == file->top || row < file->data) width = TBN_MAX(width, sample->rows[row].width);
+        used = TBN_MAX(used, sample->rows[row].used);
+    }
+    return TBN_MIN(width + file->offset, used);
+}
+
+/* Data shows in cells that recur below or are numbers above numbers, unless a word stands above
+ * numbers. Numbers that count up, such as years, are names. */
+static bool looks_like_data(const layout *file) {
+    uint32_t recurring = 0, numbers = 0, counting = 0, cells = 0;
+    for (uint32_t column = 0; column < file->width; column++) {
+        const cell_kind kind = kind_of(file, file->top, column);
+        const bool above_numbers = kind != CELL_MISSING && numbers_below(file, file->top, column);
+        if (kind == CELL_WORD && above_numbers) return false;
+        const bool recurs = recurs_below(file, file->top, column);
+        cells += kind != CELL_MISSING;
+        recurring += recurs && kind != CELL_MISSING;
+        numbers += above_numbers && !recurs;
+        counting += column > 0 && kind == CELL_NUMBER &&
+                    value_of(file, file->top, column) == value_of(file, file->top, column - 1) + 1;
+    }
+    if (counting > 0 && counting + 2 >= cells && cells > 2) return recurring == cells;
+    return 2 * (recurring + numbers) >= cells;
+}
+
+/* Units or second names: words that stand nowhere else, and some of them above numbers. */
+static bool looks_like_names(const layout *file, size_t row) {
+    uint32_t above_numbers = 0, words = 0;
+    for (uint32_t column = 0; row < file->sample.row_count && column < file->width; column++) {
+        const cell_kind kind = kind_of(file, row, column);
+        if (kind == CELL_NUMBER) return false;
+        if (kind != CELL_WORD) continue;
+        const bool heads = numbers_below(file, row, column) >= FEWEST_WITNESSES;
+        above_numbers += heads;
+        words += !heads && recurs_below(file, row, column);
+    }
+    return above_numbers > words;
+}
+
+static tbn_status check_header(const layout *file) {
+    if (file->offset == 0 && looks_like_data(file))
+        return TBN_FAIL_IN(file->context, file->source, line_of(file, file->top),
+                           "this looks like data, not a header of column names; give --header 0 if "
+                           "the file has no header, or --header 1 if these are the names");
+    if (file->width > 1 && looks_like_names(file, file->data))
+        return TBN_FAIL_IN(
+            file->context, file->source, line_of(file, file->data),
+            "this looks like a second row of names or units; give --header 2 to join "
+            "it to the names, or --header 1 if it is data");
+    return TBN_OK;
+}
+
+static bool is_named_dat(const char *name) {
+    const char *suffix = strcasestr(name + strlen(name) - TBN_MIN(strlen(name), 7), ".dat");
+    return suffix && (!suffix[4] || strcasecmp(suffix + 4, ".gz") == 0);
+}
+
+/* GOBNILP's second line holds a number above every code of its column. A file that is named .dat
+ * may break that here and there, which is then an error in its data. */
+static bool has_state_counts(const layout *file) {
+    const bool named = is_named_dat(file->source->name);
+    const char separator = file->source->separator;
+    if (!(separator == ' ' || (named && separator == '\t')) || file->offset > 0) return false;
+    size_t cells = 0, fitting = 0;
+    for (uint32_t column = 0; file->data < file->sample.row_count && column < file->width;
+         column++) {
+        const double count = value_of(file, file->data, column);
+        if (!(count >= 1 && count <= TBN_MAX_STATES && count == floor(count))) return false;
+        for (size_t row = file->data + 1; row < file->sample.row_count; row++, cells++) {
+            const double code = value_of(file, row, column);
+            fitting += isnan(code) || (code >= 0 && code < count && code == floor(code));
+        }
+    }
+    return cells > 0 && (named ? 4 * fitting >= 3 * cells : fitting == cells);
+}
+
+static char find_decimal(const layout *file) {
+    bool seen[2] = {false, false};
+    const size_t end =
+        TBN_MIN(file->sample.row_count, file->data + 1 + DECIMAL_CELLS / file->width);
+    for (size_t row = file->data; row < end; row++) {
+        for (uint32_t column = 0; column < file->width; column++) {
+            char text[SHORT_CELL];
+            if (!strpbrk(cell_text(file, row, column, text), ".,")) continue;
+            tbn_number number;
+            for (int mark = 0; mark < 2; mark++)
+                seen[mark] |= tbn_number_read(text, ".,"[mark], &number) && number.marked &&
+                              !number.ambiguous && !number.ornate;
+        }
+    }
+    /* Between commas, "1,2" is more likely a list of answers, so each column speaks for itself. */
+    if (seen[0] == seen[1] || (seen[1] && file->source->separator == ',')) return '\0';
+    return seen[0] ? '.' : ',';
+}
+
+/* Joins a column's cells of the header. One that spans columns, as merged cells do, is repeated. */
+static tbn_status join_name(const layout *file, uint32_t column, tbn_buffer *name) {
+    name->size = 0;
+    TBN_TRY(TBN_RESERVE(file->context, name->text, name->capacity, 1));
+    for (size_t row = file->top; row < file->data && column >= file->offset; row++) {
+        uint32_t from = column - file->offset;
+        const bool spans =
+            row + 1 < file->data && tbn_sample_cell(&file->sample, row + 1, from).length;
+        while (spans && from > 0 && tbn_sample_cell(&file->sample, row, from).length == 0) from--;
+        if (tbn_sample_cell(&file->sample, row, from).length == 0) continue;
+        const uint32_t *bounds = file->sample.fields.starts + file->sample.rows[row].first + from;
+        const size_t length = bounds[1] - bounds[0] - 1;
+        TBN_TRY(TBN_RESERVE(file->context, name->text, name->capacity, name->size + length + 4));
+        char *end = name->size ? stpcpy(name->text + name->size, " / ") : name->text;
+        const char *clean =
+            tbn_field_clean(memcpy(end, file->sample.fields.text + bounds[0], length), length);
+        memmove(end, clean, strlen(clean) + 1);
+        name->size = (size_t)(end - name->text) + strlen(end);
+    }
+    name->text[name->size] = '\0';
+    return TBN_OK;
+}
+
+static tbn_status name_columns(const layout *file, tbn_head *head) {
+    tbn_status status = TBN_OK;
+    tbn_buffer joined = {0};
+    tbn_scratch scratch = {0};
+    for (uint32_t column = 0; column < file->width; column++) {
+        TBN_TRY_GOTO(join_name(file, column, &joined));
+        char made_up[32] = "row.names";
+        const bool headed = file->data > file->top;
+        if (column > 0 || !headed)
+            snprintf(made_up, sizeof made_up, "%s%u", headed ? "column." : "V", column + 1);
+        head->columns[column].unnamed = headed && joined.size == 0;
+        const char *name = joined.size ? tbn_spelling_clean(joined.text, &scratch) : made_up;
+        const uint32_t first = tbn_dictionary_add_string(&head->names, name);
+        if (first == TBN_NO_TEXT) TBN_TRY_GOTO(TBN_NO_MEMORY(file->context));
+        if (first != column)
+            TBN_TRY_GOTO(
+                TBN_FAIL_IN(file->context, file->source, line_of(file, file->top),
+                            "the name \"%s\" is repeated, in columns %u and %u; rename one, "
+                            "or give --header 0 if the file has no header",
+                            name, first + 1, column + 1));
+    }
+done:
+    free(joined.text);
+    free(scratch.text);
+    return status;
+}
+
+static tbn_status lay_out(layout *file, tbn_head *head) {
+    const tbn_read_options *options = file->options;
+    const tbn_sample *sample = &file->sample;
+    const bool detect = options->header == TBN_DETECT;
+    file->top = options->skip == TBN_DETECT ? count_titles(file) : 0;
+    file->data = TBN_MIN(file->top + (detect ? 1 : options->header), sample->row_count);
+    file->offset = file->data == file->top + 1 && lacks_name_field(file);
+    file->width = find_width(file);
+    if (file->width > TBN_MAX_COLUMNS)
+        return TBN_FAIL(file->context, TBN_ERROR_LIMIT, "%s has %u columns, past the limit of %d",
+                        file->source->name, file->width, TBN_MAX_COLUMNS);
+    const bool counted = detect && has_state_counts(file);
+    if (detect && !counted) TBN_TRY(check_header(file));
+    TBN_TRY(TBN_ALLOCATE(file->context, head->columns, file->width));
+    TBN_TRY(name_columns(file, head));
+    for (uint32_t column = 0; counted && column < file->width; column++)
+        if (numbers_below(file, file->data, column))
+            head->columns[column].state_count = (uint32_t)value_of(file, file->data, column);
+    file->data += counted;
+
+    const tbn_sample_row *header = &sample->rows[file->top];
+    if (detect)
+        head->header = strndup(sample->fields.text + header->start, header->end - header->start);
+    if (detect && !head->header) return TBN_NO_MEMORY(file->context);
+    const size_t start = file->data > file->top ? sample->rows[file->data - 1].end : header->start;
+    head->first_line = tbn_sample_line(sample, start);
+    head->title_lines = file->top;
+    head->row_size = (sample->rows[sample->row_count - 1].end - start) /
+                     TBN_MAX(1, sample->row_count - file->data);
+    head->decimal = (char)(options->decimal ? options->decimal : find_decimal(file));
+    tbn_source_skip(file->source, start);
+    return TBN_OK;
+}
+
+tbn_status tbn_head_read(tbn_context *context, tbn_source *source, const tbn_read_options *options,
+                         tbn_head *head) {
+    layout file = {.context = context, .source = source, .options = options};
+    tbn_status status = tbn_sample_take(context, source, options, &file.sample);
+    if (status == TBN_OK) status = lay_out(&file, head);
+    tbn_fields_clear(&file.sample.fields);
+    return status;
+}
+
+void tbn_head_clear(tbn_head *head) {
+    tbn_dictionary_clear(&head->names);
+    free(head->columns);
+    free(head->header);
+}

@@ -1,0 +1,244 @@
+/* tbn_table_read: from the head and the body of a file to a table. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/tasks.h"
+#include "base/threads.h"
+#include "io/csv_body.h"
+#include "io/read_plan.h"
+#include "table/bins.h"
+#include "table/notes.h"
+
+/* Cells that are worth more threads, and that a thread encodes between two polls. */
+enum { PARALLEL_CELLS = 1 << 15, POLLED_CELLS = 1 << 22 };
+
+typedef struct reader {
+    const tbn_read_options *options;
+    tbn_source source;
+    tbn_head head;
+    tbn_column_plan *plans; /* for each column of the head */
+    tbn_body body;
+    tbn_encoder *encoders; /* for each column of the body */
+    tbn_weight *weights;
+} reader;
+
+static tbn_status choose_columns(tbn_context *context, reader *job) {
+    const uint32_t count = job->head.names.count;
+    TBN_TRY(TBN_ALLOCATE(context, job->plans, count));
+    const tbn_status status = tbn_plan_columns(context, job->options, &job->head, job->plans);
+    if (status != TBN_OK)
+        return TBN_FAIL(context, status, "%s: %s", job->source.name, tbn_context_message(context));
+    TBN_TRY(TBN_ALLOCATE(context, job->body.columns, count));
+    for (uint32_t field = 0; field < count; field++)
+        if (job->plans[field].read) job->body.columns[job->body.column_count++].field = field;
+    return TBN_ALLOCATE(context, job->encoders, job->body.column_count);
+}
+
+static tbn_status check_rows(tbn_context *context, const reader *job) {
+    const size_t rows = job->body.row_count;
+    if (rows == 0)
+        return TBN_FAIL(context, TBN_ERROR_INPUT, "%s has a header but no rows", job->source.name);
+    if (!job->body.ends_in_totals || job->options->footer != TBN_DETECT) return TBN_OK;
+    return TBN_FAIL_IN(context, &job->source, tbn_body_line(&job->body, rows - 1),
+                       "this looks like a row of totals; give --footer 1 to leave it out, or "
+                       "--footer 0 if it is data");
+}
+
+static size_t first_filled(const tbn_texts *texts) {
+    size_t text = 0;
+    while (text < texts->count && !*texts->items[text]) text++;
+    return text;
+}
+
+/* A .dat file's codes count from 0. */
+static tbn_status encode_counted(tbn_encoder *encoder, uint32_t state_count) {
+    tbn_table_column codes = {.name = encoder->column.name};
+    tbn_status status = tbn_column_set_labels(encoder->context, &codes, NULL, state_count);
+    const tbn_declaration declaration = {codes.name, state_count, (const char *const *)codes.labels,
+                                         NULL};
+    encoder->declaration = &declaration;
+    if (status == TBN_OK) status = tbn_encode(encoder);
+    encoder->declaration = NULL;
+    codes.name = NULL;
+    tbn_column_clear(&codes);
+    return status;
+}
+
+/* A column that is left with neither codes nor a reason for it is no column at all. */
+static tbn_status encode_field(const reader *job, uint32_t field, tbn_encoder *encoder) {
+    const tbn_head_column *head = &job->head.columns[field];
+    if (job->plans[field].weights)
+        return tbn_encode_weights(encoder, job->options->weights != NULL, job->weights);
+    if (head->unnamed && !encoder->keep && !encoder->declaration) {
+        const size_t filled = first_filled(&encoder->texts);
+        if (filled == encoder->texts.count) return TBN_OK;
+        if (field > 0 && job->options->header == TBN_DETECT)
+            return TBN_FAIL_AT(
+                encoder, filled,
+                "column %u has values but no name; give --header 2 if the names take "
+                "two rows, or --header 1 to call it %s",
+                field + 1, encoder->column.name);
+        if (field == 0 && tbn_encoder_may_drop(encoder)) {
+            encoder->left_out = "the names of the rows";
+            return TBN_OK;
+        }
+    }
+    const tbn_declaration *given = encoder->declaration;
+    if (head->state_count > 0 && !encoder->bin && !(given && (given->labels || given->cuts)))
+        return encode_counted(encoder, head->state_count);
+    return tbn_encode(encoder);
+}
+
+static tbn_status encode_column(tbn_context *context, void *data, size_t index) {
+    const reader *job = data;
+    tbn_encoder *encoder = &job->encoders[index];
+    if (encoder->options) return TBN_OK; /* the weights came first */
+    tbn_csv_column *gathered = &job->body.columns[index];
+    const tbn_column_plan *plan = &job->plans[gathered->field];
+    *encoder = (tbn_encoder){.context = context,
+                             .options = job->options,
+                             .declaration = plan->declaration,
+                             .keep = plan->keep,
+                             .bin = plan->bin,
+                             .categorical = plan->categorical,
+                             .decimal = job->head.decimal,
+                             .points_may_group = job->source.separator == ';'};
+    encoder->column.name =
+        strdup(plan->declaration ? plan->declaration->name
+                                 : tbn_dictionary_text(&job->head.names, gathered->field));
+    if (!encoder->column.name) return TBN_NO_MEMORY(context);
+    tbn_status status =
+        tbn_csv_column_finish(context, gathered, job->body.row_count, &encoder->texts);
+    if (job->options->counts && !plan->weights) encoder->texts.repeats = job->weights;
+    if (status == TBN_OK) status = encode_field(job, gathered->field, encoder);
+    if (encoder->faulted) {
+        const size_t row = tbn_texts_first_row(&encoder->texts, encoder->fault);
+        tbn_set_message(context, "%s, line %zu (row %zu): %s", job->source.name,
+                        tbn_body_line(&job->body, row), row + 1, tbn_context_message(context));
+    } else if (status != TBN_OK) {
+        tbn_set_message(context, "%s: %s", job->source.name, tbn_context_message(context));
+    }
+    tbn_texts_clear(&encoder->texts);
+    const uint32_t field = gathered->field;
+    tbn_csv_column_clear(gathered);
+    gathered->field = field;
+    return status;
+}
+
+static tbn_status encode_columns(tbn_context *context, reader *job) {
+    const size_t count = job->body.column_count, rows = job->body.row_count;
+    for (size_t index = 0; index < count; index++) {
+        if (!job->plans[job->body.columns[index].field].weights) continue;
+        TBN_TRY(TBN_ALLOCATE(context, job->weights, rows));
+        TBN_TRY(encode_column(context, job, index));
+    }
+    const size_t step = tbn_thread_count() * TBN_MAX(2, POLLED_CELLS / rows);
+    for (size_t first = 0; first < count; first += step) {
+        TBN_TRY(tbn_poll(context));
+        TBN_TRY(tbn_run_tasks(context, first, TBN_MIN(first + step, count),
+                              rows * count >= PARALLEL_CELLS, encode_column, job));
+    }
+    return TBN_OK;
+}
+
+static tbn_status make_absent(tbn_context *context, const tbn_declaration *given, size_t row_count,
+                              tbn_table_column *column) {
+    column->name = strdup(given->name);
+    if (!column->name) return TBN_NO_MEMORY(context);
+    if (given->cuts)
+        TBN_TRY(
+            tbn_column_set_bins(context, column, given->cuts, given->labels, given->state_count));
+    else if (given->labels)
+        TBN_TRY(tbn_column_set_labels(context, column, given->labels, given->state_count));
+    column->codes = tbn_allocate(row_count, tbn_code_size(column->state_count));
+    if (!column->codes) return TBN_NO_MEMORY(context);
+    TBN_TRY(TBN_ALLOCATE(context, column->gaps, tbn_divide_up(row_count, 64)));
+    memset(column->gaps, 0xff, row_count / 64 * sizeof *column->gaps);
+    if (row_count % 64) column->gaps[row_count / 64] = ((uint64_t)1 << row_count % 64) - 1;
+    return TBN_OK;
+}
+
+static tbn_status note_weights(tbn_context *context, const reader *job, const char *name,
+                               tbn_table *table) {
+    tbn_weight total = 0;
+    for (size_t row = 0; row < table->row_count; row++) total += job->weights[row];
+    return tbn_table_add_note(context, table, TBN_NOTE_WEIGHTS, name,
+                              job->options->counts
+                                  ? "counts of %.0f rows"
+                                  : "survey weights, scaled to %.0f effective rows",
+                              (double)total / (double)TBN_WEIGHT_ONE);
+}
+
+static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result) {
+    const tbn_read_options *options = job->options;
+    size_t count = 0;
+    for (size_t index = 0; index < job->body.column_count; index++)
+        count += job->encoders[index].column.codes != NULL;
+    TBN_TRY(tbn_table_allocate(context, options->declared_only ? options->declaration_count : count,
+                               job->body.row_count, result));
+    tbn_table *table = *result;
+    for (size_t index = 0, next = 0; index < job->body.column_count; index++) {
+        tbn_encoder *encoder = &job->encoders[index];
+        const tbn_column_plan *plan = &job->plans[job->body.columns[index].field];
+        TBN_TRY(plan->weights ? note_weights(context, job, encoder->column.name, table)
+                              : tbn_table_note_column(context, table, encoder));
+        if (!encoder->column.codes) continue;
+        if (options->declared_only) next = (size_t)(plan->declaration - options->declarations);
+        table->columns[next++] = encoder->column;
+        encoder->column = (tbn_table_column){0};
+    }
+    for (uint32_t column = 0; column < table->column_count; column++)
+        if (!table->columns[column].name)
+            TBN_TRY(make_absent(context, &options->declarations[column], table->row_count,
+                                &table->columns[column]));
+    table->weights = job->weights;
+    job->weights = NULL;
+    tbn_table_notice(context, table, job->head.title_lines);
+    if (count == 0)
+        return TBN_FAIL(context, TBN_ERROR_INPUT, "%s: %s", job->source.name,
+                        options->declared_only
+                            ? "none of its columns is one of those wanted"
+                            : "no column is left; name those to use with --keep");
+    return tbn_table_index(context, table);
+}
+
+tbn_status tbn_table_read(tbn_context *context, const char *path, const tbn_read_options *options,
+                          tbn_table **table) {
+    *table = NULL;
+    tbn_read_options defaults;
+    tbn_read_options_init(&defaults);
+    if (!options) options = &defaults;
+    TBN_TRY(tbn_read_options_check(context, options));
+
+    const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_LOAD);
+    tbn_status status;
+    reader job = {.options = options,
+                  .source = {.name = tbn_input_name(path),
+                             .footer = options->footer == TBN_DETECT ? 0 : options->footer}};
+    TBN_TRY_GOTO(tbn_input_open(context, path, options->encoding, &job.source.input));
+    TBN_TRY_GOTO(tbn_head_read(context, &job.source, options, &job.head));
+    TBN_TRY_GOTO(choose_columns(context, &job));
+    TBN_TRY_GOTO(tbn_body_read(context, &job.source, &job.head, &job.body));
+    TBN_TRY_GOTO(check_rows(context, &job));
+    TBN_TRY_GOTO(encode_columns(context, &job));
+    TBN_TRY_GOTO(assemble(context, &job, table));
+done:
+    if (status != TBN_OK) {
+        tbn_table_destroy(*table);
+        *table = NULL;
+    }
+    for (size_t index = 0; job.encoders && index < job.body.column_count; index++) {
+        tbn_column_clear(&job.encoders[index].column);
+        free(job.encoders[index].merged);
+    }
+    free(job.encoders);
+    free(job.weights);
+    free(job.plans);
+    tbn_body_clear(&job.body);
+    tbn_head_clear(&job.head);
+    free(job.source.pending.text);
+    tbn_input_close(job.source.input);
+    tbn_enter_phase(context, phase);
+    return status;
+}

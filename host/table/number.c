@@ -1,0 +1,178 @@
+#include "table/number.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { MAX_DIGITS = 80, EXACT_DIGITS = 19, MAX_UNIT = 12 };
+
+typedef struct digits {
+    uint64_t mantissa; /* exact for up to EXACT_DIGITS digits after the leading zeros */
+    int count;
+    char text[MAX_DIGITS + sizeof "e-2147483648"];
+} digits;
+
+static bool is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+/* Steps over `prefix` if the text starts with it. */
+static inline bool take(const char **text, const char *prefix) {
+    size_t at = 0;
+    for (; prefix[at]; at++)
+        if ((*text)[at] != prefix[at]) return false;
+    *text += at;
+    return true;
+}
+
+static bool take_space(const char **text) {
+    return take(text, " ") || take(text, "\u00a0") || take(text, "\u202f");
+}
+
+/* True for a minus. */
+static bool take_sign(const char **text) {
+    return !take(text, "+") && (take(text, "-") || take(text, "\u2212"));
+}
+
+static bool take_currency(const char **text) {
+    return take(text, "$") || take(text, "\u20ac") || take(text, "\u00a3") || take(text, "\u00a5");
+}
+
+/* Returns how many digits it took. */
+static inline int take_digits(const char **text, digits *all) {
+    const char *at = *text;
+    uint64_t mantissa = all->mantissa;
+    int count = all->count;
+    for (; is_digit(*at) && count < MAX_DIGITS; at++) {
+        mantissa = 10 * mantissa + (uint64_t)(*at - '0');
+        all->text[count++] = *at;
+    }
+    const int taken = count - all->count;
+    all->mantissa = mantissa;
+    all->count = count;
+    *text = at;
+    return taken;
+}
+
+/* Takes the groups after the first of 1,234,567 or the Indian 12,34,567, and counts them. */
+static int take_groups(const char **text, const char *mark, digits *all) {
+    int groups = 0, size = 3;
+    for (const char *at = *text; take(&at, mark) || take_space(&at) || take(&at, "'"); groups++) {
+        if (!is_digit(*at)) break;
+        size = take_digits(&at, all);
+        if (size != 2 && size != 3) return -1;
+        *text = at;
+    }
+    return size == 3 ? groups : -1;
+}
+
+static bool take_exponent(const char **text, int *exponent) {
+    if (**text != 'e' && **text != 'E') return false;
+    const char *at = *text + 1;
+    const bool negative = take_sign(&at);
+    if (!is_digit(*at)) return false;
+    int value = 0;
+    for (; is_digit(*at); at++) value = TBN_MIN(10 * value + (*at - '0'), 9999);
+    *exponent += negative ? -value : value;
+    *text = at;
+    return true;
+}
+
+/* mantissa / 10^power as (mantissa / 5^power) / 2^power. The quotient has 63 or 64 bits, and its
+ * last is set if it is inexact, so converting it rounds correctly. */
+static double divide_exactly(uint64_t mantissa, int power) {
+    __extension__ typedef unsigned __int128 wide;
+    uint64_t divisor = 1;
+    for (int step = 0; step < power; step++) divisor *= 5;
+    const int shift = 63 + __builtin_clzll(mantissa) - __builtin_clzll(divisor);
+    const wide dividend = (wide)mantissa << shift;
+    const uint64_t quotient = (uint64_t)(dividend / divisor);
+    return ldexp((double)(quotient | ((wide)quotient * divisor != dividend)), -shift - power);
+}
+
+static double scale(digits *all, int exponent) {
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    int zeros = 0;
+    while (all->count - zeros > EXACT_DIGITS && all->text[zeros] == '0') zeros++;
+    if (all->count - zeros <= EXACT_DIGITS) {
+        /* Both operands are exact, so one operation rounds correctly. */
+        const double mantissa = (double)all->mantissa;
+        if (mantissa < 0x1p53 && abs(exponent) < (int)TBN_COUNT_OF(tens))
+            return exponent < 0 ? mantissa / tens[-exponent] : mantissa * tens[exponent];
+        if (mantissa > 0 && exponent <= 0 && exponent >= -27)
+            return divide_exactly(all->mantissa, -exponent);
+    }
+    /* With no decimal mark, the locale cannot matter. */
+    snprintf(all->text + all->count, sizeof all->text - MAX_DIGITS, "e%d", exponent);
+    return strtod(all->text, NULL);
+}
+
+static bool take_magnitude(const char **text, char decimal, tbn_number *number) {
+    digits all;
+    all.mantissa = 0;
+    all.count = 0;
+    const bool zero_first = **text == '0';
+    const int lead = take_digits(text, &all);
+    const bool groupable = lead >= 1 && lead <= 3 && !zero_first;
+    const char other[] = {decimal == '.' ? ',' : '.', '\0'};
+    const bool other_mark = **text == other[0];
+    const int groups = groupable && **text != decimal ? take_groups(text, other, &all) : 0;
+    int decimals = 0;
+    if (**text == decimal && is_digit((*text)[1])) {
+        ++*text;
+        decimals = take_digits(text, &all);
+    }
+    if (all.count == 0 || groups < 0) return false;
+    int exponent = -decimals;
+    const bool scientific = take_exponent(text, &exponent);
+    number->value = scale(&all, exponent);
+    number->marked = decimals > 0 || other_mark;
+    number->ambiguous =
+        groupable && number->marked && !scientific && all.count == lead + 3 && groups <= other_mark;
+    if (decimals > 0 || scientific) return isfinite(number->value);
+    return number->value < 0x1p53 && !(zero_first && lead > 1);
+}
+
+bool tbn_number_read(const char *text, char decimal, tbn_number *number) {
+    *number = (tbn_number){.unit = text};
+    bool bracket = false, negative = false;
+    if (!is_digit(*text)) {
+        bracket = take(&text, "(");
+        negative = bracket || take_sign(&text);
+        number->unit = text;
+        if (take_currency(&text)) {
+            number->unit_length = (size_t)(text - number->unit);
+            take_space(&text);
+            negative = negative || take_sign(&text);
+        }
+    }
+    if (!take_magnitude(&text, decimal, number) || (bracket && !take(&text, ")"))) return false;
+    number->ornate = bracket || number->unit_length > 0 || *text;
+    if (*text && !negative && take(&text, "-")) negative = true;
+    if (negative) number->value = 0 - number->value; /* never -0 */
+    if (!*text) return true;
+
+    take_space(&text);
+    if (number->unit_length > 0) return false;
+    number->unit = text;
+    number->unit_length = strcspn(text, "0123456789");
+    return number->unit_length <= MAX_UNIT && !text[number->unit_length];
+}
+
+char *tbn_number_write(double value, char text[TBN_NUMBER_SIZE]) {
+    const bool whole = fabs(value) < 0x1p53 && value == floor(value);
+    for (int precision = whole ? 17 : 15; precision <= 17; precision++) {
+        snprintf(text, TBN_NUMBER_SIZE, "%.*g", precision, value);
+        char *comma = strchr(text, ',');
+        if (comma) *comma = '.';
+        tbn_number back;
+        if (whole || (tbn_number_read(text, '.', &back) && back.value == value)) break;
+    }
+    return text;
+}
