@@ -45,7 +45,15 @@ foreach(module base table graph device count score search model learn io)
   list(APPEND sources ${module_sources})
 endforeach()
 
-add_library(tallybn_objects OBJECT ${sources})
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cl kernels/*.h)
+set(embedded_kernels ${CMAKE_BINARY_DIR}/embedded/program.inc)
+add_custom_command(
+  OUTPUT ${embedded_kernels}
+  COMMAND ${CMAKE_COMMAND} -DINPUT=program.cl -DOUTPUT=${embedded_kernels} -P embed.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/kernels
+  DEPENDS ${kernel_sources} kernels/embed.cmake)
+
+add_library(tallybn_objects OBJECT ${sources} ${embedded_kernels})
 target_include_directories(tallybn_objects PRIVATE include host . ${CMAKE_BINARY_DIR}/embedded)
 target_compile_definitions(tallybn_objects PRIVATE TBN_VERSION="${PROJECT_VERSION}"
                                                    CL_TARGET_OPENCL_VERSION=120)
@@ -63,7 +71,7 @@ set_target_properties(tallybn_shared PROPERTIES VERSION ${PROJECT_VERSION}
 
 # Linked statically to the library, so that it starts fast.
 file(GLOB cli_sources CONFIGURE_DEPENDS host/cli/*.c)
-add_executable(tallybn EXCLUDE_FROM_ALL ${cli_sources})
+add_executable(tallybn ${cli_sources})
 target_include_directories(tallybn PRIVATE host)
 target_link_libraries(tallybn PRIVATE tallybn_static PkgConfig::JANSSON Threads::Threads m)
 

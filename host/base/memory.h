@@ -21,6 +21,13 @@
 
 /* NULL only on failure, even for no elements. */
 TBN_MUST_CHECK void *tbn_allocate(size_t count, size_t size) __attribute__((malloc));
+
+/* As TBN_ALLOCATE, but not zeroed, aligned for any vector, and in huge pages if it is large: the
+ * first touch of small pages costs more than most of what is then done with them. */
+#define TBN_ALLOCATE_BULK(context, array, count)                                                   \
+    (((array) = tbn_allocate_bulk(count, sizeof *(array))) ? TBN_OK : TBN_NO_MEMORY(context))
+
+TBN_MUST_CHECK void *tbn_allocate_bulk(size_t count, size_t size) __attribute__((malloc));
 TBN_MUST_CHECK tbn_status tbn_grow(tbn_context *context, void *array_address, size_t *capacity,
                                    size_t count, size_t size);
 

@@ -1,0 +1,187 @@
+#include "count/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "count/trial.h"
+#include "device/store.h"
+
+enum { GPU_LANES = 256, GPU_GROUPS_PER_UNIT = 4 };
+
+static const char source[] = {
+#include "program.inc"
+};
+
+void tbn_device_options_init(tbn_device_options *options) {
+    *options = (tbn_device_options){.size = sizeof *options};
+}
+
+static bool is_pocl(const tbn_driver *driver) {
+    return strcmp(driver->info.platform, "Portable Computing Language") == 0;
+}
+
+static bool has_vector_popcount(const tbn_driver *driver) {
+#ifdef __x86_64__
+    return driver->is_cpu && is_pocl(driver) && __builtin_cpu_supports("avx512vpopcntdq");
+#else
+    (void)driver;
+    return false;
+#endif
+}
+
+static tbn_status create_kernel(tbn_device *device, const tbn_kernels *kernels, const char *name,
+                                cl_kernel *kernel) {
+    cl_int code;
+    *kernel = clCreateKernel(kernels->program.handle, name, &code);
+    return tbn_driver_check(&device->driver, code, "clCreateKernel");
+}
+
+static tbn_status build(tbn_device *device, bool fractional, tbn_kernels *kernels) {
+    static const char *const names[TBN_KERNELS] = {"count_planes", "count_scan", "count_histogram",
+                                                   "count_hash"};
+    char options[128];
+    snprintf(options, sizeof options, "-cl-std=CL1.2 -w -DLANES=%u -DFRACTIONAL=%d -DVPOPCNT=%d",
+             device->lanes, fractional, has_vector_popcount(&device->driver));
+    TBN_TRY(tbn_program_build(&device->driver, source, options, &kernels->program));
+    for (size_t i = 0; i < TBN_KERNELS; i++)
+        TBN_TRY(create_kernel(device, kernels, device->lanes == 1 ? "count_any" : names[i],
+                              &kernels->count[i]));
+    TBN_TRY(create_kernel(device, kernels, "gather_codes", &kernels->gather_codes));
+    TBN_TRY(create_kernel(device, kernels, "make_planes", &kernels->make_planes));
+    return create_kernel(device, kernels, "make_one_hot", &kernels->make_one_hot);
+}
+
+static void release(tbn_kernels *kernels) {
+    const cl_kernel layout[] = {kernels->gather_codes, kernels->make_planes, kernels->make_one_hot};
+    for (size_t i = 0; i < TBN_COUNT_OF(layout); i++)
+        if (layout[i]) clReleaseKernel(layout[i]);
+    for (size_t i = 0; i < TBN_KERNELS; i++)
+        if (kernels->count[i]) clReleaseKernel(kernels->count[i]);
+    if (kernels->program.handle) clReleaseProgram(kernels->program.handle);
+    *kernels = (tbn_kernels){0};
+}
+
+/* Rates are stored only after a passed self-test, so finding them stands for that too. */
+static tbn_status approve(tbn_device *device, bool fractional, tbn_kernels *kernels) {
+    const uint64_t key = kernels->program.key + device->groups;
+    size_t size = 0;
+    void *stored = device->options.retest ? NULL : tbn_store_load(key, "rates", &size);
+    const bool known = stored && size == sizeof kernels->rates;
+    if (known) memcpy(&kernels->rates, stored, size);
+    free(stored);
+    if (!known) {
+        TBN_TRY(tbn_trial_run(device, fractional, &kernels->rates));
+        tbn_store_save(key, "rates", &kernels->rates, sizeof kernels->rates);
+    }
+    if (!kernels->program.cached) tbn_program_save(&kernels->program);
+    return TBN_OK;
+}
+
+tbn_status tbn_device_kernels(tbn_device *device, bool fractional, const tbn_kernels **kernels) {
+    tbn_kernels *own = &device->kernels[fractional];
+    *kernels = own;
+    if (own->program.handle) return TBN_OK;
+    const tbn_phase phase = tbn_enter_phase(device->driver.context, TBN_PHASE_SETUP);
+    tbn_status status = build(device, fractional, own);
+    if (status == TBN_OK) status = approve(device, fractional, own);
+    if (status != TBN_OK) release(own);
+    tbn_enter_phase(device->driver.context, phase);
+    return status;
+}
+
+/* Mesa runs work-items side by side in a CPU's vectors, as a GPU does. */
+static void choose_shape(tbn_device *device) {
+    const tbn_driver *driver = &device->driver;
+    tbn_shape shape = device->options.shape;
+    if (shape == TBN_SHAPE_AUTO)
+        shape = driver->is_cpu && strcmp(driver->info.platform, "rusticl") != 0 ? TBN_SHAPE_CPU
+                                                                                : TBN_SHAPE_GPU;
+    device->lanes = shape == TBN_SHAPE_CPU ? 1 : GPU_LANES;
+    while (device->lanes > driver->max_group) device->lanes /= 2;
+    device->groups = driver->info.compute_units * (driver->is_cpu ? 1 : GPU_GROUPS_PER_UNIT);
+    device->memory = (size_t)(driver->info.memory / 2);
+}
+
+static tbn_status start(tbn_device *device) {
+    const tbn_kernels *kernels;
+    TBN_TRY(tbn_driver_open(device->opening, device->selector, &device->driver));
+    choose_shape(device);
+    return tbn_device_kernels(device, false, &kernels);
+}
+
+static void *run_start(void *data) {
+    tbn_device *device = data;
+    device->opened = start(device);
+    device->driver.context = device->context;
+    return NULL;
+}
+
+static tbn_status create(tbn_context *context, const tbn_device_options *options,
+                         tbn_device *device) {
+    device->context = context;
+    tbn_device_options_init(&device->options);
+    if (options) {
+        TBN_TRY(tbn_check_options_size(context, options->size, sizeof *options,
+                                       "tbn_device_options_init"));
+        device->options = *options;
+    }
+    if (device->options.shape > TBN_SHAPE_GPU)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "unknown kernel shape");
+    device->opening = tbn_context_create(NULL);
+    if (device->options.selector) device->selector = strdup(device->options.selector);
+    if (!device->opening || (device->options.selector && !device->selector))
+        return TBN_NO_MEMORY(context);
+    device->has_thread =
+        device->options.background && pthread_create(&device->thread, NULL, run_start, device) == 0;
+    if (device->has_thread) return TBN_OK;
+    const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_SETUP);
+    run_start(device);
+    tbn_enter_phase(context, phase);
+    return tbn_device_wait(device);
+}
+
+tbn_status tbn_device_open(tbn_context *context, const tbn_device_options *options,
+                           tbn_device **device) {
+    TBN_TRY(TBN_ALLOCATE(context, *device, 1));
+    const tbn_status status = create(context, options, *device);
+    if (status == TBN_OK) return TBN_OK;
+    tbn_device_close(*device);
+    *device = NULL;
+    return status;
+}
+
+static void join(tbn_device *device) {
+    if (!device->has_thread) return;
+    const tbn_phase phase = tbn_enter_phase(device->context, TBN_PHASE_SETUP);
+    pthread_join(device->thread, NULL);
+    device->has_thread = false;
+    tbn_enter_phase(device->context, phase);
+}
+
+tbn_status tbn_device_wait(tbn_device *device) {
+    join(device);
+    if (device->opened != TBN_OK)
+        return TBN_FAIL(device->context, device->opened, "%s",
+                        tbn_context_message(device->opening));
+    if (device->driver.process != getpid())
+        return TBN_FAIL(device->context, TBN_ERROR_DEVICE,
+                        "OpenCL does not survive a fork: start workers with spawn instead");
+    return TBN_OK;
+}
+
+const tbn_device_info *tbn_device_describe(const tbn_device *device) {
+    return &device->driver.info;
+}
+
+void tbn_device_close(tbn_device *device) {
+    if (!device) return;
+    join(device);
+    for (size_t i = 0; i < TBN_COUNT_OF(device->kernels); i++) release(&device->kernels[i]);
+    tbn_driver_close(&device->driver);
+    tbn_context_destroy(device->opening);
+    free(device->selector);
+    free(device);
+}

@@ -1,0 +1,47 @@
+/* A device that is ready to count: its driver, its kernels, and how fast they were measured to be.
+ */
+#ifndef TBN_COUNT_DEVICE_H
+#define TBN_COUNT_DEVICE_H
+
+#include <pthread.h>
+
+#include "device/program.h"
+#include "kernels/plan.h"
+
+/* Nanoseconds that the whole device takes. The planner defines each method's unit of work. */
+typedef struct tbn_rates {
+    double work[TBN_KERNELS];
+    double cell;   /* to reduce one */
+    double launch; /* for a pass with nothing to do */
+} tbn_rates;
+
+/* The program is built twice over, when needed: for whole counts, and for fractional ones. */
+typedef struct tbn_kernels {
+    tbn_program program;
+    cl_kernel count[TBN_KERNELS];
+    cl_kernel gather_codes, make_planes, make_one_hot;
+    tbn_rates rates;
+} tbn_kernels;
+
+struct tbn_device {
+    tbn_context *context;
+    tbn_device_options options;
+    tbn_driver driver;
+    uint32_t lanes;  /* in a work-group: 1 in the CPU shape */
+    uint32_t groups; /* that fill the device */
+    size_t memory;   /* bytes that a view's columns may take */
+    tbn_kernels kernels[2];
+
+    /* A device opens with a context of its own, which keeps the message of a failure. */
+    tbn_context *opening;
+    tbn_status opened;
+    pthread_t thread;
+    bool has_thread;
+    char *selector;
+};
+
+/* The kernels for one kind of cell. Their first use builds, tests and times them. */
+TBN_MUST_CHECK tbn_status tbn_device_kernels(tbn_device *device, bool fractional,
+                                             const tbn_kernels **kernels);
+
+#endif

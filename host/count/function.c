@@ -1,0 +1,127 @@
+#include "count/function.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "count/view.h"
+
+enum { FINEST_SCALE = 46, POOL_VALUES = 2 << 20, LARGEST_MEMO = POOL_VALUES / 8 };
+
+/* No function exceeds 32 for each unit of weight, or for each row if that is more. */
+void tbn_functions_init(tbn_functions *functions, uint64_t total, size_t row_count) {
+    const uint64_t size = TBN_MAX(total / TBN_WEIGHT_ONE, row_count);
+    const int bits = 64 - __builtin_clzll(size);
+    *functions = (tbn_functions){.scale = TBN_MIN(63 - 5 - bits, FINEST_SCALE)};
+}
+
+void tbn_functions_destroy(tbn_functions *functions) {
+    for (size_t i = 0; i < functions->numbers.count; i++) free(functions->entries[i].nodes);
+    free(functions->entries);
+    tbn_map_clear(&functions->numbers);
+}
+
+tbn_real tbn_real_from_double(double x) {
+    const uint64_t whole = (uint64_t)x;
+    return (tbn_real){whole, (uint64_t)((x - (double)whole) * 0x1p64)};
+}
+
+tbn_function tbn_rising_function(double prior, int scale) {
+    const tbn_real start = tbn_real_from_double(prior);
+    const tbn_real next = {start.whole + 1, start.fraction};
+    return (tbn_function){
+        .kind = TBN_FUNCTION_RISING, .prior = start, .origin = tbn_fixed_log_gamma(next, scale)};
+}
+
+static tbn_status sample_curve(tbn_view *view, tbn_curve curve, double parameter,
+                               tbn_function_entry *entry) {
+    entry->function.kind = TBN_FUNCTION_CURVED;
+    entry->node_count = tbn_curve_index(view->total / TBN_WEIGHT_ONE + 1) + 5;
+    TBN_TRY(TBN_ALLOCATE(view->context, entry->nodes, entry->node_count));
+    for (uint32_t i = 0; i < entry->node_count; i++)
+        entry->nodes[i] =
+            llround(ldexp(curve(tbn_curve_node(i), parameter), view->functions.scale));
+    return TBN_OK;
+}
+
+static tbn_status find(tbn_view *view, tbn_function_kind kind, tbn_curve curve, double parameter,
+                       uint32_t *number) {
+    tbn_functions *functions = &view->functions;
+    uint64_t bits;
+    memcpy(&bits, &parameter, sizeof bits);
+    const tbn_digest key = tbn_digest_of(kind + (uintptr_t)curve, TBN_ROLE_KIND) +
+                           tbn_digest_of(bits, TBN_ROLE_PARAMETER);
+    *number = tbn_map_find(&functions->numbers, key);
+    if (*number != TBN_ABSENT) return TBN_OK;
+
+    *number = functions->numbers.count;
+    TBN_TRY(TBN_RESERVE(view->context, functions->entries, functions->capacity, *number + 1));
+    tbn_function_entry *entry = &functions->entries[*number];
+    *entry = (tbn_function_entry){.function.kind = kind};
+    if (kind == TBN_FUNCTION_RISING)
+        entry->function = tbn_rising_function(parameter, functions->scale);
+    if (curve) TBN_TRY(sample_curve(view, curve, parameter, entry));
+    const tbn_status status = tbn_map_add(view->context, &functions->numbers, key);
+    if (status != TBN_OK) free(entry->nodes);
+    return status;
+}
+
+tbn_status tbn_function_entropy(tbn_view *view, tbn_curve curve, double parameter,
+                                uint32_t *number) {
+    return find(view, TBN_FUNCTION_ENTROPY, curve, parameter, number);
+}
+
+tbn_status tbn_function_rising(tbn_view *view, double prior, uint32_t *number) {
+    return find(view, TBN_FUNCTION_RISING, NULL, prior, number);
+}
+
+/* A memo of m values costs the host m evaluations. A table of weight N has at most N / m cells past
+ * it, which the device evaluates, so m = sqrt(tables N) balances the two. A GPU evaluates so much
+ * faster than the host that far less is worth it. */
+static uint32_t worthwhile_size(const tbn_view *view, const tbn_function_entry *entry) {
+    const double weight = tbn_view_weight(view);
+    const double balance = sqrt(entry->tables * weight) / (view->driver->is_cpu ? 2 : 16);
+    return (uint32_t)TBN_MIN(TBN_MIN(balance, entry->cells / 4) + 1,
+                             TBN_MIN(weight + 1, LARGEST_MEMO));
+}
+
+static tbn_status extend_memo(tbn_view *view, tbn_function_entry *entry, tbn_memo_update *update) {
+    tbn_memo *pool = &view->residence->memo;
+    tbn_function *function = &entry->function;
+    if (entry->memo_generation != pool->generation) function->memo_size = 0;
+    const uint32_t size = worthwhile_size(view, entry);
+    if (size < 3 * function->memo_size || size > POOL_VALUES - pool->used) return TBN_OK;
+    TBN_TRY(TBN_RESERVE(view->context, update->values, update->capacity, update->count + size));
+    uint64_t *values = update->values + update->count;
+    values[0] = 0;
+    for (uint32_t n = 1; n < size; n++)
+        values[n] =
+            tbn_function_at(function, entry->nodes, (tbn_real){n, 0}, view->functions.scale);
+    entry->memo_generation = pool->generation;
+    function->memo = pool->used;
+    function->memo_size = size;
+    pool->used += size;
+    update->count += size;
+    return TBN_OK;
+}
+
+tbn_status tbn_memo_prepare(tbn_view *view, const uint32_t *numbers, size_t count,
+                            tbn_memo_update *update) {
+    if (view->fractional) return TBN_OK;
+    tbn_memo *pool = &view->residence->memo;
+    TBN_TRY(tbn_buffer_reserve(view->driver, &pool->values, POOL_VALUES * sizeof(uint64_t)));
+    if (pool->used > POOL_VALUES - LARGEST_MEMO) tbn_memo_forget(pool);
+    const uint32_t start = pool->used;
+    update->count = 0;
+    for (size_t i = 0; i < count; i++)
+        TBN_TRY(extend_memo(view, &view->functions.entries[numbers[i]], update));
+    if (update->count == 0) return TBN_OK;
+    return tbn_buffer_write(view->driver, &pool->values, start * sizeof(uint64_t), update->values,
+                            update->count * sizeof(uint64_t));
+}
+
+void tbn_memo_forget(tbn_memo *pool) {
+    pool->used = 0;
+    pool->generation++;
+}

@@ -1,0 +1,185 @@
+#include "count/queue.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "count/view.h"
+
+/* A CPU's passes stay in its cache. A GPU's are as large as fills it. */
+enum { RESULTS_PER_GROUP = 4096, MOST_RESULTS = 1 << 19 };
+
+tbn_status tbn_wrong_counts(const tbn_view *view) {
+    return TBN_FAIL(view->context, TBN_ERROR_DEVICE,
+                    "%s returned counts that do not add up to the rows; its driver is at fault",
+                    view->driver->info.name);
+}
+
+static tbn_status deliver_job(tbn_view *view, const tbn_flight *flight, size_t index) {
+    tbn_queue *queue = &view->residence->queue;
+    const tbn_pass *pass = &flight->pass;
+    const tbn_job *job = tbn_pass_job(pass, index);
+    const tbn_result *results = flight->results + job->results + 1;
+    const uint32_t *tags = pass->tags + job->results + 1;
+    /* Other methods' passes may come between the parts of a hash table, but no other such table. */
+    uint64_t counted = results[-1].sum;
+    if (job->parts > 1) counted = queue->counted = counted + (job->part ? queue->counted : 0);
+    if (job->part + 1 == job->parts && counted != tbn_weight_as_cell(view, view->total))
+        return tbn_wrong_counts(view);
+    if (queue->reader.read && job->term_count) {
+        const tbn_job_output output = {job, pass->plan, tags,
+                                       flight->cells + job->place * tbn_cell_size(view)};
+        return queue->reader.read(queue->reader.data, &output);
+    }
+    tbn_sum *sums = pass->jobs[index].sums;
+    uint32_t faults = 0;
+    for (size_t i = 0; i < job->term_count; i++) {
+        const tbn_sum before = job->part ? sums[tags[i]] : (tbn_sum){0};
+        sums[tags[i]] = (tbn_sum){(int64_t)((uint64_t)before.value + results[i].sum),
+                                  before.occupied + results[i].occupied};
+        faults |= results[i].faults;
+    }
+    return faults ? tbn_wrong_counts(view) : TBN_OK;
+}
+
+tbn_status tbn_queue_wait(tbn_view *view, uint64_t count) {
+    tbn_queue *queue = &view->residence->queue;
+    while (queue->delivered < count) {
+        tbn_flight *flight = &queue->flights[queue->delivered++ % TBN_COUNT_OF(queue->flights)];
+        TBN_TRY(tbn_driver_await(view->driver, &flight->done));
+        for (size_t j = 0; j < flight->pass.job_count; j++) TBN_TRY(deliver_job(view, flight, j));
+    }
+    return TBN_OK;
+}
+
+static void empty_pass(tbn_pass *pass) {
+    pass->word_count = pass->job_count = pass->result_count = pass->cells = pass->largest_cells = 0;
+    pass->cost = pass->longest_cost = 0;
+    pass->placed = false;
+}
+
+static tbn_status launch(tbn_view *view, tbn_kernel kernel) {
+    tbn_queue *queue = &view->residence->queue;
+    const size_t flights = TBN_COUNT_OF(queue->flights);
+    if (queue->open[kernel].job_count == 0) return TBN_OK;
+    TBN_TRY(tbn_poll(view->context));
+    if (queue->launched >= flights) TBN_TRY(tbn_queue_wait(view, queue->launched - flights + 1));
+    tbn_flight *flight = &queue->flights[queue->launched++ % flights];
+    const tbn_pass spent = flight->pass;
+    flight->pass = queue->open[kernel];
+    flight->pass.kernel = kernel;
+    queue->open[kernel] = spent;
+    empty_pass(&queue->open[kernel]);
+    return tbn_flight_launch(view, flight, &queue->scratch, queue->launched, queue->reader.read);
+}
+
+tbn_status tbn_queue_flush(tbn_view *view) {
+    for (tbn_kernel kernel = 0; kernel < TBN_KERNELS; kernel++) TBN_TRY(launch(view, kernel));
+    return TBN_OK;
+}
+
+size_t tbn_queue_pass_size(const tbn_view *view) {
+    const size_t size = (size_t)view->device->groups * RESULTS_PER_GROUP;
+    return view->layouts.streamed ? MOST_RESULTS : TBN_MIN(size, MOST_RESULTS);
+}
+
+static bool is_full(const tbn_view *view, const tbn_pass *pass, size_t cells, bool placed) {
+    const size_t groups = view->device->groups;
+    if ((placed || pass->placed) && pass->cells + cells > tbn_pass_cell_limit(view)) return true;
+    return pass->result_count >= tbn_queue_pass_size(view) ||
+           (pass->cost >= TBN_LAUNCH_TIME && !view->layouts.streamed &&
+            (!pass->placed || pass->job_count >= groups));
+}
+
+tbn_status tbn_queue_add(tbn_view *view, tbn_kernel kernel, const tbn_job *job, size_t cells,
+                         double cost, tbn_sum *sums, tbn_job_space *space) {
+    tbn_queue *queue = &view->residence->queue;
+    tbn_pass *pass = &queue->open[kernel];
+    const bool placed = queue->reader.read || view->layouts.slab_count > 1 ||
+                        cost * view->device->groups > TBN_LAUNCH_TIME;
+    cells = tbn_round_up(cells, TBN_LINE_ALIGNMENT);
+    if (is_full(view, pass, cells, placed)) TBN_TRY(launch(view, kernel));
+
+    const uint32_t columns = TBN_WORDS_OF(tbn_job), planes = columns + job->size + job->key_words;
+    const uint32_t terms = planes + (job->plane_list ? job->plane_count : 0);
+    const size_t results = pass->result_count + 1 + job->term_count;
+    uint32_t offset;
+    TBN_TRY(TBN_RESERVE(view->context, pass->jobs, pass->job_capacity, pass->job_count + 1));
+    TBN_TRY(TBN_RESERVE(view->context, pass->tags, pass->tag_capacity, results));
+    TBN_TRY(tbn_pass_extend(view->context, pass, terms + job->term_count * TBN_WORDS_OF(tbn_term),
+                            &offset));
+    uint32_t *words = pass->plan + offset;
+    *space = (tbn_job_space){(tbn_job *)words, words + columns, words + planes,
+                             (tbn_term *)(words + terms), pass->tags + pass->result_count + 1};
+    *space->job = *job;
+    space->job->columns = offset + columns;
+    space->job->plane_list = job->plane_list ? offset + planes : 0;
+    space->job->terms = offset + terms;
+    space->job->results = (uint32_t)pass->result_count;
+    space->job->place = (uint32_t)pass->cells;
+    pass->jobs[pass->job_count++] = (tbn_job_record){offset, sums};
+    pass->result_count = results;
+    pass->cells += cells;
+    pass->largest_cells = TBN_MAX(pass->largest_cells, cells);
+    pass->cost += cost;
+    queue->planned += cost;
+    pass->longest_cost = TBN_MAX(pass->longest_cost, cost);
+    pass->placed |= placed;
+    return TBN_OK;
+}
+
+tbn_status tbn_queue_begin(tbn_view *view, tbn_cell_reader reader) {
+    tbn_queue *queue = &view->residence->queue;
+    if (queue->busy)
+        return TBN_FAIL(view->context, TBN_ERROR_ARGUMENT,
+                        "a callback may not count or score on the table that called it");
+    queue->busy = true;
+    queue->reader = reader;
+    queue->outer_phase = tbn_enter_phase(view->context, TBN_PHASE_COMPUTE);
+    return TBN_OK;
+}
+
+/* The dropped passes may have been filling memos or margins, so neither can be trusted. */
+static void drop_work(tbn_view *view) {
+    tbn_queue *queue = &view->residence->queue;
+    tbn_driver_settle(view->driver);
+    for (size_t i = 0; i < TBN_COUNT_OF(queue->flights); i++) {
+        if (queue->flights[i].done) clReleaseEvent(queue->flights[i].done);
+        queue->flights[i].done = NULL;
+    }
+    for (size_t i = 0; i < TBN_KERNELS; i++) empty_pass(&queue->open[i]);
+    queue->delivered = queue->launched;
+    tbn_memo_forget(&view->residence->memo);
+    view->margin_levels = 0;
+}
+
+tbn_status tbn_queue_end(tbn_view *view, tbn_status status) {
+    tbn_queue *queue = &view->residence->queue;
+    if (status == TBN_OK) status = tbn_queue_flush(view);
+    if (status == TBN_OK) status = tbn_queue_wait(view, queue->launched);
+    if (status != TBN_OK) drop_work(view);
+    queue->busy = false;
+    tbn_enter_phase(view->context, queue->outer_phase);
+    return status;
+}
+
+static void destroy_pass(tbn_pass *pass) {
+    free(pass->plan);
+    free(pass->jobs);
+    free(pass->tags);
+}
+
+void tbn_queue_destroy(tbn_queue *queue) {
+    for (size_t i = 0; i < TBN_KERNELS; i++) destroy_pass(&queue->open[i]);
+    for (size_t i = 0; i < TBN_COUNT_OF(queue->flights); i++) {
+        tbn_flight *flight = &queue->flights[i];
+        destroy_pass(&flight->pass);
+        tbn_buffer_release(&flight->plan);
+        tbn_buffer_release(&flight->device_results);
+        free(flight->results);
+        free(flight->cells);
+        free(flight->functions);
+        free(flight->memo.values);
+    }
+    tbn_buffer_release(&queue->scratch.cells);
+    tbn_buffer_release(&queue->scratch.work);
+}

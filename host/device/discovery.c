@@ -1,0 +1,145 @@
+#include "device/discovery.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { MAX_PLATFORMS = 32, MAX_DEVICES = 64, LONGEST_TEXT = 1024 };
+enum { LEAST_LOCAL_MEMORY = 32768, LEAST_GROUP = 64 };
+
+typedef struct device_list {
+    tbn_found_device devices[MAX_DEVICES];
+    size_t count;
+} device_list;
+
+/* A query that fails leaves its zero, which then counts against the device. */
+#define QUERY(id, name, variable) clGetDeviceInfo(id, name, sizeof(variable), &(variable), NULL)
+
+#define COPY_TEXT(field, query, id, name)                                                          \
+    do {                                                                                           \
+        char text[LONGEST_TEXT] = "";                                                              \
+        query(id, name, sizeof text - 1, text, NULL);                                              \
+        snprintf(field, sizeof(field), "%.*s", (int)sizeof(field) - 1, text);                      \
+    } while (0)
+
+static const char *reason_to_skip(const tbn_found_device *device) {
+    cl_bool available = CL_FALSE, has_compiler = CL_FALSE, little_endian = CL_FALSE;
+    cl_ulong local_memory = 0;
+    char version[LONGEST_TEXT] = "", profile[LONGEST_TEXT] = "";
+    QUERY(device->id, CL_DEVICE_AVAILABLE, available);
+    QUERY(device->id, CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
+    QUERY(device->id, CL_DEVICE_ENDIAN_LITTLE, little_endian);
+    QUERY(device->id, CL_DEVICE_LOCAL_MEM_SIZE, local_memory);
+    QUERY(device->id, CL_DEVICE_OPENCL_C_VERSION, version);
+    QUERY(device->id, CL_DEVICE_PROFILE, profile);
+    if (!available) return "its driver says that it is not available";
+    if (!has_compiler) return "its driver has no compiler";
+    if (strcmp(version, "OpenCL C 1.2") < 0) return "it lacks OpenCL C 1.2";
+    if (strcmp(profile, "FULL_PROFILE") != 0) return "it has only OpenCL's embedded profile";
+    if (!little_endian) return "it is big-endian";
+    if (local_memory < LEAST_LOCAL_MEMORY) return "it has less than 32 KiB of local memory";
+    if (device->max_group < LEAST_GROUP) return "its work-groups hold fewer than 64 items";
+    return NULL;
+}
+
+static tbn_found_device describe(cl_platform_id platform, cl_device_id id) {
+    tbn_found_device device = {.platform = platform, .id = id};
+    tbn_device_info *info = &device.info;
+    cl_device_type type = 0;
+    cl_ulong max_buffer = 0;
+    cl_uint clock = 0;
+    cl_bool shares_memory = CL_FALSE;
+    COPY_TEXT(info->name, clGetDeviceInfo, id, CL_DEVICE_NAME);
+    COPY_TEXT(info->driver, clGetDeviceInfo, id, CL_DRIVER_VERSION);
+    COPY_TEXT(info->platform, clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+    QUERY(id, CL_DEVICE_TYPE, type);
+    QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
+    QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory);
+    QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_buffer);
+    QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, device.max_group);
+    QUERY(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, clock);
+    QUERY(id, CL_DEVICE_HOST_UNIFIED_MEMORY, shares_memory);
+    info->is_gpu = type & CL_DEVICE_TYPE_GPU;
+    info->compute_units = TBN_MAX(info->compute_units, 1);
+    info->skipped = reason_to_skip(&device);
+    device.is_cpu = (type & CL_DEVICE_TYPE_CPU) && !info->is_gpu;
+    device.max_buffer = (size_t)max_buffer;
+    /* Cards first, then integrated GPUs, then CPUs; and among equals the most cycles. */
+    const double rank = info->is_gpu ? 3 - (double)shares_memory : device.is_cpu;
+    device.merit = 1e9 * rank + (double)info->compute_units * clock;
+    return device;
+}
+
+static bool matches(const device_list *list, size_t index, const char *selector) {
+    const tbn_found_device *device = &list->devices[index];
+    if (!selector) return true;
+    if (strcasecmp(selector, "gpu") == 0) return device->info.is_gpu;
+    if (strcasecmp(selector, "cpu") == 0) return device->is_cpu;
+    /* A short number is an index, and a long one part of a name such as "RTX 4090". */
+    if (*selector && strlen(selector) <= 2 && !selector[strspn(selector, "0123456789")])
+        return strtoul(selector, NULL, 10) == index;
+    return strcasestr(device->info.name, selector) || strcasestr(device->info.platform, selector);
+}
+
+/* The best match, a skipped device only if there is no other; or NULL. */
+static tbn_found_device *best_match(device_list *list, const char *selector) {
+    tbn_found_device *best = NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        tbn_found_device *device = &list->devices[i];
+        if (!matches(list, i, selector)) continue;
+        if (!best || (!device->info.skipped && (best->info.skipped || device->merit > best->merit)))
+            best = device;
+    }
+    return best;
+}
+
+/* A platform that fails to answer is passed over: one broken driver must not hide the others. */
+static tbn_status discover(tbn_context *context, device_list *list) {
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint platform_count = 0;
+    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+        platform_count = 0;
+    list->count = 0;
+    for (size_t p = 0; p < TBN_MIN(platform_count, MAX_PLATFORMS); p++) {
+        cl_device_id ids[MAX_DEVICES];
+        cl_uint count = 0;
+        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count)) continue;
+        for (size_t d = 0; d < count && list->count < MAX_DEVICES; d++)
+            list->devices[list->count++] = describe(platforms[p], ids[d]);
+    }
+    tbn_found_device *best = best_match(list, NULL);
+    if (!best)
+        return TBN_FAIL(context, TBN_ERROR_NO_DEVICE,
+                        "no OpenCL driver was found. Install your GPU's driver or, to run on the "
+                        "CPU, PoCL (on Debian and Ubuntu: apt install pocl-opencl-icd). In an "
+                        "NVIDIA container, write libnvidia-opencl.so.1 into DIR/nvidia.icd and set "
+                        "OCL_ICD_VENDORS=DIR/");
+    best->info.is_default = !best->info.skipped;
+    return TBN_OK;
+}
+
+tbn_status tbn_device_list(tbn_context *context, tbn_device_info *devices, size_t capacity,
+                           size_t *count) {
+    device_list list;
+    *count = 0;
+    TBN_TRY(discover(context, &list));
+    for (size_t i = 0; i < TBN_MIN(list.count, capacity); i++) devices[i] = list.devices[i].info;
+    *count = list.count;
+    return TBN_OK;
+}
+
+tbn_status tbn_device_choose(tbn_context *context, const char *selector, tbn_found_device *chosen) {
+    device_list list;
+    TBN_TRY(discover(context, &list));
+    const tbn_found_device *best = best_match(&list, selector);
+    if (!best)
+        return TBN_FAIL(context, TBN_ERROR_NO_DEVICE,
+                        "no OpenCL device matches \"%s\"; `tallybn devices` lists them", selector);
+    if (best->info.skipped)
+        return TBN_FAIL(context, TBN_ERROR_NO_DEVICE, "%s cannot be used: %s", best->info.name,
+                        best->info.skipped);
+    *chosen = *best;
+    return TBN_OK;
+}

@@ -1,0 +1,70 @@
+/* An entry is a file that holds its data and then a checksum of them, seeded with its key. */
+#include "device/store.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum { LARGEST_ENTRY = 256 << 20 };
+
+static bool entry_path(char path[PATH_MAX], uint64_t key, const char *extension,
+                       const char *suffix) {
+    static const char *const places[][2] = {
+        {"TALLYBN_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/tallybn"}, {"HOME", "/.cache/tallybn"}};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        const char *root = getenv(places[i][0]);
+        if (root && *root)
+            return snprintf(path, PATH_MAX, "%s%s/%016" PRIx64 ".%s%s", root, places[i][1], key,
+                            extension, suffix) < PATH_MAX;
+    }
+    return false;
+}
+
+void *tbn_store_load(uint64_t key, const char *extension, size_t *size) {
+    char path[PATH_MAX];
+    FILE *file = entry_path(path, key, extension, "") ? fopen(path, "rbe") : NULL;
+    if (!file) return NULL;
+    void *data = NULL;
+    XXH64_hash_t checksum;
+    struct stat about;
+    /* Programs are code, so only our own user's and root's are trusted. */
+    if (fstat(fileno(file), &about) == 0 && (about.st_uid == geteuid() || about.st_uid == 0) &&
+        about.st_size > (off_t)sizeof checksum && about.st_size < LARGEST_ENTRY) {
+        *size = (size_t)about.st_size - sizeof checksum;
+        data = malloc(*size);
+    }
+    if (data && !(fread(data, *size, 1, file) && fread(&checksum, sizeof checksum, 1, file) &&
+                  checksum == XXH3_64bits_withSeed(data, *size, key))) {
+        free(data);
+        data = NULL;
+    }
+    fclose(file);
+    return data;
+}
+
+static void make_folders(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+        *slash = '/';
+    }
+}
+
+void tbn_store_save(uint64_t key, const char *extension, const void *data, size_t size) {
+    char path[PATH_MAX], draft[PATH_MAX];
+    if (!entry_path(path, key, extension, "") || !entry_path(draft, key, extension, ".XXXXXX"))
+        return;
+    make_folders(path);
+    const int file = mkstemp(draft);
+    if (file < 0) return;
+    const XXH64_hash_t checksum = XXH3_64bits_withSeed(data, size, key);
+    const bool written = write(file, data, size) == (ssize_t)size &&
+                         write(file, &checksum, sizeof checksum) == sizeof checksum;
+    if (close(file) != 0 || !written || rename(draft, path) != 0) unlink(draft);
+}

@@ -1,0 +1,15 @@
+/* The cache on disk, for built programs and what was measured of a device. It only ever saves time:
+ * a missing, damaged or read-only cache is never an error. */
+#ifndef TBN_DEVICE_STORE_H
+#define TBN_DEVICE_STORE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Returns the entry in memory from malloc, or NULL. */
+void *tbn_store_load(uint64_t key, const char *extension, size_t *size);
+
+/* Other processes see the old entry or the new, never a part. */
+void tbn_store_save(uint64_t key, const char *extension, const void *data, size_t size);
+
+#endif

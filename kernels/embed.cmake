@@ -1,0 +1,23 @@
+# cmake -DINPUT=program.cl -DOUTPUT=program.inc -P embed.cmake
+# Writes INPUT, after each file that it includes, as the bytes of a C array's initialiser.
+function(append_source name)
+  get_property(seen GLOBAL PROPERTY seen_${name})
+  if(seen)
+    return()
+  endif()
+  set_property(GLOBAL PROPERTY seen_${name} TRUE)
+  file(READ ${name} text)
+  string(REGEX MATCHALL "#include \"[^\"]+\"" includes "${text}")
+  foreach(include ${includes})
+    string(REGEX REPLACE "#include \"(.+)\"" "\\1" included "${include}")
+    append_source(${included})
+  endforeach()
+  string(REGEX REPLACE "#include \"[^\"]+\"" "" text "${text}")
+  set_property(GLOBAL APPEND_STRING PROPERTY program "#line 1 \"${name}\"\n${text}")
+endfunction()
+
+append_source(${INPUT})
+get_property(program GLOBAL PROPERTY program)
+string(HEX "${program}" hex)
+string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+file(WRITE ${OUTPUT} "${bytes}0\n")

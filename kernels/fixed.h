@@ -1,0 +1,167 @@
+/* The functions of a cell's count, in integer arithmetic, so that host and devices agree to the
+ * bit. "Qn" is a number with n bits after the point. Results have `scale` bits after the point and
+ * wrap modulo 2^64; the scale is chosen so that a sum over a table fits. */
+#ifndef TBN_KERNELS_FIXED_H
+#define TBN_KERNELS_FIXED_H
+
+#include "log_table.h"
+
+#define TBN_LOG_BITS 58
+#define TBN_LN_2 ((i64)0x2c5c85fdf473de7) /* Q58 */
+#define TBN_ONE_OVER(n) (~(u64)0 / (n))   /* Q64 */
+
+/* A curve is sampled at every n below 256, and then 128 times an octave. Each octave has four more
+ * nodes, which reach into the next, so that any five in a row are evenly spaced. */
+#define TBN_CURVE_EXACT 256
+#define TBN_CURVE_OCTAVE 132
+
+/* A number in [0, 2^64), as whole + fraction / 2^64. */
+typedef struct tbn_real {
+    u64 whole, fraction;
+} tbn_real;
+
+/* mantissa / 2^63 * 2^exponent, with the mantissa's top bit set. */
+typedef struct tbn_float {
+    u64 mantissa;
+    int exponent;
+} tbn_float;
+
+typedef enum tbn_function_kind {
+    TBN_FUNCTION_ENTROPY, /* n ln n */
+    TBN_FUNCTION_CURVED,  /* n ln n + curve(n) */
+    TBN_FUNCTION_RISING   /* lnG(prior + n) - lnG(prior + 1) */
+} tbn_function_kind;
+
+/* A function of a count. Every one is 0 for an empty cell. */
+typedef struct tbn_function {
+    tbn_real prior;
+    u64 origin;          /* tbn_fixed_log_gamma of prior + 1 */
+    u32 kind;            /* a tbn_function_kind */
+    u32 curve;           /* where its nodes start in the plan */
+    u32 memo, memo_size; /* where its values for the counts below memo_size are in the memo */
+} tbn_function;
+
+/* `x` is not 0. */
+TBN_INLINE tbn_float tbn_normalise(tbn_real x) {
+    const int zeros = TBN_LEADING_ZEROS(x.whole ? x.whole : x.fraction);
+    tbn_float y;
+    y.mantissa = x.whole ? x.whole << zeros | x.fraction >> 1 >> (63 - zeros) : x.fraction << zeros;
+    y.exponent = (x.whole ? 63 : -1) - zeros;
+    return y;
+}
+
+TBN_INLINE tbn_float tbn_float_multiply(tbn_float a, tbn_float b) {
+    const u64 high = tbn_multiply_high(a.mantissa, b.mantissa);
+    const int carry = (int)(high >> 63);
+    a.mantissa = high << (1 - carry);
+    a.exponent += b.exponent + carry;
+    return a;
+}
+
+/* ln x in Q58, for x between 2^-45 and 2^45. With x = 2^e m (1 + z), m from the table and z below
+ * 2^-7, seven terms of the series for ln(1 + z) leave an error below 2^-59. */
+TBN_INLINE i64 tbn_fixed_log(tbn_float x) {
+    const u64 i = x.mantissa >> 56 & 127;
+    const u64 z = tbn_multiply_high(x.mantissa << 8 >> 6, tbn_log_table[i].reciprocal);
+    u64 series = TBN_ONE_OVER(6) - tbn_multiply_high(z, TBN_ONE_OVER(7));
+    series = TBN_ONE_OVER(5) - tbn_multiply_high(z, series);
+    series = TBN_ONE_OVER(4) - tbn_multiply_high(z, series);
+    series = TBN_ONE_OVER(3) - tbn_multiply_high(z, series);
+    series = TBN_ONE_OVER(2) - tbn_multiply_high(z, series);
+    const u64 log = tbn_log_table[i].log + z - tbn_multiply_high(tbn_multiply_high(z, z), series);
+    return x.exponent * TBN_LN_2 + (i64)((log + 32) >> (64 - TBN_LOG_BITS));
+}
+
+/* x * factor + addend, both in Q58, rounded once to `scale` bits. */
+TBN_INLINE u64 tbn_multiply_add(tbn_real x, u64 factor, i64 addend, int scale) {
+    const int shift = TBN_LOG_BITS - scale;
+    const i64 small = addend + ((i64)1 << (shift - 1));
+    const u64 part = tbn_multiply_high(x.fraction, factor);
+    const u64 product = x.whole * factor + part, low = product + (u64)small;
+    const u64 high =
+        tbn_multiply_high(x.whole, factor) + (product < part) + (low < product) - (small < 0);
+    return high << (64 - shift) | low >> shift;
+}
+
+TBN_INLINE u64 tbn_fixed_entropy(tbn_real x, int scale) {
+    const i64 log = tbn_fixed_log(tbn_normalise(x));
+    const u64 size = tbn_multiply_add(x, (u64)(log < 0 ? -log : log), 0, scale);
+    return log < 0 ? -size : size;
+}
+
+/* lnG(x) plus a constant, which cancels in every use. The recurrence lnG(x) = lnG(x + 1) - ln x
+ * lifts x to 12, where five terms of Stirling's series suffice. */
+TBN_INLINE u64 tbn_fixed_log_gamma(tbn_real x, int scale) {
+    i64 small = 0;
+    if (x.whole < 12) {
+        tbn_float product = tbn_normalise(x);
+        while (++x.whole < 12) product = tbn_float_multiply(product, tbn_normalise(x));
+        small = -tbn_fixed_log(product);
+    }
+    const tbn_float y = tbn_normalise(x);
+    const u64 inverse = ~(u64)0 / (y.mantissa >> 32) << 30 >> (y.exponent - 1); /* Q64 */
+    const u64 square = tbn_multiply_high(inverse, inverse);
+    u64 series = TBN_ONE_OVER(1680) - tbn_multiply_high(square, TBN_ONE_OVER(1188));
+    series = TBN_ONE_OVER(1260) - tbn_multiply_high(square, series);
+    series = TBN_ONE_OVER(360) - tbn_multiply_high(square, series);
+    series = TBN_ONE_OVER(12) - tbn_multiply_high(square, series);
+    small += (i64)(tbn_multiply_high(inverse, series) >> (64 - TBN_LOG_BITS));
+
+    const u64 one_half = (u64)1 << 63; /* (x - 1/2)(ln x - 1) */
+    x.whole -= x.fraction < one_half;
+    x.fraction ^= one_half;
+    return tbn_multiply_add(x, (u64)(tbn_fixed_log(y) - ((i64)1 << TBN_LOG_BITS)), small, scale);
+}
+
+/* value * t for t in Q64, rounded towards zero. */
+TBN_INLINE i64 tbn_fraction_of(i64 value, u64 t) {
+    const i64 size = (i64)tbn_multiply_high((u64)(value < 0 ? -value : value), t);
+    return value < 0 ? -size : size;
+}
+
+/* The count at which node `index` of a curve is sampled. */
+TBN_INLINE u64 tbn_curve_node(u32 index) {
+    if (index < TBN_CURVE_EXACT) return index;
+    index -= TBN_CURVE_EXACT;
+    return (u64)(128 + index % TBN_CURVE_OCTAVE) << (1 + index / TBN_CURVE_OCTAVE);
+}
+
+/* The first of the five nodes that give a curve's value at `n`. */
+TBN_INLINE u32 tbn_curve_index(u64 n) {
+    if (n < TBN_CURVE_EXACT) return (u32)n;
+    const int shift = 56 - TBN_LEADING_ZEROS(n);
+    return TBN_CURVE_EXACT + (u32)(shift - 1) * TBN_CURVE_OCTAVE + (u32)(n >> shift) - 128;
+}
+
+/* Newton's forward-difference formula, of degree 4. */
+TBN_INLINE i64 tbn_curve_at(TBN_GLOBAL const i64 *nodes, u64 n) {
+    TBN_GLOBAL const i64 *y = nodes + tbn_curve_index(n);
+    if (n < TBN_CURVE_EXACT) return y[0];
+    const u64 t = n << (8 + TBN_LEADING_ZEROS(n));
+    const i64 a = y[1] - y[0], b = y[2] - y[1], c = y[3] - y[2], d = y[4] - y[3];
+    i64 term = d - 3 * c + 3 * b - a;
+    term = c - 2 * b + a + (tbn_fraction_of(term, t) - 3 * term) / 4;
+    term = b - a + (tbn_fraction_of(term, t) - 2 * term) / 3;
+    term = a + (tbn_fraction_of(term, t) - term) / 2;
+    return y[0] + tbn_fraction_of(term, t);
+}
+
+/* The function's value at a count `n` above 0. Between whole counts a curve is linear. */
+TBN_INLINE u64 tbn_function_at(TBN_GLOBAL const tbn_function *function, TBN_GLOBAL const i64 *nodes,
+                               tbn_real n, int scale) {
+    if (function->kind == TBN_FUNCTION_RISING) {
+        n.fraction += function->prior.fraction;
+        n.whole += function->prior.whole + (n.fraction < function->prior.fraction);
+        return tbn_fixed_log_gamma(n, scale) - function->origin;
+    }
+    u64 value = tbn_fixed_entropy(n, scale);
+    if (function->kind == TBN_FUNCTION_CURVED) {
+        const i64 below = tbn_curve_at(nodes, n.whole);
+        value += (u64)below;
+        if (n.fraction)
+            value += (u64)tbn_fraction_of(tbn_curve_at(nodes, n.whole + 1) - below, n.fraction);
+    }
+    return value;
+}
+
+#endif

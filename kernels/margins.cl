@@ -1,0 +1,62 @@
+/* Margins: counts that a view keeps, so that jobs need not count them again.
+ *
+ * There is a line for every choice of up to a few planes, with a cell for each plane and then the
+ * total: the rows that lie in all the chosen planes and in that one. The line of no planes is
+ * complete; the others hold only the planes that come after theirs.
+ *
+ * The first lines are a table of steps. Planes p0 < p1 < ... have the line TBN_MARGIN_LEVELS +
+ * step[0][p0] + step[1][p1] + ..., which is their rank in colexicographic order. */
+#ifndef TBN_KERNELS_MARGINS_CL
+#define TBN_KERNELS_MARGINS_CL
+
+#include "task.cl"
+
+/* Takes the last digit off a line's number. Returns whether that state has a plane, and which. */
+INLINE bool pop_plane(const task *t, uint axis, uint *line, uint *plane) {
+    const tbn_column_layout column = base_column(t, axis);
+    const uint state = *line % column.states;
+    *line /= column.states;
+    *plane = column.first_plane + state - (state > column.omitted);
+    return state != column.omitted;
+}
+
+/* How many of a line's states have planes. */
+INLINE uint line_depth(const task *t, uint line) {
+    uint depth = 0, plane;
+    for (uint axis = t->job.size; axis-- > 0;) depth += pop_plane(t, axis, &line, &plane);
+    return depth;
+}
+
+INLINE __global cell *margin_line(const task *t, uint line, uint depth) {
+    const uint width = t->launch.plane_count + 1;
+    uint index = TBN_MARGIN_LEVELS, plane;
+    for (uint axis = t->job.size; depth > 0;)
+        if (pop_plane(t, --axis, &line, &plane)) index += (uint)t->margins[--depth * width + plane];
+    return t->margins + index * width;
+}
+
+/* Fills the lines that the margins know, and gives them the job's deepest lines if it keeps any. */
+INLINE void exchange_margins(const task *t) {
+    const tbn_job job = t->job;
+    const teams crew = form_teams(job.lines, 8);
+    for (uint line = crew.team; line < job.lines; line += crew.count) {
+        const uint depth = line_depth(t, line);
+        const bool known = depth < job.known;
+        if (!known && !(job.keep && depth == job.size)) continue;
+        __global cell *own = t->cells + line * job.stride, *margin = margin_line(t, line, depth);
+        uint i = crew.member;
+        if (LANES == 1 && known && !job.plane_list)
+            for (; i + 16 <= job.plane_count; i += 16)
+                vstore16(vload16(0, margin + job.first_plane + i), 0, own + i);
+        for (; i <= job.plane_count; i += crew.size) {
+            /* The plane of every row also covers the padding, so its own count is not used. */
+            if (depth == 0 && i == job.plane_count) own[i] = (cell)t->launch.total;
+            if (known)
+                own[i] = margin[job_plane(t, i)];
+            else
+                margin[job_plane(t, i)] = own[i];
+        }
+    }
+}
+
+#endif

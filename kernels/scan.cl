@@ -1,0 +1,178 @@
+/* Counting by grouped scan: one base, extended by every other column at once.
+ *
+ * A one-hot row has a bit for each plane, in stripes of 512 (see shape.cl); stripe s of all rows
+ * lies before stripe s + 1. Row numbers are sorted by base configuration, a chunk at a time, and
+ * each group's rows are added up in bit-sliced counters: word l holds bit l of every plane's count.
+ * The group in which every base column has its omitted state is not read. It is what the others
+ * leave of the margins. */
+#ifndef TBN_KERNELS_SCAN_CL
+#define TBN_KERNELS_SCAN_CL
+
+#include "margins.cl"
+
+enum { SCAN_ROWS = LANES == 1 ? TBN_CPU_SCAN_ROWS : TBN_GPU_SCAN_ROWS, COUNTER_BITS = 16 };
+
+typedef struct sorted_chunk {
+    WORK ushort *keys;  /* each row's group */
+    WORK ushort *order; /* rows, by group */
+    WORK uint *ends;    /* of each group in `order` */
+} sorted_chunk;
+
+INLINE uint omitted_line(const task *t) {
+    uint line = 0;
+    for (uint axis = 0; axis < t->job.size; axis++)
+        line = line * base_column(t, axis).states + base_column(t, axis).omitted;
+    return line;
+}
+
+/* Turns the groups' sizes into their starts. Each lane sums a run of them, in `partial`. */
+INLINE void start_groups(WORK uint *sizes, uint count, WORK uint *partial) {
+    const uint run = divide_up(count, LANES), first = LANE * run, last = min(first + run, count);
+    uint start = 0;
+    if (LANES > 1) {
+        uint own = 0;
+        for (uint group = first; group < last; group++) own += sizes[group];
+        partial[LANE] = own;
+        SYNC();
+        for (uint lane = 0; first < count && lane != LANE; lane++) start += partial[lane];
+    }
+    for (uint group = first; group < last; group++) {
+        const uint size = sizes[group];
+        sizes[group] = start;
+        start += size;
+    }
+}
+
+/* A counting sort of the chunk's rows, less those of the group `skipped`. */
+INLINE void sort_chunk(const task *t, sorted_chunk chunk, uint row, uint rows, uint skipped) {
+    FOR_LANES(group, t->job.lines) chunk.ends[group] = 0;
+    SYNC();
+    FOR_LANES(run, divide_up(rows, KEY_ROWS)) {
+        key_run keys;
+        make_keys(t, 0, t->job.size, row + run * KEY_ROWS, &keys);
+        UNROLL for (uint i = 0; i < KEY_ROWS; i++) chunk.keys[run * KEY_ROWS + i] = keys.rows[i];
+    }
+    SYNC();
+#if LANES == 1
+    /* Whether a row is skipped is too hard to predict, so list the others with no branch. */
+    WORK ushort *listed = chunk.order + SCAN_ROWS;
+    uint count = 0;
+    for (uint i = 0; i < rows; i++) {
+        listed[count] = i;
+        count += chunk.keys[i] != skipped;
+    }
+#define FOR_SORTED_ROWS(i) for (uint j = 0, i = listed[0]; j < count; i = listed[++j])
+#else
+#define FOR_SORTED_ROWS(i) FOR_LANES(i, rows) if (chunk.keys[i] != skipped)
+#endif
+    FOR_SORTED_ROWS(i) post_increment(&chunk.ends[chunk.keys[i]]);
+    SYNC();
+    start_groups(chunk.ends, t->job.lines, (WORK uint *)chunk.order);
+    SYNC();
+    FOR_SORTED_ROWS(i) chunk.order[post_increment(&chunk.ends[chunk.keys[i]])] = i;
+    SYNC();
+}
+
+/* Adds 16 one-hot rows, of which only the first `count` are there. */
+INLINE void add_rows(stripe *counters, __global const stripe *rows, WORK const ushort *order,
+                     uint count) {
+    stripe bits[16];
+    UNROLL for (uint i = 0; i < 16; i++) bits[i] = i < count ? rows[order[i] * STRIPE_LANES] : 0;
+    UNROLL for (uint level = 0; level < 4; level++) {
+        UNROLL for (uint i = 0; i < 8; i++) {
+            if (i < 8u >> level)
+                CARRY_SAVE(stripe, bits[i], counters[level], bits[2 * i], bits[2 * i + 1]);
+        }
+    }
+    UNROLL for (uint level = 4; level < COUNTER_BITS; level++) {
+        const stripe carry = counters[level] & bits[0];
+        counters[level] ^= bits[0];
+        bits[0] = carry;
+    }
+}
+
+/* Adds the counts of the 16 planes from `plane` on, or of this lane's one, if the job has them. */
+INLINE void add_counts(const task *t, uint line, uint plane, stripe counts, uint shift) {
+    const uint i = plane - t->job.first_plane, index = line * t->job.stride + i;
+    if (i >= t->job.plane_count) return;
+#if LANES == 1
+    const cell16 weighted = convert_cell16(counts) << shift;
+    if (!is_shared(t)) {
+        *(__global cell16 *)(t->cells + index) += weighted;
+        return;
+    }
+    cell each[16];
+    vstore16(weighted, 0, each);
+    for (uint k = 0; k < 16; k++) add_to_cell(t, index + k, each[k]);
+#else
+    add_to_cell(t, index, (cell)counts << shift);
+#endif
+}
+
+/* Counts `count` rows of one group in the stripe that starts at `plane`. */
+INLINE void scan_rows(const task *t, __global const stripe *rows, WORK const ushort *order,
+                      uint count, uint line, uint plane, uint shift) {
+    stripe counters[COUNTER_BITS];
+    UNROLL for (uint level = 0; level < COUNTER_BITS; level++) counters[level] = 0;
+    for (; count >= 16; count -= 16, order += 16) add_rows(counters, rows, order, 16);
+    if (count) add_rows(counters, rows, order, count);
+    transpose_bits(counters, COUNTER_BITS);
+    UNROLL for (uint bit = 0; bit < 16; bit++) {
+        add_counts(t, line, plane + 16 * bit, counters[bit] & 0xffff, shift);
+        add_counts(t, line, plane + 16 * (bit + 16), counters[bit] >> 16, shift);
+    }
+}
+
+/* Each team of STRIPE_LANES takes an equal share of the sorted rows, whatever their groups. */
+INLINE void scan_chunk(const task *t, sorted_chunk chunk, uint row, uint shift) {
+    const tbn_job job = t->job;
+    const uint member = LANE % STRIPE_LANES, sorted = chunk.ends[job.lines - 1];
+    const uint share = divide_up(sorted, LANES / STRIPE_LANES * 16) * 16;
+    const uint begin = LANE / STRIPE_LANES * share, end = min(begin + share, sorted);
+    for (uint s = job.first_plane / TBN_STRIPE_PLANES;
+         s * TBN_STRIPE_PLANES < job.first_plane + job.plane_count; s++) {
+        __global const stripe *rows = (__global const stripe *)t->bits + member +
+                                      (s * t->launch.row_stride + row) * STRIPE_LANES;
+        for (uint next = begin; next < end;) {
+            const uint line = chunk.keys[chunk.order[next]], stop = min(chunk.ends[line], end);
+            scan_rows(t, rows, chunk.order + next, stop - next, line,
+                      s * TBN_STRIPE_PLANES + member, shift);
+            next = stop;
+        }
+    }
+    FOR_LANES(line, job.lines) {
+        const uint size = chunk.ends[line] - (line ? chunk.ends[line - 1] : 0);
+        add_to_cell(t, line * job.stride + job.plane_count, (cell)size << shift);
+    }
+}
+
+INLINE void count_by_scan(const task *t) {
+    WORK ushort *work = (WORK ushort *)t->work;
+    const sorted_chunk chunk = {work, work + SCAN_ROWS,
+                                (WORK uint *)(work + (LANES == 1 ? 3 : 2) * SCAN_ROWS)};
+    const uint skipped = omitted_line(t);
+    for (uint s = 0; s < t->launch.segment_count; s++) {
+        const tbn_segment segment = task_segment(t, s);
+        for (uint row = segment.begin; row < segment.end; row += SCAN_ROWS) {
+            sort_chunk(t, chunk, row, min(segment.end - row, (uint)SCAN_ROWS), skipped);
+            scan_chunk(t, chunk, row, segment.shift);
+            SYNC();
+        }
+    }
+}
+
+INLINE void finish_scan(const task *t) {
+    const tbn_job job = t->job;
+    const uint skipped = omitted_line(t), width = job.stride / CELL_VECTOR;
+    __global const cell *margin = margin_line(t, skipped, 0);
+    FOR_LANES(i, job.plane_count + 1) t->cells[skipped * job.stride + i] = margin[job_plane(t, i)];
+    SYNC();
+    __global cell_vector *cells = (__global cell_vector *)t->cells;
+    FOR_LANES(i, width) {
+        cell_vector rest = 2 * cells[skipped * width + i];
+        for (uint line = 0; line < job.lines; line++) rest -= cells[line * width + i];
+        cells[skipped * width + i] = rest;
+    }
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* A task is one work-group's share of a job: all of its rows, or a part of them. */
+#ifndef TBN_KERNELS_TASK_CL
+#define TBN_KERNELS_TASK_CL
+
+#include "shape.cl"
+
+typedef struct task {
+    tbn_launch launch;
+    tbn_job job;
+    uint begin, end; /* rows */
+    __global const uint *plan;
+    __global const tbn_column_layout *columns;
+    __global const uchar *codes;
+    __global const uchar *bits; /* planes or one-hot rows, for the methods that read them */
+    __global const tbn_segment *segments;
+    __global const cell *weights;
+    __global cell *margins;
+    __global const ulong *memo;
+    __global cell *cells;
+    WORK uchar *work;
+} task;
+
+INLINE tbn_column_layout base_column(const task *t, uint axis) {
+    return t->columns[t->plan[t->job.columns + axis]];
+}
+
+/* The plane that is counted in cell `i` of each line. The view's last plane holds every row, and
+ * stands for the total. */
+INLINE uint job_plane(const task *t, uint i) {
+    if (i >= t->job.plane_count) return t->launch.plane_count;
+    if (t->job.plane_list) return t->plan[t->job.plane_list + i];
+    return min(t->job.first_plane + i, t->launch.plane_count);
+}
+
+/* Whether anyone else may be adding to the job's cells. */
+INLINE bool is_shared(const task *t) {
+    return LANES > 1 || t->launch.parts > 1;
+}
+
+INLINE void add_to_cell(const task *t, uint index, cell value) {
+    if (!is_shared(t))
+        t->cells[index] += value;
+    else if (value)
+        atomic_add_cell(t->cells + index, value);
+}
+
+INLINE cell row_weight(const task *t, uint row) {
+    return t->launch.weighted ? t->weights[row] : 1;
+}
+
+/* The task's rows within one segment of a bit layout; `begin` may then be past `end`. */
+INLINE tbn_segment task_segment(const task *t, uint index) {
+    const tbn_segment segment = t->segments[index];
+    return (tbn_segment){max(segment.begin, t->begin), min(segment.end, t->end), segment.shift};
+}
+
+/* Keys are made for a run of rows at once. Layouts are padded, so a run may pass the last row. */
+#if LANES == 1
+#define KEY_VECTORS 4
+#define KEY_ROWS 64u
+typedef uint16 key_vector;
+typedef uchar16 narrow_vector;
+#define convert_keys convert_uint16
+#else
+#define KEY_VECTORS 1
+#define KEY_ROWS 4u
+typedef uint4 key_vector;
+typedef uchar4 narrow_vector;
+#define convert_keys convert_uint4
+#endif
+
+typedef union key_run {
+    key_vector vectors[KEY_VECTORS];
+    uint rows[KEY_ROWS];
+} key_run;
+
+/* Reads the states of base columns [first, last) as the digits of one number for each row. */
+INLINE void make_keys(const task *t, uint first, uint last, uint row, key_run *run) {
+    key_vector keys[KEY_VECTORS];
+    UNROLL for (uint v = 0; v < KEY_VECTORS; v++) keys[v] = 0;
+    for (uint axis = first; axis < last; axis++) {
+        const tbn_column_layout column = base_column(t, axis);
+        __global const uchar *codes = t->codes + column.unit * t->launch.row_stride;
+        if (column.states <= 256) {
+            __global const narrow_vector *narrow = (__global const narrow_vector *)(codes + row);
+            UNROLL for (uint v = 0; v < KEY_VECTORS; v++) keys[v] =
+                keys[v] * column.states + convert_keys(narrow[v]);
+        } else {
+            __global const key_vector *wide = (__global const key_vector *)(codes + 4ul * row);
+            UNROLL for (uint v = 0; v < KEY_VECTORS; v++) keys[v] =
+                keys[v] * column.states + wide[v];
+        }
+    }
+    UNROLL for (uint v = 0; v < KEY_VECTORS; v++) run->vectors[v] = keys[v];
+}
+
+#endif
