@@ -19,12 +19,12 @@ endforeach()
 
 add_subdirectory(bench EXCLUDE_FROM_ALL)
 
-add_executable(example EXCLUDE_FROM_ALL ../docs/example/example.c)
+add_executable(example ../docs/example/example.c)
 target_link_libraries(example PRIVATE tallybn_shared)
 
 # Each cli/test_*.py is one pytest run against the built program.
 find_program(PYTEST NAMES pytest-3 pytest)
-if(PYTEST AND TALLYBN_CLI_TESTS)
+if(PYTEST)
   file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
   foreach(source ${cli_tests})
     get_filename_component(name ${source} NAME_WE)
