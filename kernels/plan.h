@@ -40,7 +40,8 @@ typedef enum tbn_kernel { TBN_PLANES, TBN_SCAN, TBN_HISTOGRAM, TBN_HASH, TBN_KER
 /* What a launch does with each job, in this order. */
 #define TBN_STEP_CLEAR 1u
 #define TBN_STEP_COUNT 2u
-#define TBN_STEP_FINISH 4u /* recover the cells that were not counted, and sum the terms */
+#define TBN_STEP_RECOVER 4u /* the cells that planes and scans do not count */
+#define TBN_STEP_REDUCE 8u
 
 typedef struct tbn_column_layout {
     u32 states;

@@ -263,7 +263,7 @@ INLINE void count_by_planes(const task *t) {
 }
 
 /* Along each base column, the omitted state's cells are "any state" less the other states. */
-INLINE void finish_planes(const task *t) {
+INLINE void recover_planes(const task *t) {
     exchange_margins(t);
     __global cell_vector *cells = (__global cell_vector *)t->cells;
     const uint size = t->job.lines * t->job.stride / CELL_VECTOR;

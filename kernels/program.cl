@@ -1,9 +1,9 @@
 /* The whole program. The host embeds this file, with what it includes.
  *
- * A counting kernel's work-groups draw tasks until none is left. Usually a group clears, counts and
- * reduces a job alone, in cells that it reuses and that stay in its cache. When there are too few
- * jobs to fill the device, or too many rows for one launch, each job has a place of its own, and
- * its steps are separate launches. */
+ * A job is counted, the cells that were left out are recovered, and its terms are reduced. Usually
+ * it has a place of its own in a buffer of cleared cells, and any number of launches and
+ * work-groups add their rows to it before the other steps. The CPU shape can also do it all in one
+ * go, in cells that each core reuses and keeps in cache. */
 #include "hash.cl"
 #include "histogram.cl"
 #include "layout.cl"
@@ -11,85 +11,83 @@
 #include "reduce.cl"
 #include "scan.cl"
 
-INLINE void clear_cells(const task *t) {
-    const uint key_cells = t->job.key_words * t->job.lines / (sizeof(cell) / sizeof(uint));
-    const uint size = divide_up(t->job.lines * t->job.stride + key_cells, CELL_VECTOR);
-    FOR_LANES(i, size)((__global cell_vector *)t->cells)[i] = 0;
-}
-
-INLINE void run_task(const task *t, uint method, __global tbn_result *results) {
-    if (t->launch.steps & TBN_STEP_CLEAR) clear_cells(t);
-    SYNC();
-    if (t->launch.steps & TBN_STEP_COUNT) {
-        if (method == TBN_PLANES) count_by_planes(t);
-        if (method == TBN_SCAN) count_by_scan(t);
-        if (method == TBN_HISTOGRAM) count_by_histogram(t);
-        if (method == TBN_HASH) count_by_hash(t);
-    }
-    SYNC();
-    if (t->launch.steps & TBN_STEP_FINISH) {
-        if (method == TBN_PLANES) finish_planes(t);
-        if (method == TBN_SCAN) finish_scan(t);
-        SYNC();
-        reduce(t, results);
-    }
-}
-
-INLINE uint draw_ticket(const task *t, __global uint *counter) {
-    WORK uint *ticket = (WORK uint *)t->work;
-    SYNC();
-    if (LANE == 0) *ticket = atomic_inc(counter) - t->launch.first_ticket;
-    SYNC();
-    const uint drawn = *ticket;
-    SYNC();
-    return drawn;
-}
-
-INLINE void run_tasks(task *t, uint method, __global uint *plan, __global cell *cells,
-                      __global tbn_result *results) {
-    const tbn_launch launch = t->launch;
-    const uint tasks = launch.job_count * launch.parts;
-    const uint share =
-        divide_up(launch.end - launch.begin, launch.parts * TBN_ROW_ALIGNMENT) * TBN_ROW_ALIGNMENT;
-    for (uint first; (first = draw_ticket(t, plan) * launch.grain) < tasks;) {
-        for (uint i = first; i < min(first + launch.grain, tasks); i++) {
-            t->job = *(__global const tbn_job *)(plan + plan[launch.jobs + i % launch.job_count]);
-            t->begin = min(launch.begin + i / launch.job_count * share, launch.end);
-            t->end = min(t->begin + share, launch.end);
-            t->cells =
-                cells + (launch.group_cells ? get_group_id(0) * launch.group_cells : t->job.place);
-            run_task(t, method, results);
-        }
-    }
-}
-
-#if LANES == 1
-#define DECLARE_WORK __global uchar *work = work_buffer + get_group_id(0) * WORK_BYTES
-#else
-#define DECLARE_WORK __local ulong2 work[WORK_BYTES / sizeof(ulong2)]
-#endif
-
-#define COUNTING_KERNEL(name, method)                                                              \
+#define COUNTING_KERNEL(name)                                                                      \
     KERNEL void name(tbn_launch launch, __global uint *plan,                                       \
                      __global const tbn_column_layout *columns, __global const uchar *codes,       \
                      __global const uchar *bits, __global const tbn_segment *segments,             \
                      __global const cell *weights, __global cell *margins,                         \
                      __global const ulong *memo, __global cell *cells,                             \
-                     __global uchar *work_buffer, __global tbn_result *results) {                  \
-        DECLARE_WORK;                                                                              \
-        task t;                                                                                    \
-        t.launch = launch, t.plan = plan, t.columns = columns, t.codes = codes, t.bits = bits;     \
-        t.segments = segments, t.weights = weights, t.margins = margins, t.memo = memo;            \
-        t.work = (WORK uchar *)work;                                                               \
-        run_tasks(&t, method, plan, cells, results);                                               \
+                     __global uchar *work_buffer, __global tbn_result *results)
+
+#define DECLARE_TASK(t, work)                                                                      \
+    task t = {launch, plan, columns, codes, bits, segments, weights, margins, memo, work}
+
+/* Tasks with the same rows are neighbours, so that they meet in the device's cache. */
+INLINE void take_task(task *t, uint index, __global cell *cells) {
+    const tbn_launch launch = t->launch;
+    const uint part = index / launch.job_count, job = index % launch.job_count;
+    const uint share = divide_up(launch.end - launch.begin, launch.parts * TBN_ROW_ALIGNMENT);
+    t->job = *(__global const tbn_job *)(t->plan + t->plan[launch.jobs + job]);
+    t->begin = min(launch.begin + part * share * TBN_ROW_ALIGNMENT, launch.end);
+    t->end = min(t->begin + share * TBN_ROW_ALIGNMENT, launch.end);
+    t->cells = cells + (launch.group_cells ? get_group_id(0) * launch.group_cells : t->job.place);
+}
+
+#if LANES == 1
+
+INLINE void clear_cells(const task *t) {
+    const uint key_cells = t->job.key_words * t->job.lines / (sizeof(cell) / sizeof(uint));
+    const uint size = divide_up(t->job.lines * t->job.stride + key_cells, CELL_VECTOR);
+    __global cell_vector *cells = (__global cell_vector *)t->cells;
+    for (uint i = 0; i < size; i++) cells[i] = 0;
+}
+
+INLINE void run_task(const task *t, __global tbn_result *results) {
+    const uint steps = t->launch.steps, method = t->launch.kernel_index;
+    if (steps & TBN_STEP_CLEAR) clear_cells(t);
+    if (steps & TBN_STEP_COUNT) {
+        if (method == TBN_PLANES) count_by_planes(t);
+        if (method == TBN_SCAN) count_by_scan(t);
+        if (method == TBN_HISTOGRAM) count_by_histogram(t);
+        if (method == TBN_HASH) count_by_hash(t);
+    }
+    if (steps & TBN_STEP_RECOVER) {
+        if (method == TBN_PLANES) recover_planes(t);
+        if (method == TBN_SCAN) recover_scan(t);
+    }
+    if (steps & TBN_STEP_REDUCE) reduce(t, results);
+}
+
+/* There is a work-group for each core, which draws tickets for tasks until none is left. */
+COUNTING_KERNEL(run_tasks) {
+    DECLARE_TASK(t, work_buffer + get_group_id(0) * WORK_BYTES);
+    const uint tasks = launch.job_count * launch.parts;
+    for (uint first; (first = (atomic_inc(plan) - launch.first_ticket) * launch.grain) < tasks;) {
+        for (uint i = first; i < min(first + launch.grain, tasks); i++) {
+            take_task(&t, i, cells);
+            run_task(&t, results);
+        }
+    }
+}
+
+#else
+
+/* There is a work-group for each task, and a kernel for each step, with the registers and the
+ * local memory that it alone needs. */
+#define TASK_KERNEL(name, work_bytes, step)                                                        \
+    COUNTING_KERNEL(name) {                                                                        \
+        __local ulong2 work[(work_bytes) / sizeof(ulong2)];                                        \
+        DECLARE_TASK(t, (WORK uchar *)work);                                                       \
+        take_task(&t, get_group_id(0), cells);                                                     \
+        step;                                                                                      \
     }
 
-/* On a GPU each method gets only the registers that it needs. On a CPU one kernel builds faster. */
-#if LANES == 1
-COUNTING_KERNEL(count_any, launch.kernel_index)
-#else
-COUNTING_KERNEL(count_planes, TBN_PLANES)
-COUNTING_KERNEL(count_scan, TBN_SCAN)
-COUNTING_KERNEL(count_histogram, TBN_HISTOGRAM)
-COUNTING_KERNEL(count_hash, TBN_HASH)
+TASK_KERNEL(count_planes, WORK_BYTES, count_by_planes(&t))
+TASK_KERNEL(count_scan, WORK_BYTES, count_by_scan(&t))
+TASK_KERNEL(count_histogram, WORK_BYTES, count_by_histogram(&t))
+TASK_KERNEL(count_hash, WORK_BYTES, count_by_hash(&t))
+TASK_KERNEL(recover_from_planes, sizeof(ulong2), recover_planes(&t))
+TASK_KERNEL(recover_from_scan, sizeof(ulong2), recover_scan(&t))
+TASK_KERNEL(reduce_terms, LANES * sizeof(tbn_result), reduce(&t, results))
+
 #endif

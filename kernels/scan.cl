@@ -161,7 +161,7 @@ INLINE void count_by_scan(const task *t) {
     }
 }
 
-INLINE void finish_scan(const task *t) {
+INLINE void recover_scan(const task *t) {
     const tbn_job job = t->job;
     const uint skipped = omitted_line(t), width = job.stride / CELL_VECTOR;
     __global const cell *margin = margin_line(t, skipped, 0);

@@ -6,8 +6,6 @@
 
 typedef struct task {
     tbn_launch launch;
-    tbn_job job;
-    uint begin, end; /* rows */
     __global const uint *plan;
     __global const tbn_column_layout *columns;
     __global const uchar *codes;
@@ -16,8 +14,11 @@ typedef struct task {
     __global const cell *weights;
     __global cell *margins;
     __global const ulong *memo;
-    __global cell *cells;
     WORK uchar *work;
+
+    tbn_job job;
+    uint begin, end; /* rows */
+    __global cell *cells;
 } task;
 
 INLINE tbn_column_layout base_column(const task *t, uint axis) {

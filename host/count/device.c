@@ -32,34 +32,27 @@ static bool has_vector_popcount(const tbn_driver *driver) {
 #endif
 }
 
-static tbn_status create_kernel(tbn_device *device, const tbn_kernels *kernels, const char *name,
-                                cl_kernel *kernel) {
-    cl_int code;
-    *kernel = clCreateKernel(kernels->program.handle, name, &code);
-    return tbn_driver_check(&device->driver, code, "clCreateKernel");
-}
-
 static tbn_status build(tbn_device *device, bool fractional, tbn_kernels *kernels) {
-    static const char *const names[TBN_KERNELS] = {"count_planes", "count_scan", "count_histogram",
-                                                   "count_hash"};
+    static const char *const names[TBN_ENTRIES] = {
+        "gather_codes",        "make_planes",       "make_one_hot",    "run_tasks",
+        "count_planes",        "count_scan",        "count_histogram", "count_hash",
+        "recover_from_planes", "recover_from_scan", "reduce_terms"};
     char options[128];
     snprintf(options, sizeof options, "-cl-std=CL1.2 -w -DLANES=%u -DFRACTIONAL=%d -DVPOPCNT=%d",
              device->lanes, fractional, has_vector_popcount(&device->driver));
     TBN_TRY(tbn_program_build(&device->driver, source, options, &kernels->program));
-    for (size_t i = 0; i < TBN_KERNELS; i++)
-        TBN_TRY(create_kernel(device, kernels, device->lanes == 1 ? "count_any" : names[i],
-                              &kernels->count[i]));
-    TBN_TRY(create_kernel(device, kernels, "gather_codes", &kernels->gather_codes));
-    TBN_TRY(create_kernel(device, kernels, "make_planes", &kernels->make_planes));
-    return create_kernel(device, kernels, "make_one_hot", &kernels->make_one_hot);
+    for (size_t i = 0; i < TBN_ENTRIES; i++) {
+        if (device->lanes == 1 ? i > TBN_ENTRY_RUN_TASKS : i == TBN_ENTRY_RUN_TASKS) continue;
+        cl_int code;
+        kernels->entries[i] = clCreateKernel(kernels->program.handle, names[i], &code);
+        TBN_TRY(tbn_driver_check(&device->driver, code, "clCreateKernel"));
+    }
+    return TBN_OK;
 }
 
 static void release(tbn_kernels *kernels) {
-    const cl_kernel layout[] = {kernels->gather_codes, kernels->make_planes, kernels->make_one_hot};
-    for (size_t i = 0; i < TBN_COUNT_OF(layout); i++)
-        if (layout[i]) clReleaseKernel(layout[i]);
-    for (size_t i = 0; i < TBN_KERNELS; i++)
-        if (kernels->count[i]) clReleaseKernel(kernels->count[i]);
+    for (size_t i = 0; i < TBN_ENTRIES; i++)
+        if (kernels->entries[i]) clReleaseKernel(kernels->entries[i]);
     if (kernels->program.handle) clReleaseProgram(kernels->program.handle);
     *kernels = (tbn_kernels){0};
 }

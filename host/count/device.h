@@ -15,11 +15,22 @@ typedef struct tbn_rates {
     double launch; /* for a pass with nothing to do */
 } tbn_rates;
 
+/* The program's kernels. Each method has one that counts, and the first two one that recovers. */
+typedef enum tbn_entry {
+    TBN_ENTRY_GATHER_CODES,
+    TBN_ENTRY_MAKE_PLANES,
+    TBN_ENTRY_MAKE_ONE_HOT,
+    TBN_ENTRY_RUN_TASKS, /* the CPU shape has this one for all the rest */
+    TBN_ENTRY_COUNT,
+    TBN_ENTRY_RECOVER = TBN_ENTRY_COUNT + TBN_KERNELS,
+    TBN_ENTRY_REDUCE = TBN_ENTRY_RECOVER + 2,
+    TBN_ENTRIES
+} tbn_entry;
+
 /* The program is built twice over, when needed: for whole counts, and for fractional ones. */
 typedef struct tbn_kernels {
     tbn_program program;
-    cl_kernel count[TBN_KERNELS];
-    cl_kernel gather_codes, make_planes, make_one_hot;
+    cl_kernel entries[TBN_ENTRIES];
     tbn_rates rates;
 } tbn_kernels;
 

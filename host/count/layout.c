@@ -54,13 +54,13 @@ static tbn_status upload_source(tbn_view *view, const tbn_slab *slab, upload *jo
     return is_shared ? tbn_buffer_share(view->driver, source, &residence->source) : TBN_OK;
 }
 
-static tbn_status launch(tbn_view *view, cl_kernel kernel, const tbn_argument *arguments,
+static tbn_status launch(tbn_view *view, tbn_entry entry, const tbn_argument *arguments,
                          size_t argument_count, size_t bytes) {
     enum { BYTES_WORTH_A_GROUP = 1 << 15, WAVES = 4 };
     const size_t groups =
         TBN_MIN(tbn_divide_up(bytes, BYTES_WORTH_A_GROUP), (size_t)view->device->groups * WAVES);
-    return tbn_driver_launch(view->driver, kernel, arguments, argument_count, groups,
-                             view->device->lanes);
+    return tbn_driver_launch(view->driver, view->kernels->entries[entry], arguments, argument_count,
+                             groups, view->device->lanes);
 }
 
 /* The bits of a row's weight that put it in a segment. A plain layout has only segment 0. */
@@ -149,7 +149,7 @@ static tbn_status make_codes(tbn_view *view, const tbn_slab *slab, bool by_bit,
                                       TBN_VALUE_ARGUMENT(view->column_count),
                                       TBN_BUFFER_ARGUMENT(layout->codes),
                                       TBN_VALUE_ARGUMENT(layout->row_stride)};
-    status = launch(view, view->kernels->gather_codes, arguments, TBN_COUNT_OF(arguments), size);
+    status = launch(view, TBN_ENTRY_GATHER_CODES, arguments, TBN_COUNT_OF(arguments), size);
 done:
     tbn_buffer_release(&source);
     tbn_buffer_release(&rows);
@@ -163,7 +163,7 @@ static tbn_status make_planes(tbn_view *view, tbn_layout *layout) {
         TBN_BUFFER_ARGUMENT(layout->codes),     TBN_BUFFER_ARGUMENT(view->layouts.columns),
         TBN_VALUE_ARGUMENT(view->column_count), TBN_VALUE_ARGUMENT(view->plane_count),
         TBN_BUFFER_ARGUMENT(layout->planes),    TBN_VALUE_ARGUMENT(layout->row_stride)};
-    return launch(view, view->kernels->make_planes, arguments, TBN_COUNT_OF(arguments), size);
+    return launch(view, TBN_ENTRY_MAKE_PLANES, arguments, TBN_COUNT_OF(arguments), size);
 }
 
 static tbn_status make_one_hot(tbn_view *view, tbn_layout *layout) {
@@ -172,7 +172,7 @@ static tbn_status make_one_hot(tbn_view *view, tbn_layout *layout) {
     const tbn_argument arguments[] = {
         TBN_BUFFER_ARGUMENT(layout->planes), TBN_VALUE_ARGUMENT(view->plane_count),
         TBN_BUFFER_ARGUMENT(layout->one_hot), TBN_VALUE_ARGUMENT(layout->row_stride)};
-    return launch(view, view->kernels->make_one_hot, arguments, TBN_COUNT_OF(arguments), size);
+    return launch(view, TBN_ENTRY_MAKE_ONE_HOT, arguments, TBN_COUNT_OF(arguments), size);
 }
 
 static void clear_layout(tbn_layout *layout) {

@@ -103,16 +103,12 @@ typedef struct run {
     size_t groups; /* at most */
 } run;
 
-static tbn_status launch_steps(run *r, const tbn_layout *layout, uint32_t steps) {
+static tbn_status launch_entry(run *r, const tbn_layout *layout, size_t entry, size_t groups) {
     tbn_view *view = r->view;
     tbn_launch *launch = &r->launch;
     const tbn_kernel kernel = r->flight->pass.kernel;
-    const size_t tasks = (size_t)launch->job_count * launch->parts;
-    const size_t groups = TBN_MIN(tasks, r->groups);
-    launch->steps = steps;
     launch->row_stride = layout->row_stride;
     launch->segment_count = layout->segment_count;
-    launch->grain = (uint32_t)tbn_divide_up(tasks, groups * TICKETS_PER_GROUP);
     const tbn_buffer bits = kernel == TBN_SCAN ? layout->one_hot : layout->planes;
     const tbn_argument arguments[] = {TBN_VALUE_ARGUMENT(*launch),
                                       TBN_BUFFER_ARGUMENT(r->flight->plan),
@@ -126,8 +122,24 @@ static tbn_status launch_steps(run *r, const tbn_layout *layout, uint32_t steps)
                                       TBN_BUFFER_ARGUMENT(r->scratch->cells),
                                       TBN_BUFFER_ARGUMENT(r->scratch->work),
                                       TBN_BUFFER_ARGUMENT(r->flight->device_results)};
-    TBN_TRY(tbn_driver_launch(view->driver, view->kernels->count[kernel], arguments,
-                              TBN_COUNT_OF(arguments), groups, view->device->lanes));
+    return tbn_driver_launch(view->driver, view->kernels->entries[entry], arguments,
+                             TBN_COUNT_OF(arguments), groups, view->device->lanes);
+}
+
+static tbn_status launch_steps(run *r, const tbn_layout *layout, uint32_t steps) {
+    tbn_launch *launch = &r->launch;
+    const tbn_kernel kernel = r->flight->pass.kernel;
+    const size_t tasks = (size_t)launch->job_count * launch->parts;
+    if (r->view->device->lanes > 1) {
+        if (steps == TBN_STEP_COUNT)
+            return launch_entry(r, layout, TBN_ENTRY_COUNT + kernel, tasks);
+        if (kernel <= TBN_SCAN) TBN_TRY(launch_entry(r, layout, TBN_ENTRY_RECOVER + kernel, tasks));
+        return launch_entry(r, layout, TBN_ENTRY_REDUCE, tasks);
+    }
+    const size_t groups = TBN_MIN(tasks, r->groups);
+    launch->steps = steps;
+    launch->grain = (uint32_t)tbn_divide_up(tasks, groups * TICKETS_PER_GROUP);
+    TBN_TRY(launch_entry(r, layout, TBN_ENTRY_RUN_TASKS, groups));
     /* Each group draws one ticket too many, which tells it to stop. */
     launch->first_ticket += (uint32_t)(tbn_divide_up(tasks, launch->grain) + groups);
     return TBN_OK;
@@ -176,7 +188,7 @@ static tbn_status run_placed(run *r, size_t parts) {
     r->launch.parts = (uint32_t)parts;
     for (size_t slab = 0; slab < slabs; slab++) TBN_TRY(count_slab(r, slab, time / (double)slabs));
     r->launch.parts = 1;
-    return launch_steps(r, &(tbn_layout){0}, TBN_STEP_FINISH);
+    return launch_steps(r, &(tbn_layout){0}, TBN_STEP_RECOVER | TBN_STEP_REDUCE);
 }
 
 static tbn_status run_whole(run *r) {
@@ -191,7 +203,8 @@ static tbn_status run_whole(run *r) {
     r->launch.parts = 1;
     r->launch.end = layout->row_count;
     r->launch.group_cells = (uint32_t)pass->largest_cells;
-    return launch_steps(r, layout, TBN_STEP_CLEAR | TBN_STEP_COUNT | TBN_STEP_FINISH);
+    return launch_steps(r, layout,
+                        TBN_STEP_CLEAR | TBN_STEP_COUNT | TBN_STEP_RECOVER | TBN_STEP_REDUCE);
 }
 
 tbn_status tbn_flight_launch(tbn_view *view, tbn_flight *flight, tbn_scratch *scratch,

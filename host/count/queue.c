@@ -94,7 +94,8 @@ tbn_status tbn_queue_add(tbn_view *view, tbn_kernel kernel, const tbn_job *job, 
                          double cost, tbn_sum *sums, tbn_job_space *space) {
     tbn_queue *queue = &view->residence->queue;
     tbn_pass *pass = &queue->open[kernel];
-    const bool placed = queue->reader.read || view->layouts.slab_count > 1 ||
+    const bool placed = view->device->lanes > 1 || queue->reader.read ||
+                        view->layouts.slab_count > 1 ||
                         cost * view->device->groups > TBN_LAUNCH_TIME;
     cells = tbn_round_up(cells, TBN_LINE_ALIGNMENT);
     if (is_full(view, pass, cells, placed)) TBN_TRY(launch(view, kernel));
