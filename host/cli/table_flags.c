@@ -1,19 +1,145 @@
 #include "cli/cli.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static tbn_read_options settings;
+static tbn_choice spelling = {(const char *const[]){"refuse", "keep", "fold", NULL}, 0};
+static tbn_choice binning = {(const char *const[]){"quantiles", "widths", NULL}, 0};
 
 static void init(void) {
     tbn_read_options_init(&settings);
 }
 
+/* Copies the item at `*text`, which ends at `stop` unless that is within double quotes, and leaves
+ * `*text` at its end. NULL when out of memory. */
+static char *take_item(const char **text, char stop) {
+    const char *at = *text + strspn(*text, " ");
+    char *item = malloc(strlen(at) + 1), *end = item;
+    if (!item) return NULL;
+    bool quoted = *at == '"';
+    for (at += quoted; *at && (quoted || *at != stop); at++) {
+        if (quoted && *at == '"' && at[1] != '"') {
+            quoted = false;
+            continue;
+        }
+        at += quoted && *at == '"';
+        *end++ = *at;
+    }
+    while (end > item && end[-1] == ' ') end--;
+    *end = '\0';
+    *text = at;
+    return item;
+}
+
+/* The lists live as long as the program. */
+static tbn_status append_items(tbn_cli *cli, const char *text, tbn_strings *list) {
+    do {
+        const char **items = reallocarray((void *)list->items, list->count + 1, sizeof *items);
+        if (!items) return tbn_cli_no_memory(cli);
+        list->items = items;
+        items[list->count] = take_item(&text, ',');
+        if (!items[list->count]) return tbn_cli_no_memory(cli);
+        list->count++;
+    } while (*text++);
+    return TBN_OK;
+}
+
+static tbn_status parse_list(tbn_cli *cli, const tbn_flag *flag, const char *text) {
+    if (!flag->given) *(tbn_strings *)flag->target = (tbn_strings){0};
+    return append_items(cli, text, flag->target);
+}
+
+static tbn_status parse_character(tbn_cli *cli, const tbn_flag *flag, const char *text) {
+    if (!strcmp(text, "tab") || !strcmp(text, "\\t")) text = "\t";
+    if (!strcmp(text, "space")) text = " ";
+    if (strlen(text) != 1)
+        return tbn_cli_usage(cli, "--%s takes one character, not '%s'", flag->name, text);
+    *(char *)flag->target = *text;
+    return TBN_OK;
+}
+
+static tbn_status read_cuts(tbn_cli *cli, tbn_strings texts, tbn_declaration *declaration) {
+    double *cuts = calloc(texts.count, sizeof *cuts);
+    declaration->cuts = cuts;
+    declaration->state_count++;
+    if (!cuts) return tbn_cli_no_memory(cli);
+    for (size_t at = 0; at < texts.count; at++)
+        TBN_TRY(tbn_parse_double(cli, &(tbn_flag){.name = "cuts", .target = &cuts[at]},
+                                 texts.items[at]));
+    return TBN_OK;
+}
+
+/* --states and --cuts. */
+static tbn_status parse_declaration(tbn_cli *cli, const tbn_flag *flag, const char *text) {
+    tbn_declaration *all =
+        reallocarray((void *)settings.declarations, settings.declaration_count + 1, sizeof *all);
+    if (!all) return tbn_cli_no_memory(cli);
+    settings.declarations = all;
+    tbn_declaration *next = &all[settings.declaration_count++];
+    *next = (tbn_declaration){.name = take_item(&text, '=')};
+    if (!next->name) return tbn_cli_no_memory(cli);
+    if (*text != '=' || !text[1])
+        return tbn_cli_usage(cli, "--%s takes %s", flag->name, flag->value);
+
+    tbn_strings items = {0};
+    tbn_status status = append_items(cli, text + 1, &items);
+    next->state_count = (uint32_t)items.count;
+    if (!strcmp(flag->name, "states")) {
+        next->labels = items.items;
+        return status;
+    }
+    if (status == TBN_OK) status = read_cuts(cli, items, next);
+    for (size_t at = 0; at < items.count; at++) free((void *)items.items[at]);
+    free((void *)items.items);
+    return status;
+}
+
+#define PARSED(flag_name, value_name, address, parser, help_text)                                  \
+    {                                                                                              \
+        .name = (flag_name), .value = (value_name), .target = (address), .help = (help_text),      \
+        .parse = (parser)                                                                          \
+    }
+
 static tbn_flag flags[] = {
-    TBN_FLAG("encoding", "NAME", &settings.encoding, "the file's encoding (default: UTF-8)"), {0}};
+    PARSED("columns", "A,B", &settings.columns, parse_list,
+           "use these columns alone. In any list, put double quotes around an item that holds a "
+           "comma"),
+    PARSED("drop", "A,B", &settings.drop, parse_list, "leave these columns out"),
+    PARSED("keep", "A,B", &settings.keep, parse_list,
+           "keep these columns, which learn would leave out"),
+    PARSED("categorical", "A,B", &settings.categorical, parse_list,
+           "keep these columns as text: every spelling is a state, and nothing is binned"),
+    PARSED("states", "COLUMN=X,Y", NULL, parse_declaration, "declare a column's states, in order"),
+    PARSED("bin", "A,B", &settings.bin, parse_list, "bin these columns, however few their values"),
+    TBN_FLAG("bins", "N", &settings.bins, "the most bins for a column (default: 4)"),
+    TBN_FLAG("binning", "HOW", &binning, "quantiles (the default), or equal widths"),
+    PARSED("cuts", "COLUMN=X,Y", NULL, parse_declaration, "bin a column at these cut points"),
+    TBN_FLAG("counts", "COLUMN", &settings.counts, "says how often each row is repeated"),
+    TBN_FLAG("weights", "COLUMN", &settings.weights,
+             "survey weights, which are scaled to the effective number of rows"),
+    PARSED("na", "X,Y", &settings.missing, parse_list,
+           "the texts of a missing cell, beside the empty one (default: NA,N/A,NaN,?)"),
+    TBN_FLAG("spelling", "WHAT", &spelling,
+             "refuse (the default), fold or keep labels that are as alike as Yes, yes and yes."),
+    TBN_FLAG("encoding", "NAME", &settings.encoding, "the file's encoding (default: UTF-8)"),
+    PARSED("separator", "CHARACTER", &settings.separator, parse_character,
+           "between fields; also tab or space (default: found)"),
+    PARSED("decimal", "MARK", &settings.decimal, parse_character,
+           "a point or a comma (default: found)"),
+    TBN_FLAG("skip", "LINES", &settings.skip, "lines above the header (default: any title)"),
+    TBN_FLAG("header", "ROWS", &settings.header,
+             "rows of column names: 0 for none, 2 to join two (default: 1)"),
+    TBN_FLAG("footer", "LINES", &settings.footer, "lines below the data, such as totals"),
+    {0}};
 
 const tbn_flag_group tbn_table_flags = {"Table", flags, init};
 
 tbn_status tbn_cli_read_options(tbn_cli *cli, tbn_read_options *options) {
     (void)cli;
     *options = settings;
+    options->spelling = (tbn_spelling)spelling.index;
+    options->binning = (tbn_binning)binning.index;
     return TBN_OK;
 }
 

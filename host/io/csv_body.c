@@ -11,17 +11,19 @@
 
 enum {
     BLOCK_SIZE = 1 << 17,     /* with its fields, it stays in the second-level cache */
-    MAX_BLOCK_SIZE = 1 << 22, /* for wide tables, whose blocks grow to hold a strip */
-    STRIP_ROWS = 64,          /* looked up a column at a time, within the first-level cache */
-    ROUND_SIZE = 1 << 21,     /* for each thread */
-    MAX_ROUND_SIZE = 1 << 26,
+    MAX_BLOCK_SIZE = 1 << 22, /* for wide tables, whose blocks grow to hold FEWEST_ROWS */
+    FEWEST_ROWS = 64,
+    STRIP_ROWS = 128,     /* looked up a column at a time, within the first-level cache */
+    ROUND_SIZE = 1 << 20, /* for each thread */
+    MAX_ROUND_SIZE = 1 << 25,
     KNOWN_FIELDS = 1 << 19, /* in all columns together */
-    PARALLEL_CELLS = 1 << 16
+    PARALLEL_SIZE = 1 << 15 /* of missed fields */
 };
 
 /* What is left of a block of text once it is split. Rows and lines count from the block's first. */
 typedef struct block {
     size_t row_count, line_count;
+    size_t first_row;      /* in the table */
     bool totals;           /* its last row looks like totals */
     uint16_t *tags;        /* a column at a time */
     char *missed;          /* likewise */
@@ -39,6 +41,8 @@ typedef struct worker {
     uint32_t *firsts; /* field of each row that is kept */
     size_t first_capacity;
     bool *misses; /* for each column */
+    block *blocks;
+    size_t block_count;
 } worker;
 
 typedef struct rounds {
@@ -46,8 +50,9 @@ typedef struct rounds {
     const tbn_head *head;
     tbn_body *body;
     worker *workers;
-    block *blocks;
-    size_t block_size, line, expected_rows;
+    size_t worker_count, worker_blocks;
+    block **blocks; /* of this round, in order */
+    size_t block_size, line, stored_rows, expected_rows;
     pthread_mutex_t lock; /* guards the source and what follows */
     size_t taken, quota;
     bool finished;
@@ -138,9 +143,9 @@ static tbn_status look_up_cells(const tbn_body *body, worker *own, block *result
     const size_t rows = result->row_count, columns = body->column_count;
     tbn_context *context = result->context;
     TBN_TRY(TBN_RESERVE(context, result->tags, result->tag_capacity, rows * columns + 1));
-    TBN_TRY(TBN_RESERVE(context, result->missed, result->missed_capacity, own->text.size + 16));
+    TBN_TRY(TBN_RESERVE(context, result->missed, result->missed_capacity, own->text.size + 32));
     if (!result->missed_starts) TBN_TRY(TBN_ALLOCATE(context, result->missed_starts, columns + 1));
-    if (!own->misses) TBN_TRY(TBN_ALLOCATE(context, own->misses, columns));
+
     for (size_t row = 0; row < rows; row += STRIP_ROWS)
         for (size_t column = 0; column < columns; column++)
             own->misses[column] |= tbn_csv_column_look_up(
@@ -168,11 +173,13 @@ static tbn_status parse(const rounds *job, worker *own, block *result) {
     return look_up_cells(job->body, own, result);
 }
 
-/* NULL when the round is over. */
+/* NULL when the worker's round is over. */
 static block *take_block(rounds *job, worker *own) {
     pthread_mutex_lock(&job->lock);
-    block *next = job->finished || job->taken == job->quota ? NULL : &job->blocks[job->taken++];
-    if (next) {
+    block *next = NULL;
+    if (!job->finished && job->taken < job->quota && own->block_count < job->worker_blocks) {
+        next = job->blocks[job->taken++] = &own->blocks[own->block_count++];
+
         next->row_count = next->line_count = next->jumps.count = 0;
         next->in_line = false;
         next->status = tbn_source_take(next->context, job->source, job->block_size, &own->text,
@@ -184,16 +191,25 @@ static block *take_block(rounds *job, worker *own) {
     return next;
 }
 
-static void parse_blocks(void *data, size_t thread) {
+/* The end of one round and the start of the next. */
+static void store_and_parse(void *data, size_t thread) {
     rounds *job = data;
     worker *own = &job->workers[thread];
+    for (const block *last = own->blocks; last < own->blocks + own->block_count; last++)
+        for (size_t column = 0; last->row_count > 0 && column < job->body->column_count; column++)
+            tbn_csv_column_store(&job->body->columns[column], last->first_row,
+                                 last->tags + column * last->row_count, last->row_count);
+    own->block_count = 0;
     for (block *next; (next = take_block(job, own));) next->status = parse(job, own, next);
 }
 
 /* Numbers the blocks' rows and lines, and reports the first failure. */
 static tbn_status count_rows(tbn_context *context, rounds *job) {
     tbn_body *body = job->body;
-    for (const block *next = job->blocks; next < job->blocks + job->taken; next++) {
+    job->stored_rows = body->row_count;
+    for (size_t index = 0; index < job->taken; index++) {
+        block *next = job->blocks[index];
+        next->first_row = body->row_count;
         if (next->status != TBN_OK) {
             tbn_set_message(context, "%s", tbn_context_message(next->context));
             if (!next->in_line) return next->status;
@@ -212,17 +228,27 @@ static tbn_status count_rows(tbn_context *context, rounds *job) {
                     TBN_MAX_ROWS);
 }
 
-static tbn_status append_blocks(tbn_context *context, void *data, size_t column) {
+static tbn_status resolve_column(tbn_context *context, void *data, size_t index) {
     const rounds *job = data;
-    for (const block *next = job->blocks; next < job->blocks + job->taken; next++) {
+    tbn_csv_column *column = &job->body->columns[index];
+    for (size_t at = 0; at < job->taken; at++) {
+        const block *next = job->blocks[at];
         if (next->row_count == 0) continue;
-        const size_t *starts = next->missed_starts + column;
-        TBN_TRY(tbn_csv_column_append(context, &job->body->columns[column],
-                                      next->tags + column * next->row_count, next->row_count,
-                                      (tbn_span){next->missed + starts[0], starts[1] - starts[0]},
-                                      job->expected_rows));
+        const size_t *starts = next->missed_starts + index;
+        if (starts[0] == starts[1] && column->rest.size == 0) continue;
+        TBN_TRY(tbn_csv_column_resolve(
+            context, column, next->first_row, next->tags + index * next->row_count, next->row_count,
+            (tbn_span){next->missed + starts[0], starts[1] - starts[0]}));
     }
-    return TBN_OK;
+    return tbn_csv_column_reserve(context, column, job->stored_rows, job->expected_rows);
+}
+
+static size_t missed_size(const rounds *job) {
+    size_t size = 0;
+    for (size_t at = 0; at < job->taken; at++)
+        if (job->blocks[at]->row_count > 0)
+            size += job->blocks[at]->missed_starts[job->body->column_count];
+    return size;
 }
 
 /* Columns get their room at once where the file's size tells it: copying them as they grow would
@@ -234,29 +260,53 @@ static void expect_rows(rounds *job, double share) {
     job->expected_rows = (size_t)((double)rows * TBN_MIN(factor, 1024));
 }
 
-static tbn_status run_rounds(tbn_context *context, rounds *job, size_t threads, size_t block_size,
-                             size_t quota) {
+static tbn_status run_rounds(tbn_context *context, rounds *job, size_t block_size, size_t quota) {
     tbn_body *body = job->body;
     /* The first round is the pending text alone, from which the columns learn most fields. */
-    for (job->quota = 1; !job->finished; job->quota = TBN_MIN(quota, 4 * job->quota * threads)) {
+    size_t threads = 1;
+    for (job->quota = 1;; job->quota = TBN_MIN(quota, 4 * job->quota * threads)) {
         TBN_TRY(tbn_poll(context));
-        for (size_t at = 0; at < job->quota; at++) {
-            if (!job->blocks[at].context) job->blocks[at].context = tbn_context_create(NULL);
-            if (!job->blocks[at].context) return TBN_NO_MEMORY(context);
-        }
         job->taken = 0;
-        tbn_parallel_for(job->source->ended ? 1 : TBN_MIN(threads, job->quota), parse_blocks, job);
-        const size_t before = body->row_count;
+        tbn_parallel_for(threads, store_and_parse, job);
+        if (job->taken == 0) return TBN_OK;
         TBN_TRY(count_rows(context, job));
         const double share = tbn_input_share(job->source->input);
         expect_rows(job, share);
-        const bool parallel = (body->row_count - before) * body->column_count >= PARALLEL_CELLS;
-        TBN_TRY(tbn_run_tasks(context, 0, body->column_count, parallel, append_blocks, job));
+        TBN_TRY(tbn_run_tasks(context, 0, body->column_count, missed_size(job) >= PARALLEL_SIZE,
+                              resolve_column, job));
         tbn_progress(context, "reading rows", body->row_count,
                      share > 0 ? (uint64_t)((double)body->row_count / share) : 0);
         job->block_size = block_size;
+        if (!job->source->ended) threads = job->worker_count;
+    }
+}
+
+static tbn_status start_workers(tbn_context *context, rounds *job) {
+    TBN_TRY(TBN_ALLOCATE(context, job->workers, job->worker_count));
+    for (worker *own = job->workers; own < job->workers + job->worker_count; own++) {
+        TBN_TRY(TBN_ALLOCATE(context, own->blocks, job->worker_blocks));
+        TBN_TRY(TBN_ALLOCATE(context, own->misses, job->body->column_count));
+        for (size_t at = 0; at < job->worker_blocks; at++) {
+            own->blocks[at].context = tbn_context_create(NULL);
+            if (!own->blocks[at].context) return TBN_NO_MEMORY(context);
+        }
     }
     return TBN_OK;
+}
+
+static void clear_worker(worker *own, size_t block_count) {
+    for (size_t at = 0; own->blocks && at < block_count; at++) {
+        free(own->blocks[at].tags);
+        free(own->blocks[at].missed);
+        free(own->blocks[at].missed_starts);
+        free(own->blocks[at].jumps.items);
+        tbn_context_destroy(own->blocks[at].context);
+    }
+    free(own->blocks);
+    free(own->text.text);
+    free(own->firsts);
+    free(own->misses);
+    tbn_fields_clear(&own->fields);
 }
 
 tbn_status tbn_body_read(tbn_context *context, tbn_source *source, const tbn_head *head,
@@ -265,36 +315,25 @@ tbn_status tbn_body_read(tbn_context *context, tbn_source *source, const tbn_hea
         TBN_MIN(KNOWN_FIELDS / TBN_MAX(1, body->column_count), TBN_MAX_KNOWN_FIELDS);
     for (size_t column = 0; column < body->column_count; column++)
         body->columns[column].known_limit = (uint32_t)TBN_MAX(known, TBN_NARROW_STATES);
-    const size_t threads = tbn_thread_count();
     const size_t block_size =
-        TBN_MIN(TBN_MAX(BLOCK_SIZE, STRIP_ROWS * head->row_size), MAX_BLOCK_SIZE);
-    const size_t round_size =
-        TBN_MIN(threads * TBN_MAX(ROUND_SIZE, 4 * block_size), MAX_ROUND_SIZE);
-    const size_t quota = round_size / block_size;
+        TBN_MIN(TBN_MAX(BLOCK_SIZE, FEWEST_ROWS * head->row_size), MAX_BLOCK_SIZE);
+    const size_t threads = TBN_MIN(tbn_thread_count(), MAX_ROUND_SIZE / block_size);
+    const size_t share = TBN_MAX(1, TBN_MIN(ROUND_SIZE, MAX_ROUND_SIZE / threads) / block_size);
 
     tbn_status status;
     rounds job = {.source = source,
                   .head = head,
                   .body = body,
                   .line = head->first_line,
+                  .worker_count = threads,
+                  .worker_blocks = 2 * share,
                   .lock = PTHREAD_MUTEX_INITIALIZER};
-    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.workers, threads));
-    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.blocks, quota));
-    status = run_rounds(context, &job, threads, block_size, quota);
+    TBN_TRY_GOTO(start_workers(context, &job));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.blocks, threads * share));
+    status = run_rounds(context, &job, block_size, threads * share);
 done:
-    for (size_t at = 0; job.workers && at < threads; at++) {
-        free(job.workers[at].text.text);
-        free(job.workers[at].firsts);
-        free(job.workers[at].misses);
-        tbn_fields_clear(&job.workers[at].fields);
-    }
-    for (size_t at = 0; job.blocks && at < quota; at++) {
-        free(job.blocks[at].tags);
-        free(job.blocks[at].missed);
-        free(job.blocks[at].missed_starts);
-        free(job.blocks[at].jumps.items);
-        tbn_context_destroy(job.blocks[at].context);
-    }
+    for (size_t at = 0; job.workers && at < threads; at++)
+        clear_worker(&job.workers[at], job.worker_blocks);
     free(job.workers);
     free(job.blocks);
     return status;

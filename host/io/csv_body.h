@@ -1,6 +1,7 @@
-/* Reads the rows of a table on all cores, in rounds. In the first half of a round, threads take
- * blocks of text in turn, split them and look their cells up. In the second, they share out the
- * columns, and append the blocks to each in order. The result does not depend on the threads. */
+/* Reads the rows of a table on all cores, in rounds. First threads take blocks of text in turn,
+ * split them and look their cells up. Then each column resolves the fields that it missed, if any.
+ * Last, each thread stores the blocks that it read, which are in its cache and in no other. The
+ * result does not depend on the threads. */
 #ifndef TBN_IO_CSV_BODY_H
 #define TBN_IO_CSV_BODY_H
 

@@ -22,44 +22,78 @@ static inline size_t place_of(tbn_short_field field, unsigned shift) {
     return (field.head * 0x9e3779b97f4a7c15U + field.tail * 0xc2b2ae3d27d4eb4fU) >> shift;
 }
 
-static inline __attribute__((always_inline)) void look_up(const tbn_csv_column *column,
-                                                          const tbn_fields *fields,
-                                                          const uint32_t *firsts, size_t count,
-                                                          uint16_t *restrict tags, bool two_words) {
+/* The look-up's slow end: a long field, a new one, or one that another has pushed from its place.
+ */
+static __attribute__((noinline)) uint16_t search(const tbn_csv_column *column, const char *text,
+                                                 size_t length, bool *missed) {
+    size_t tag;
+    if (length > sizeof(tbn_short_field)) {
+        tag = (uint32_t)(tbn_dictionary_find(&column->known, text, length) + 1);
+    } else {
+        const tbn_short_field field = load(text, length, true);
+        size_t place = place_of(field, column->shift);
+        while ((tag = column->tags[place]) &&
+               (column->shorts[tag].head != field.head || column->shorts[tag].tail != field.tail))
+            place = (place + 1) & (SIZE_MAX >> column->shift);
+    }
+    if (tag == 0) *missed = true;
+    return (uint16_t)tag;
+}
+
+/* Tags rows from `row` on, and returns the first that needs a search. It calls nothing, so that
+ * all that it needs stays in registers. */
+static inline __attribute__((always_inline)) size_t
+tag_rows(const tbn_csv_column *column, const tbn_fields *fields, const uint32_t *firsts, size_t row,
+         size_t count, uint16_t *restrict tags, bool two_words) {
     const char *text = fields->text;
     const uint32_t *starts = fields->starts + column->field;
     const uint16_t *index = column->tags;
     const tbn_short_field *shorts = column->shorts;
     const unsigned shift = column->shift;
-    for (size_t row = 0; row < count; row++) {
+    for (; row < count; row++) {
         const uint32_t *bounds = starts + firsts[row];
         const size_t start = bounds[0], length = bounds[1] - start - 1;
-        if (__builtin_expect(length > (two_words ? 16 : 8), 0)) {
-            tags[row] = (uint16_t)(tbn_dictionary_find(&column->known, text + start, length) + 1);
-            continue;
-        }
+        if (length > (two_words ? 16 : 8)) break;
         const tbn_short_field field = load(text + start, length, two_words);
-        size_t place = place_of(field, shift), tag = index[place];
-        while (__builtin_expect(shorts[tag].head != field.head ||
-                                    (two_words && shorts[tag].tail != field.tail),
-                                0) &&
-               tag != 0)
-            tag = index[place = (place + 1) & (SIZE_MAX >> shift)];
-        tags[row] = (uint16_t)tag;
+        const size_t tag = tags[row] = index[place_of(field, shift)];
+        if (shorts[tag].head != field.head || (two_words && shorts[tag].tail != field.tail)) break;
     }
+    return row;
+}
+
+/* The same for a column of single characters, such as 0 and 1, which need no hash. */
+static inline size_t tag_characters(const tbn_csv_column *column, const tbn_fields *fields,
+                                    const uint32_t *firsts, size_t row, size_t count,
+                                    uint16_t *restrict tags) {
+    const unsigned char *text = (const unsigned char *)fields->text;
+    const uint32_t *starts = fields->starts + column->field;
+    for (; row < count; row++) {
+        const uint32_t *bounds = starts + firsts[row];
+        if (bounds[1] - bounds[0] != 2) break;
+        tags[row] = column->characters[text[bounds[0]]];
+        if (!tags[row]) break;
+    }
+    return row;
 }
 
 bool tbn_csv_column_look_up(const tbn_csv_column *column, const tbn_fields *fields,
                             const uint32_t *firsts, size_t count, uint16_t *tags) {
-    if (!column->tags || column->rest.size > 0)
+    if (!column->tags || column->rest.size > 0) {
         memset(tags, 0, count * sizeof *tags);
-    else if (column->longest > sizeof(uint64_t))
-        look_up(column, fields, firsts, count, tags, true);
-    else
-        look_up(column, fields, firsts, count, tags, false);
-    uint16_t missed = 0;
-    for (size_t row = 0; row < count; row++) missed |= tags[row] ? 0 : UINT16_MAX;
-    return missed;
+        return true;
+    }
+    bool missed = false;
+    for (size_t row = 0;; row++) {
+        if (column->lengths == 1 << 1)
+            row = tag_characters(column, fields, firsts, row, count, tags);
+        else if (column->lengths < 1 << 9)
+            row = tag_rows(column, fields, firsts, row, count, tags, false);
+        else
+            row = tag_rows(column, fields, firsts, row, count, tags, true);
+        if (row == count) return missed;
+        const uint32_t *bounds = fields->starts + column->field + firsts[row];
+        tags[row] = search(column, fields->text + bounds[0], bounds[1] - bounds[0] - 1, &missed);
+    }
 }
 
 char *tbn_csv_column_copy_missed(const tbn_csv_column *column, const tbn_fields *fields,
@@ -88,11 +122,14 @@ static tbn_status index_new_field(tbn_context *context, tbn_csv_column *column, 
                                   size_t length) {
     const uint32_t count = column->known.count;
     TBN_TRY(TBN_RESERVE(context, column->shorts, column->short_capacity, count + 1));
-    column->shorts[0] = column->shorts[count] = (tbn_short_field){0};
+    column->shorts[0] = (tbn_short_field){0x00ff00ff00ff00ff, 0}; /* NULs within: equals no field */
+    column->shorts[count] = (tbn_short_field){0};
     if (length <= sizeof(tbn_short_field)) {
         memcpy(&column->shorts[count], text, length);
-        column->longest = TBN_MAX(column->longest, length);
+        column->lengths |= 1U << length;
     }
+    if (length == 1 && count <= UINT8_MAX)
+        column->characters[(unsigned char)*text] = (uint8_t)count;
     if (!column->tags || count * PLACES_PER_FIELD > SIZE_MAX >> column->shift) {
         column->shift = column->tags ? column->shift - 2 : 64 - FIRST_PLACE_BITS;
         free(column->tags);
@@ -103,42 +140,16 @@ static tbn_status index_new_field(tbn_context *context, tbn_csv_column *column, 
     return TBN_OK;
 }
 
-static tbn_status reserve_codes(tbn_context *context, tbn_csv_column *column, size_t capacity) {
-    void *codes = reallocarray(column->codes, capacity, tbn_code_size(column->known.count));
-    if (!codes) return TBN_NO_MEMORY(context);
-    column->codes = codes;
-    column->code_capacity = capacity;
-    return TBN_OK;
-}
-
-/* Sets `number` to TBN_NO_TEXT if the field is new and there is no room for it. */
+/* Sets `tag`, to 0 if the field is new and there is no room for it. */
 static tbn_status learn(tbn_context *context, tbn_csv_column *column, const char *text,
-                        size_t length, uint32_t *number) {
-    const uint32_t known = column->known.count;
-    if (known == column->known_limit) {
-        *number = tbn_dictionary_find(&column->known, text, length);
-        return TBN_OK;
-    }
-    *number = tbn_dictionary_add(&column->known, text, length);
-    if (*number == TBN_NO_TEXT) return TBN_NO_MEMORY(context);
-    if (*number < known) return TBN_OK;
-    if (known == TBN_NARROW_STATES) {
-        TBN_TRY(reserve_codes(context, column, column->code_capacity));
-        for (size_t row = column->coded_rows; row-- > 0;)
-            ((uint32_t *)column->codes)[row] = ((const uint8_t *)column->codes)[row];
-    }
+                        size_t length, uint16_t *tag) {
+    bool missed = !column->tags;
+    *tag = missed ? 0 : search(column, text, length, &missed);
+    if (!missed || column->known.count == column->known_limit) return TBN_OK;
+    if (tbn_dictionary_add(&column->known, text, length) == TBN_NO_TEXT)
+        return TBN_NO_MEMORY(context);
+    *tag = (uint16_t)column->known.count;
     return index_new_field(context, column, text, length);
-}
-
-static void append_tags(tbn_csv_column *column, const uint16_t *restrict tags, size_t count) {
-    if (column->known.count <= TBN_NARROW_STATES) {
-        uint8_t *restrict codes = (uint8_t *)column->codes + column->coded_rows;
-        for (size_t row = 0; row < count; row++) codes[row] = (uint8_t)(tags[row] - 1);
-    } else {
-        uint32_t *restrict codes = (uint32_t *)column->codes + column->coded_rows;
-        for (size_t row = 0; row < count; row++) codes[row] = tags[row] - 1U;
-    }
-    column->coded_rows += count;
 }
 
 static tbn_status keep_text(tbn_context *context, tbn_buffer *rest, const char *text, size_t size) {
@@ -148,51 +159,66 @@ static tbn_status keep_text(tbn_context *context, tbn_buffer *rest, const char *
     return TBN_OK;
 }
 
-/* Appends a row whose field was missed, and steps over that. */
-static tbn_status append_missed(tbn_context *context, tbn_csv_column *column, const char **missed) {
-    const char *text = *missed;
-    const size_t length = strlen(text);
-    *missed += length + 1;
-    uint32_t number = TBN_NO_TEXT;
-    if (column->rest.size == 0) TBN_TRY(learn(context, column, text, length, &number));
-    if (number == TBN_NO_TEXT) return keep_text(context, &column->rest, text, length + 1);
-    append_tags(column, &(uint16_t){(uint16_t)(number + 1)}, 1);
+tbn_status tbn_csv_column_resolve(tbn_context *context, tbn_csv_column *column, size_t first_row,
+                                  uint16_t *tags, size_t count, tbn_span missed) {
+    const char *next = missed.text, *end = missed.text + missed.length;
+    size_t row = 0;
+    for (; column->rest.size == 0; row++) {
+        if (next == end) return TBN_OK;
+        while (tags[row]) row++;
+        const size_t length = strlen(next);
+        TBN_TRY(learn(context, column, next, length, &tags[row]));
+        if (!tags[row]) TBN_TRY(keep_text(context, &column->rest, next, length + 1));
+        column->rest_row = first_row + row;
+        next += length + 1;
+    }
+    uint16_t found = 0;
+    for (size_t at = row; at < count; at++) found |= tags[at];
+    if (!found) return keep_text(context, &column->rest, next, (size_t)(end - next));
+    for (; row < count; row++) {
+        const char *text = tags[row] ? tbn_dictionary_text(&column->known, tags[row] - 1U) : next;
+        const size_t size = strlen(text) + 1;
+        TBN_TRY(keep_text(context, &column->rest, text, size));
+        if (!tags[row]) next += size;
+    }
     return TBN_OK;
 }
 
-tbn_status tbn_csv_column_append(tbn_context *context, tbn_csv_column *column, const uint16_t *tags,
-                                 size_t count, tbn_span missed, size_t expected_rows) {
-    if (column->rest.size == 0 && column->coded_rows + count > column->code_capacity)
-        TBN_TRY(reserve_codes(context, column, TBN_MAX(expected_rows, column->coded_rows + count)));
-    const char *next = missed.text, *end = missed.text + missed.length;
-    for (size_t row = 0; row < count;) {
-        /* A run of rows that were all found, or all missed. */
-        size_t stop = next == end ? count : row + 1;
-        while (stop < count && !tags[stop] == !tags[row]) stop++;
-        if (column->rest.size > 0 && stop == count && !tags[row])
-            return keep_text(context, &column->rest, next, (size_t)(end - next));
-        if (column->rest.size == 0 && tags[row]) {
-            append_tags(column, tags + row, stop - row);
-            row = stop;
-        }
-        for (; row < stop; row++) {
-            const uint32_t number = tags[row] - 1U;
-            TBN_TRY(!tags[row] ? append_missed(context, column, &next)
-                               : keep_text(context, &column->rest,
-                                           tbn_dictionary_text(&column->known, number),
-                                           tbn_dictionary_length(&column->known, number) + 1));
-        }
-    }
+tbn_status tbn_csv_column_reserve(tbn_context *context, tbn_csv_column *column, size_t stored_rows,
+                                  size_t capacity) {
+    const size_t size = tbn_code_size(column->known.count);
+    if (column->rest.size > 0) capacity = column->rest_row;
+    if (capacity == column->code_capacity && size == column->code_size) return TBN_OK;
+    void *codes = reallocarray(column->codes, capacity, size);
+    if (!codes) return TBN_NO_MEMORY(context);
+    for (size_t row = stored_rows; size > column->code_size && row-- > 0;)
+        ((uint32_t *)codes)[row] = ((const uint8_t *)codes)[row];
+    column->codes = codes;
+    column->code_capacity = capacity;
+    column->code_size = size;
     return TBN_OK;
+}
+
+void tbn_csv_column_store(const tbn_csv_column *column, size_t first_row,
+                          const uint16_t *restrict tags, size_t count) {
+    if (first_row >= column->code_capacity) return;
+    count = TBN_MIN(count, column->code_capacity - first_row);
+    if (column->code_size == 1) {
+        uint8_t *restrict codes = (uint8_t *)column->codes + first_row;
+        for (size_t row = 0; row < count; row++) codes[row] = (uint8_t)(tags[row] - 1);
+    } else {
+        uint32_t *restrict codes = (uint32_t *)column->codes + first_row;
+        for (size_t row = 0; row < count; row++) codes[row] = tags[row] - 1U;
+    }
 }
 
 tbn_status tbn_csv_column_finish(tbn_context *context, tbn_csv_column *column, size_t row_count,
                                  tbn_texts *texts) {
     const tbn_dictionary *known = &column->known;
-    TBN_TRY(reserve_codes(context, column, column->coded_rows));
-    *texts = (tbn_texts){.count = known->count + (row_count - column->coded_rows),
+    TBN_TRY(tbn_csv_column_reserve(context, column, row_count, row_count));
+    *texts = (tbn_texts){.count = known->count + (row_count - column->code_capacity),
                          .row_count = row_count,
-                         .coded_rows = column->coded_rows,
+                         .coded_rows = column->code_capacity,
                          .coded_count = known->count,
                          .codes = column->codes};
     column->codes = NULL;

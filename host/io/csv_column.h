@@ -1,6 +1,6 @@
 /* Gathers one column of a file. Its distinct fields are numbered as they are spelled, quotes and
  * blanks included, so a cell costs one look-up and all cleaning waits until the end. Threads look
- * cells up in a column at once, and leave the fields that they miss for a later, lone append. A
+ * cells up in a column at once, and leave the fields that they miss for a later, lone step. A
  * column of too many distinct fields, such as measurements, keeps the rest as text. */
 #ifndef TBN_IO_CSV_COLUMN_H
 #define TBN_IO_CSV_COLUMN_H
@@ -26,11 +26,13 @@ typedef struct tbn_csv_column {
     tbn_short_field *shorts; /* by tag */
     unsigned shift;          /* from a hash to its place in `tags` */
     size_t short_capacity;
-    size_t longest;
+    uint32_t lengths;        /* bit i is set if a short field has i bytes */
+    uint8_t characters[256]; /* the tags of fields of one byte */
 
-    void *codes; /* of tbn_code_size(known.count) */
-    size_t coded_rows, code_capacity;
-    tbn_buffer rest; /* the later rows' fields, each with a NUL */
+    void *codes;
+    size_t code_size, code_capacity;
+    tbn_buffer rest; /* once it is not empty, the fields from `rest_row` on, each with a NUL */
+    size_t rest_row;
 } tbn_csv_column;
 
 /* Writes the tag of this column's field in each of `count` rows, which start with the fields
@@ -44,10 +46,19 @@ char *tbn_csv_column_copy_missed(const tbn_csv_column *column, const tbn_fields 
                                  const uint32_t *firsts, size_t count, const uint16_t *tags,
                                  char *missed);
 
-/* Appends `count` rows. `expected_rows` is a guess at the final number. */
-TBN_MUST_CHECK tbn_status tbn_csv_column_append(tbn_context *context, tbn_csv_column *column,
-                                                const uint16_t *tags, size_t count, tbn_span missed,
-                                                size_t expected_rows);
+/* Gives tags to the missed fields of the `count` rows from `first_row`, or keeps them as text. Rows
+ * come in order, but those with no miss may be passed over while `rest` is empty. */
+TBN_MUST_CHECK tbn_status tbn_csv_column_resolve(tbn_context *context, tbn_csv_column *column,
+                                                 size_t first_row, uint16_t *tags, size_t count,
+                                                 tbn_span missed);
+
+/* Makes room for the codes of `capacity` rows, or of those before `rest_row`. */
+TBN_MUST_CHECK tbn_status tbn_csv_column_reserve(tbn_context *context, tbn_csv_column *column,
+                                                 size_t stored_rows, size_t capacity);
+
+/* Writes resolved rows into their room. Threads may store different rows at once. */
+void tbn_csv_column_store(const tbn_csv_column *column, size_t first_row, const uint16_t *tags,
+                          size_t count);
 
 /* Cleans the fields. `texts` takes the codes, and points into the column until that is cleared. */
 TBN_MUST_CHECK tbn_status tbn_csv_column_finish(tbn_context *context, tbn_csv_column *column,

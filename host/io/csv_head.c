@@ -196,7 +196,11 @@ static char find_decimal(const layout *file) {
     for (size_t row = file->data; row < end; row++) {
         for (uint32_t column = 0; column < file->width; column++) {
             char text[SHORT_CELL];
-            if (!strpbrk(cell_text(file, row, column, text), ".,")) continue;
+            const uint32_t *bounds =
+                file->sample.fields.starts + file->sample.rows[row].first + column;
+            if (column >= file->sample.rows[row].used || bounds[1] - bounds[0] <= strlen("0.5") ||
+                !strpbrk(cell_text(file, row, column, text), ".,"))
+                continue;
             tbn_number number;
             for (int mark = 0; mark < 2; mark++)
                 seen[mark] |= tbn_number_read(text, ".,"[mark], &number) && number.marked &&

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum { FIRST_SIZE = 1 << 13, ENOUGH_ROWS = 32, ENOUGH_SIZE = 1 << 20, FEWEST_ROWS = 4 };
+enum { FIRST_SIZE = 1 << 13, ENOUGH_ROWS = 24, ENOUGH_SIZE = 1 << 20, FEWEST_ROWS = 4 };
 
 static void find_line_ends(tbn_source *source) {
     char *text = source->pending.text;
@@ -133,7 +133,7 @@ tbn_status tbn_sample_take(tbn_context *context, tbn_source *source,
     TBN_TRY(skip_lines(context, source, TBN_MAX(skip, given != '\0'), &sample->line));
     if (options->separator) given = options->separator;
 
-    for (size_t size = FIRST_SIZE;; size = TBN_MIN(4 * size, TBN_MAX_ROW_SIZE)) {
+    for (size_t size = FIRST_SIZE;; size = TBN_MIN(2 * size, TBN_MAX_ROW_SIZE)) {
         TBN_TRY(peek(context, source, size));
         size_t line = 0, agreeing;
         if (tbn_check_text(context, source->pending.text, whole_characters(source), &line) !=

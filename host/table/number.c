@@ -166,13 +166,16 @@ bool tbn_number_read(const char *text, char decimal, tbn_number *number) {
 }
 
 char *tbn_number_write(double value, char text[TBN_NUMBER_SIZE]) {
-    const bool whole = fabs(value) < 0x1p53 && value == floor(value);
-    for (int precision = whole ? 17 : 15; precision <= 17; precision++) {
+    if (fabs(value) < 0x1p53 && value == floor(value)) {
+        snprintf(text, TBN_NUMBER_SIZE, "%lld", (long long)value);
+        return text;
+    }
+    for (int precision = 15; precision <= 17; precision++) {
         snprintf(text, TBN_NUMBER_SIZE, "%.*g", precision, value);
         char *comma = strchr(text, ',');
         if (comma) *comma = '.';
         tbn_number back;
-        if (whole || (tbn_number_read(text, '.', &back) && back.value == value)) break;
+        if (tbn_number_read(text, '.', &back) && back.value == value) break;
     }
     return text;
 }
