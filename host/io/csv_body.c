@@ -162,15 +162,29 @@ static tbn_status look_up_cells(const tbn_body *body, worker *own, block *result
     return TBN_OK;
 }
 
+/* Only the missed fields can hold new faults, since all known ones were once missed. */
+static bool is_text(const char *missed, size_t size) {
+    unsigned char bits = 0;
+    for (size_t at = 0; at < size; at++) bits |= (unsigned char)missed[at];
+    for (size_t at = 0, length; bits >= 0x80 && at < size; at += length + 1) {
+        length = strlen(missed + at);
+        if (tbn_utf8_prefix(missed + at, length) < length) return false;
+    }
+    return true;
+}
+
 static tbn_status parse(const rounds *job, worker *own, block *result) {
     const tbn_buffer *text = &own->text;
     result->in_line = true;
-    TBN_TRY(tbn_check_text(result->context, text->text, text->size, &result->line_count));
+    if (memchr(text->text, '\0', text->size))
+        return tbn_check_text(result->context, text->text, text->size, &result->line_count);
     TBN_TRY(
         tbn_split(result->context, job->source->separator, text->text, text->size, &own->fields));
     TBN_TRY(find_rows(job, own, result));
     result->totals = ends_in_totals(own, result->row_count);
-    return look_up_cells(job->body, own, result);
+    TBN_TRY(look_up_cells(job->body, own, result));
+    if (is_text(result->missed, result->missed_starts[job->body->column_count])) return TBN_OK;
+    return tbn_check_text(result->context, text->text, text->size, &result->line_count);
 }
 
 /* NULL when the worker's round is over. */

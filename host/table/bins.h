@@ -32,7 +32,8 @@ TBN_MUST_CHECK tbn_status tbn_column_set_bins(tbn_context *context, tbn_table_co
 static inline uint32_t tbn_bin_of(const double *cuts, uint32_t count, double value) {
     if (count == 0) return 0;
     uint32_t low = 0;
-    for (; count > 1; count -= count / 2) low += cuts[low + count / 2 - 1] < value ? count / 2 : 0;
+    for (; count > 1; count -= count / 2)
+        low += count / 2 & -(uint32_t)(cuts[low + count / 2 - 1] < value);
     return low + (cuts[low] < value);
 }
 

@@ -61,18 +61,36 @@ static tbn_status judge(tbn_encoder *encoder, size_t label_count) {
     return TBN_OK;
 }
 
+static size_t first_text(const tbn_encoder *encoder, uint32_t number) {
+    size_t text = 0;
+    while (encoder->states[text] != number) text++;
+    return text;
+}
+
+static tbn_status check_errors(const labelling *job) {
+    static const char *const errors[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                         "#NAME?", "#NUM!",   "#NULL!"};
+    tbn_encoder *encoder = job->encoder;
+    for (size_t at = 0; !encoder->categorical && at < TBN_COUNT_OF(errors); at++) {
+        const uint32_t number = tbn_dictionary_find_string(&job->distinct, errors[at]);
+        if (number != TBN_NO_TEXT)
+            return TBN_FAIL_AT(encoder, first_text(encoder, number),
+                               "\"%s\" in column \"%s\" is a spreadsheet's error, so correct it, "
+                               "make it missing with --na, or keep it with --categorical",
+                               errors[at], encoder->column.name);
+    }
+    return TBN_OK;
+}
+
 /* Of the spellings of one state, the commonest names it, and then the first in order. */
 static tbn_status fold(labelling *job, uint32_t number, label *group) {
     tbn_encoder *encoder = job->encoder;
     const label *other = &job->labels[number];
-    if (encoder->options->spelling == TBN_SPELLING_REFUSE) {
-        size_t text = 0;
-        while (encoder->states[text] != number) text++;
-        return TBN_FAIL_AT(encoder, text,
+    if (encoder->options->spelling == TBN_SPELLING_REFUSE)
+        return TBN_FAIL_AT(encoder, first_text(encoder, number),
                            "column \"%s\" has \"%s\" beside \"%s\"; make them one state with "
                            "--spelling fold, or two with --spelling keep",
                            encoder->column.name, other->text, group->text);
-    }
     if (!encoder->merged &&
         asprintf(&encoder->merged, "\"%s\" and \"%s\"", group->text, other->text) < 0)
         encoder->merged = NULL;
@@ -139,6 +157,7 @@ tbn_status tbn_encode_labels(tbn_encoder *encoder) {
     TBN_TRY_GOTO(judge(encoder, job.distinct.count));
     if (encoder->left_out) goto done;
     TBN_TRY_GOTO(tbn_column_check_states(encoder->context, &encoder->column, job.distinct.count));
+    TBN_TRY_GOTO(check_errors(&job));
     TBN_TRY_GOTO(group_labels(&job));
     TBN_TRY_GOTO(number_states(&job));
 done:

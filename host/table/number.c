@@ -141,10 +141,12 @@ static bool take_magnitude(const char **text, char decimal, tbn_number *number) 
 
 bool tbn_number_read(const char *text, char decimal, tbn_number *number) {
     *number = (tbn_number){.unit = text};
-    bool bracket = false, negative = false;
+    /* Half of a column may be negative, so the common sign is taken without a branch. */
+    bool bracket = false, negative = *text == '-';
+    text += negative;
     if (!is_digit(*text)) {
-        bracket = take(&text, "(");
-        negative = bracket || take_sign(&text);
+        bracket = !negative && take(&text, "(");
+        negative = negative || bracket || take_sign(&text);
         number->unit = text;
         if (take_currency(&text)) {
             number->unit_length = (size_t)(text - number->unit);
@@ -155,7 +157,7 @@ bool tbn_number_read(const char *text, char decimal, tbn_number *number) {
     if (!take_magnitude(&text, decimal, number) || (bracket && !take(&text, ")"))) return false;
     number->ornate = bracket || number->unit_length > 0 || *text;
     if (*text && !negative && take(&text, "-")) negative = true;
-    if (negative) number->value = 0 - number->value; /* never -0 */
+    number->value = number->value * (1 - 2 * negative) + 0; /* never -0 */
     if (!*text) return true;
 
     take_space(&text);
