@@ -78,6 +78,8 @@ tbn_status tbn_cli_finish_output(tbn_cli *cli) {
     tbn_cli_clear_progress();
     if (cli->json) TBN_TRY(report_run(cli));
     if (cli->output) TBN_TRY(tbn_output_commit(cli->output));
+    tbn_output_destroy(cli->output);
+    cli->output = NULL;
     if (cli->json) print_report(cli);
     fflush(stdout);
     return tbn_cli_check_output(cli);
