@@ -23,6 +23,7 @@ if(TALLYBN_SANITIZE)
   add_link_options(-fsanitize=${TALLYBN_SANITIZE})
 endif()
 
+find_package(EXPAT REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -31,6 +32,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 set(dependencies
+    EXPAT::EXPAT
     OpenCL::OpenCL
     PkgConfig::JANSSON
     PkgConfig::UTF8PROC
@@ -38,6 +40,8 @@ set(dependencies
     Threads::Threads
     ZLIB::ZLIB
     m)
+
+include(host/io/page/embed.cmake)
 
 set(sources)
 foreach(module base table graph device count score search model learn io)

@@ -21,7 +21,7 @@
     } while (0)
 
 /* Sets the context's message and yields `status`. Macros, so that analysers see the status. */
-#define TBN_FAIL(context, status, ...) (tbn_set_message(context, __VA_ARGS__), (status))
+#define TBN_FAIL(context, status, ...) (tbn_set_message(context, __VA_ARGS__), (tbn_status)(status))
 #define TBN_NO_MEMORY(context) TBN_FAIL(context, TBN_ERROR_MEMORY, "out of memory")
 
 /* The arguments may include the current message, to put more words around it. */

@@ -26,7 +26,7 @@ tbn_status tbn_grow(tbn_context *context, void *array_address, size_t *capacity,
     void *array;
     memcpy(&array, array_address, sizeof array);
     array = reallocarray(array, wanted, size);
-    if (!array) return TBN_NO_MEMORY(context);
+    if (!array) return context ? TBN_NO_MEMORY(context) : TBN_ERROR_MEMORY;
     memcpy(array_address, &array, sizeof array);
     *capacity = wanted;
     return TBN_OK;

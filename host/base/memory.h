@@ -19,6 +19,9 @@
          ? TBN_OK                                                                                  \
          : tbn_grow(context, &(array), &(capacity), count, sizeof *(array)))
 
+/* As TBN_RESERVE for code that has no context: yields false when out of memory. */
+#define TBN_MAKE_ROOM(array, capacity, count) (TBN_RESERVE(NULL, array, capacity, count) == TBN_OK)
+
 /* NULL only on failure, even for no elements. */
 TBN_MUST_CHECK void *tbn_allocate(size_t count, size_t size) __attribute__((malloc));
 

@@ -48,6 +48,10 @@ struct tbn_cli {
     tbn_device *device;
     tbn_table *table;
     tbn_view *view;
+    tbn_model *network;       /* one that was read; tbn_cli_read_table matches the table to it */
+    tbn_model *prior_network; /* likewise */
+    tbn_prior *prior;
+    tbn_model *model; /* one that was made */
 
     json_t *report;     /* what --json prints; see tbn_cli_report */
     bool report_begun;  /* a streamed field has been printed */
@@ -131,6 +135,40 @@ void tbn_cli_begin_field(tbn_cli *cli, const char *key);
 
 /* Prints the JSON, and completes the output. For main. */
 TBN_MUST_CHECK tbn_status tbn_cli_finish_output(tbn_cli *cli);
+
+/* ---- Models (model_flags.c) ---- */
+
+/* --estimator, --prior-network, and --format, which goes with tbn_output_flags. */
+extern const tbn_flag_group tbn_estimator_flags, tbn_prior_flags, tbn_format_flags;
+
+/* Reads a file, or takes bnlearn's model string in place of one. */
+TBN_MUST_CHECK tbn_status tbn_cli_read_model(tbn_cli *cli, const char *path, tbn_model **model);
+
+/* Reads `cli->prior_network`, if --prior-network names one. Call it before reading the table. */
+TBN_MUST_CHECK tbn_status tbn_cli_read_prior(tbn_cli *cli, const tbn_score_options *score);
+
+/* Makes a scorer on `cli->view`, with the prior network if there is one. */
+TBN_MUST_CHECK tbn_status tbn_cli_make_scorer(tbn_cli *cli, const tbn_score_options *options,
+                                              tbn_scorer **scorer);
+
+/* What --estimator asks for, with the priors of `score`, checked. */
+TBN_MUST_CHECK tbn_status tbn_cli_fit_options(tbn_cli *cli, const tbn_score_options *score,
+                                              tbn_fit_options *options);
+
+/* Fails now if the model could not be written later. Call it before any long work. */
+TBN_MUST_CHECK tbn_status tbn_cli_check_model_output(tbn_cli *cli);
+
+/* Whether -o or --format asks for a model. */
+bool tbn_cli_wants_model(const tbn_cli *cli);
+
+/* Records in a model the name of the file that it was fitted to, with no folder. */
+TBN_MUST_CHECK tbn_status tbn_cli_name_data(tbn_cli *cli, tbn_model *model, const char *path);
+
+/* Writes a model where tbn_cli_text_stream says. */
+TBN_MUST_CHECK tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model);
+
+/* Adds a graph's `nodes` and `arcs` to what --json prints. */
+TBN_MUST_CHECK tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph);
 
 /* ---- Help (help.c) ---- */
 

@@ -4,6 +4,10 @@
 
 /* clang-format off */
 #define TBN_COMMANDS(X) \
+    X(fit) \
+    X(predict) \
+    X(sample) \
+    X(convert) \
     X(count) \
     X(score) \
     X(devices)

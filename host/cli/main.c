@@ -85,6 +85,10 @@ int main(int argc, char **argv) {
 
     tbn_output_destroy(cli.output);
     json_decref(cli.report);
+    tbn_model_destroy(cli.model);
+    tbn_prior_destroy(cli.prior);
+    tbn_model_destroy(cli.prior_network);
+    tbn_model_destroy(cli.network);
     tbn_view_destroy(cli.view);
     tbn_table_destroy(cli.table);
     tbn_device_close(cli.device);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *list_path;
+static const char *list_path, *network_path;
 static uint32_t max_parents;
 static bool sum_only;
 
@@ -14,6 +14,8 @@ static tbn_flag flags[] = {
     TBN_FLAG("families", "FILE", &list_path,
              "score this list: one family a line, tab-separated names, the child first"),
     TBN_FLAG("all", "K", &max_parents, "score every family of at most K parents"),
+    TBN_FLAG("network", "FILE", &network_path,
+             "score each node of a model, a list of arcs or a string such as '[A][B|A]'"),
     TBN_FLAG("sum", NULL, &sum_only, "compute every family's score, but print only their sum"),
     {0}};
 
@@ -109,6 +111,27 @@ static tbn_status score_batch(void *data, const tbn_family *families, size_t cou
     return status;
 }
 
+/* The nodes come in the order of the table's columns. */
+static tbn_status score_network(score_job *job) {
+    tbn_cli *cli = job->cli;
+    tbn_graph *graph;
+    TBN_TRY(tbn_graph_for_table(cli->context, tbn_model_graph(cli->network), cli->table, &graph));
+    const uint32_t count = tbn_graph_node_count(graph);
+    tbn_family *families = calloc(count, sizeof *families);
+    for (uint32_t node = 0; families && node < count; node++)
+        families[node] =
+            (tbn_family){node, tbn_graph_parent_count(graph, node), tbn_graph_parents(graph, node)};
+    tbn_status status = families ? score_batch(job, families, count) : tbn_cli_no_memory(cli);
+    if (status == TBN_OK) status = tbn_cli_report_graph(cli, graph);
+    if (status == TBN_OK && !sum_only && !cli->json) {
+        fflush(stdout);
+        tbn_cli_notice("the network's score is %.6f", tbn_total_value(&job->total));
+    }
+    free(families);
+    tbn_graph_destroy(graph);
+    return status;
+}
+
 static tbn_status print_total(score_job *job) {
     const double sum = tbn_total_value(&job->total);
     tbn_cli_clear_progress();
@@ -128,25 +151,33 @@ static tbn_status print_total(score_job *job) {
 
 static tbn_status score_families(score_job *job, const tbn_score_options *options) {
     tbn_cli *cli = job->cli;
-    TBN_TRY(tbn_scorer_create(cli->view, options, &job->scorer));
+    TBN_TRY(tbn_cli_make_scorer(cli, options, &job->scorer));
     TBN_TRY(tbn_cli_text_stream(cli, &job->text));
     if (job->text && !sum_only) TBN_TRY(prepare_names(job));
     if (list_path)
         TBN_TRY(tbn_families_read(cli->context, cli->table, list_path, score_batch, job));
+    else if (network_path)
+        TBN_TRY(score_network(job));
     else
         TBN_TRY(tbn_scorer_score_all(job->scorer, max_parents, take_block, job));
     return print_total(job);
 }
 
 static tbn_status run(tbn_cli *cli) {
-    if (tbn_flag_given(cli, "families") + tbn_flag_given(cli, "all") != 1)
-        return tbn_cli_usage(cli, "score needs either --families FILE or --all K");
-    if (list_path && !strcmp(list_path, "-") && !strcmp(cli->operands[0], "-"))
-        return tbn_cli_usage(cli, "the table and the list cannot both be standard input");
+    if (tbn_flag_given(cli, "families") + tbn_flag_given(cli, "all") +
+            tbn_flag_given(cli, "network") !=
+        1)
+        return tbn_cli_usage(cli, "score needs either --families FILE, --all K or --network FILE");
+    const char *other = list_path ? list_path : network_path;
+    if (other && !strcmp(other, "-") && !strcmp(cli->operands[0], "-"))
+        return tbn_cli_usage(cli, "the table and the %s cannot both be standard input",
+                             list_path ? "list" : "network");
     tbn_score_options options;
     TBN_TRY(tbn_cli_score_options(cli, &options));
     options.cache_bytes = 0;
     TBN_TRY(tbn_cli_open_device(cli));
+    TBN_TRY(tbn_cli_read_prior(cli, &options));
+    if (network_path) TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], NULL));
     TBN_TRY(tbn_cli_make_view(cli, NULL));
 
@@ -161,7 +192,7 @@ static tbn_status run(tbn_cli *cli) {
 const tbn_command tbn_score_command = {
     .name = "score",
     .summary = "score families: a child and its parents",
-    .usage = "DATA (--families FILE | --all K)",
+    .usage = "DATA (--families FILE | --all K | --network FILE)",
     .description = "Prints the local score of each family, in nats, higher being better. A line "
                    "holds the score, the child and its parents, separated by tabs. All families "
                    "are scored on the same rows: those with no missing cell.",
@@ -170,7 +201,7 @@ const tbn_command tbn_score_command = {
                 "tallybn score survey.csv --all 3 --score bdeu --ess 10 --sum --json",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&family_flags, &tbn_score_flags, &tbn_table_flags, &tbn_device_flags,
-               &tbn_output_flags},
+    .groups = {&family_flags, &tbn_score_flags, &tbn_prior_flags, &tbn_table_flags,
+               &tbn_device_flags, &tbn_output_flags},
     .run = run,
 };

@@ -146,5 +146,10 @@ tbn_status tbn_cli_read_options(tbn_cli *cli, tbn_read_options *options) {
 tbn_status tbn_cli_read_table(tbn_cli *cli, const char *path, const tbn_read_options *options) {
     tbn_read_options flagged;
     if (!options) TBN_TRY(tbn_cli_read_options(cli, &flagged));
-    return tbn_table_read(cli->context, path, options ? options : &flagged, &cli->table);
+    if (!options) options = &flagged;
+    const tbn_model *model = cli->network;
+    if (!model || (cli->prior_network && !tbn_model_is_fitted(model))) model = cli->prior_network;
+    if (!model) return tbn_table_read(cli->context, path, options, &cli->table);
+    return tbn_table_read_for_model(cli->context, path, options, model, TBN_MATCH_GRAPH,
+                                    &cli->table);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/memory.h"
 
@@ -82,13 +83,30 @@ static int open_descriptor(tbn_output *output) {
     return open(output->target, O_WRONLY | O_CLOEXEC);
 }
 
+static ssize_t write_zipped(void *zipped, const char *bytes, size_t size) {
+    return (ssize_t)gzfwrite(bytes, 1, size, zipped);
+}
+
+static int close_zipped(void *zipped) {
+    return gzclose(zipped) == Z_OK ? 0 : EOF;
+}
+
+/* Takes `file` over, even on failure. */
+static FILE *open_file(int file, bool zip) {
+    gzFile zipped = zip ? gzdopen(file, "wb") : NULL;
+    const cookie_io_functions_t functions = {.write = write_zipped, .close = close_zipped};
+    FILE *stream = zipped ? fopencookie(zipped, "w", functions) : zip ? NULL : fdopen(file, "w");
+    if (!stream) (void)(zipped ? gzclose(zipped) : close(file));
+    return stream;
+}
+
 static bool open_stream(tbn_output *output, const char *path) {
     if (!name_sibling(output->target, "", path)) return false;
     errno = ENOENT;
     const int file = *path ? open_descriptor(output) : -1;
     if (file < 0) return false;
-    output->stream = fdopen(file, "w");
-    if (!output->stream) close(file);
+    const char *extension = strrchr(path, '.');
+    output->stream = open_file(file, extension && strcasecmp(extension, ".gz") == 0);
     return output->stream != NULL;
 }
 
@@ -111,7 +129,7 @@ FILE *tbn_output_stream(const tbn_output *output) {
 }
 
 tbn_status tbn_output_check(const tbn_output *output) {
-    return ferror(output->stream) ? cannot_write(output) : TBN_OK;
+    return output->stream && ferror(output->stream) ? cannot_write(output) : TBN_OK;
 }
 
 tbn_status tbn_output_commit(tbn_output *output) {

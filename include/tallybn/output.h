@@ -14,7 +14,8 @@ typedef struct tbn_output tbn_output;
 
 /* Starts a file. The text goes to a temporary file beside `path`, which replaces it on commit; an
  * existing file keeps its permissions, and a symbolic link its place. NULL or "-" is standard
- * output. That, a pipe and a device are written directly, so they may get part of the text. */
+ * output. That, a pipe and a device are written directly, so they may get part of the text. A
+ * file whose name ends in .gz is compressed. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_output_open(tbn_context *context, const char *path,
                                                   tbn_output **output);
 

@@ -6,6 +6,8 @@
 #include <tallybn/device.h>
 #include <tallybn/families.h>
 #include <tallybn/graph.h>
+#include <tallybn/inference.h>
+#include <tallybn/model.h>
 #include <tallybn/output.h>
 #include <tallybn/read.h>
 #include <tallybn/score.h>

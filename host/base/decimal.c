@@ -1,0 +1,42 @@
+#include "base/decimal.h"
+
+#include <float.h>
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Returns the thread's locale, for leave_locale. The C locale is built in, so this is cheap. */
+static locale_t enter_c_locale(void) {
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+static void leave_locale(locale_t before) {
+    const locale_t left = uselocale(before);
+    if (left != before) freelocale(left);
+}
+
+tbn_decimal tbn_decimal_rounded(double value, int digits) {
+    tbn_decimal decimal;
+    const locale_t before = enter_c_locale();
+    (void)snprintf(decimal.text, sizeof decimal.text, "%.*g", digits, value);
+    leave_locale(before);
+    return decimal;
+}
+
+tbn_decimal tbn_decimal_of(double value) {
+    for (int digits = DBL_DIG;; digits++) {
+        const tbn_decimal decimal = tbn_decimal_rounded(value, digits);
+        double read;
+        if (digits == DBL_DECIMAL_DIG || (tbn_decimal_parse(decimal.text, &read) && read == value))
+            return decimal;
+    }
+}
+
+bool tbn_decimal_parse(const char *text, double *value) {
+    char *end;
+    const locale_t before = enter_c_locale();
+    *value = strtod(text, &end);
+    leave_locale(before);
+    return end > text && *end == '\0' && isfinite(*value);
+}

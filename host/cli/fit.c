@@ -1,0 +1,75 @@
+/* tallybn fit */
+#include "cli/cli.h"
+
+#include <string.h>
+
+static const char *network_path;
+
+static tbn_flag flags[] = {
+    TBN_FLAG("network", "FILE", &network_path,
+             "the graph: a model, a list of arcs with the columns from and to, or a string such as "
+             "'[A][B|A]'"),
+    {0}};
+
+static const tbn_flag_group network_flags = {"Network", flags, NULL};
+
+static tbn_status fit(tbn_cli *cli, const tbn_fit_options *fitting, tbn_score_options *scoring) {
+    tbn_graph *graph = NULL;
+    tbn_scorer *scorer = NULL;
+    tbn_status status;
+    TBN_TRY_GOTO(
+        tbn_graph_for_table(cli->context, tbn_model_graph(cli->network), cli->table, &graph));
+    TBN_TRY_GOTO(tbn_cli_make_view(cli, NULL));
+    TBN_TRY_GOTO(tbn_model_fit(cli->context, cli->view, graph, fitting, &cli->model));
+    TBN_TRY_GOTO(tbn_cli_make_scorer(cli, scoring, &scorer));
+    status = tbn_model_score(cli->model, scorer);
+done:
+    tbn_scorer_destroy(scorer);
+    tbn_graph_destroy(graph);
+    return status;
+}
+
+static tbn_status run(tbn_cli *cli) {
+    const char *data = cli->operands[0];
+    if (!network_path) return tbn_cli_usage(cli, "fit needs --network FILE");
+    if (!strcmp(network_path, "-") && !strcmp(data, "-"))
+        return tbn_cli_usage(cli, "the table and the network cannot both be standard input");
+    tbn_score_options scoring;
+    tbn_fit_options fitting;
+    tbn_read_options reading;
+    TBN_TRY(tbn_cli_score_options(cli, &scoring));
+    TBN_TRY(tbn_cli_fit_options(cli, &scoring, &fitting));
+    TBN_TRY(tbn_cli_read_options(cli, &reading));
+    reading.tidy = true;
+    TBN_TRY(tbn_cli_check_model_output(cli));
+    TBN_TRY(tbn_cli_open_device(cli));
+    TBN_TRY(tbn_cli_read_prior(cli, &scoring));
+    TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
+    TBN_TRY(tbn_cli_read_table(cli, data, &reading));
+    TBN_TRY(fit(cli, &fitting, &scoring));
+    TBN_TRY(tbn_cli_name_data(cli, cli->model, data));
+    TBN_TRY(tbn_cli_write_model(cli, cli->model));
+    const tbn_graph *graph = tbn_model_graph(cli->model);
+    tbn_total total = {0};
+    tbn_total_add(&total, tbn_model_scores(cli->model), tbn_graph_node_count(graph));
+    TBN_TRY(tbn_cli_report(cli, "{s:o?}", "score", json_real(tbn_total_value(&total))));
+    return tbn_cli_report_graph(cli, graph);
+}
+
+const tbn_command tbn_fit_command = {
+    .name = "fit",
+    .summary = "fit the probabilities of a given graph",
+    .usage = "DATA --network FILE [-o FILE]",
+    .description =
+        "Estimates each node's table from the rows with no missing cell, and writes the "
+        "model. The score serves only to rate the nodes and the arcs. A network that has "
+        "states and cut points lends them to the data. With a list of arcs, the other "
+        "columns become nodes with no arcs.",
+    .examples = "tallybn fit survey.csv --network arcs.csv -o model.json\n"
+                "tallybn fit survey.csv --network '[age][income|age]' --estimator mle -o model.bif",
+    .min_operands = 1,
+    .max_operands = 1,
+    .groups = {&network_flags, &tbn_estimator_flags, &tbn_score_flags, &tbn_prior_flags,
+               &tbn_table_flags, &tbn_device_flags, &tbn_format_flags, &tbn_output_flags},
+    .run = run,
+};

@@ -1,0 +1,118 @@
+/* What the commands that read, fit or write a model share. */
+#include "cli/cli.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static tbn_choice estimator, format;
+static const char *prior_path;
+
+static tbn_flag prior_flags[] = {
+    TBN_FLAG("prior-network", "MODEL", &prior_path,
+             "bd: give each cell a prior of --ess times its probability in this model (BDe)"),
+    {0}};
+
+const tbn_flag_group tbn_prior_flags = {"Prior network", prior_flags, NULL};
+
+static void init_estimator(void) {
+    estimator.names = tbn_estimator_names();
+}
+
+static tbn_flag estimator_flags[] = {
+    TBN_FLAG("estimator", "NAME", &estimator,
+             "how counts become probabilities: smoothed, towards the node's overall frequencies by "
+             "--ess rows; mle, not at all; bdeu, with --ess; or dirichlet, with --pseudo-count "
+             "(default: smoothed)"),
+    {0}};
+
+const tbn_flag_group tbn_estimator_flags = {"Probabilities", estimator_flags, init_estimator};
+
+static void init_format(void) {
+    format.names = tbn_format_names();
+}
+
+static tbn_flag format_flags[] = {
+    TBN_FLAG("format", "NAME", &format,
+             "json, bif, xmlbif, arcs, string, dot, svg or html (default: as the output file's "
+             "name ends, or else json)"),
+    {0}};
+
+const tbn_flag_group tbn_format_flags = {"Model", format_flags, init_format};
+
+tbn_status tbn_cli_read_model(tbn_cli *cli, const char *path, tbn_model **model) {
+    if (*path == '[' && access(path, F_OK) != 0)
+        return tbn_model_parse(cli->context, "the model string", path, model);
+    return tbn_model_read(cli->context, path, model);
+}
+
+tbn_status tbn_cli_read_prior(tbn_cli *cli, const tbn_score_options *score) {
+    if (!prior_path) return TBN_OK;
+    if (strcmp(score->name, "bd") != 0)
+        return tbn_cli_usage(cli, "--prior-network needs --score bd");
+    return tbn_cli_read_model(cli, prior_path, &cli->prior_network);
+}
+
+tbn_status tbn_cli_make_scorer(tbn_cli *cli, const tbn_score_options *options,
+                               tbn_scorer **scorer) {
+    tbn_score_options own = *options;
+    if (cli->prior_network)
+        TBN_TRY(tbn_prior_create(cli->context, cli->prior_network, cli->view, &own, &cli->prior));
+    return tbn_scorer_create(cli->view, &own, scorer);
+}
+
+tbn_status tbn_cli_fit_options(tbn_cli *cli, const tbn_score_options *score,
+                               tbn_fit_options *options) {
+    tbn_fit_options_init(options);
+    options->estimator = (tbn_estimator)estimator.index;
+    options->ess = score->ess;
+    options->pseudo_count = score->pseudo_count;
+    return tbn_fit_options_check(cli->context, options);
+}
+
+bool tbn_cli_wants_model(const tbn_cli *cli) {
+    return cli->output_path || tbn_flag_given(cli, "format");
+}
+
+tbn_status tbn_cli_check_model_output(tbn_cli *cli) {
+    const char *path = cli->output_path;
+    if (path && !tbn_flag_given(cli, "format") && strncmp(path, "/dev/", strlen("/dev/")) != 0) {
+        tbn_format named;
+        TBN_TRY(tbn_format_of_path(cli->context, path, &named));
+        format.index = (int)named;
+    }
+    TBN_TRY(tbn_format_check(cli->context, (tbn_format)format.index));
+    FILE *stream;
+    return tbn_cli_text_stream(cli, &stream);
+}
+
+tbn_status tbn_cli_name_data(tbn_cli *cli, tbn_model *model, const char *path) {
+    const char *slash = strrchr(path, '/');
+    json_t *name = json_string(slash ? slash + 1 : path); /* NULL unless it is UTF-8 */
+    tbn_status status = TBN_OK;
+    if (name && strcmp(path, "-") != 0)
+        status = tbn_model_set_setting(cli->context, model, "data", json_string_value(name));
+    json_decref(name);
+    return status;
+}
+
+tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model) {
+    FILE *stream;
+    TBN_TRY(tbn_cli_text_stream(cli, &stream));
+    return stream ? tbn_model_write(cli->context, model, (tbn_format)format.index, stream) : TBN_OK;
+}
+
+tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph) {
+    json_t *nodes = json_array();
+    json_t *arcs = json_array();
+    int failed = 0;
+    for (uint32_t node = 0; node < tbn_graph_node_count(graph); node++)
+        failed |= json_array_append_new(nodes, json_string(tbn_graph_node_name(graph, node)));
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
+        const tbn_arc arc = tbn_graph_arcs(graph)[i];
+        failed |=
+            json_array_append_new(arcs, json_pack("[ss]", tbn_graph_node_name(graph, arc.from),
+                                                  tbn_graph_node_name(graph, arc.to)));
+    }
+    TBN_TRY(tbn_cli_report(cli, "{s:o, s:o}", "nodes", nodes, "arcs", arcs));
+    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+}

@@ -1,0 +1,170 @@
+/* A list of arcs: two names a line, or any table whose header names the two ends. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <tallybn/output.h>
+
+#include "base/memory.h"
+#include "io/csv_guard.h"
+#include "io/formats.h"
+
+enum { MOST_FIELDS = 16 };
+
+typedef struct record {
+    size_t line;
+    size_t count; /* less empty fields at the end */
+    const char *fields[MOST_FIELDS];
+} record;
+
+typedef struct arc_reader {
+    tbn_draft *draft; /* its words are the nodes */
+    char *at;
+    size_t from, to; /* the fields that hold an arc's ends */
+    size_t width;    /* most fields in a line */
+    tbn_arc *arcs;
+    size_t arc_count, arc_capacity;
+} arc_reader;
+
+/* The first of these that the line has outside quotes. */
+static const char *find_separator(const char *line) {
+    static const char *const separators[] = {"\t", ";", ",", "->", " "};
+    size_t best = TBN_COUNT_OF(separators) - 1;
+    for (bool quoted = false; *line && (quoted || !strchr("\r\n", *line)); line++) {
+        quoted ^= *line == '"';
+        for (size_t i = 0; !quoted && i < best; i++)
+            if (strncmp(line, separators[i], strlen(separators[i])) == 0) best = i;
+    }
+    return separators[best];
+}
+
+/* Unquotes the field at `at` in place, and leaves `at` on what ends it. Returns its own end. */
+static char *scan_field(arc_reader *self, const char *separator, char **field) {
+    char *at = self->at + strspn(self->at, *separator == '\t' ? " " : " \t");
+    char *end = *field = at;
+    if (*at == '"') {
+        for (at++; *at && (*at != '"' || *++at == '"'); at++) {
+            self->draft->line += *at == '\n';
+            *end++ = *at;
+        }
+    }
+    const char *quoted_end = end;
+    while (*at && !strchr("\r\n", *at) && strncmp(at, separator, strlen(separator)) != 0)
+        *end++ = *at++;
+    while (end > quoted_end && tbn_is_blank(end[-1])) end--;
+    self->at = at;
+    return end;
+}
+
+static void read_record(arc_reader *self, record *row) {
+    const char *separator = find_separator(self->at);
+    *row = (record){.line = self->draft->line};
+    for (size_t count = 1;; count++) {
+        char *field;
+        char *end = scan_field(self, separator, &field);
+        const bool last = strchr("\r\n", *self->at);
+        self->at += !last                               ? strlen(separator)
+                    : strncmp(self->at, "\r\n", 2) == 0 ? 2
+                                                        : *self->at != '\0';
+        *end = '\0';
+        if (count <= MOST_FIELDS)
+            row->fields[count - 1] = field + tbn_csv_has_guard(field, strlen(field));
+        if (*field) row->count = count;
+        if (last) break;
+    }
+    self->draft->line++;
+}
+
+static bool take_header(arc_reader *self, const record *row) {
+    static const char *const titles[][2] = {
+        {"from", "to"}, {"source", "target"}, {"parent", "child"}, {"cause", "effect"}};
+    for (size_t i = 0; i < TBN_COUNT_OF(titles) && row->count <= MOST_FIELDS; i++) {
+        size_t places[2] = {MOST_FIELDS, MOST_FIELDS};
+        for (size_t field = 0; field < row->count; field++)
+            for (size_t end = 0; end < 2; end++)
+                if (strcasecmp(row->fields[field], titles[i][end]) == 0) places[end] = field;
+        if (TBN_MAX(places[0], places[1]) == MOST_FIELDS) continue;
+        self->from = places[0];
+        self->to = places[1];
+        self->width = row->count;
+        return true;
+    }
+    return false;
+}
+
+/* Whatever stands above a header is a title. With no header, reading starts at the top again. */
+static tbn_status find_header(arc_reader *self, size_t size) {
+    enum { MOST_TITLE_LINES = 8 };
+    char *text = self->at;
+    char *copy = self->at = strndup(text, size);
+    if (!copy) return TBN_NO_MEMORY(self->draft->context);
+    const size_t line = self->draft->line;
+    bool found = false;
+    for (size_t i = 0; i < MOST_TITLE_LINES && !found; i++) {
+        record row;
+        read_record(self, &row);
+        found = take_header(self, &row);
+        if (row.count > 1) break;
+    }
+    self->at = found ? text + (self->at - copy) : text;
+    if (!found) self->draft->line = line;
+    free(copy);
+    return TBN_OK;
+}
+
+static tbn_status take_arc(arc_reader *self, const record *row) {
+    tbn_draft *draft = self->draft;
+    if (row->count > self->width || row->count <= TBN_MAX(self->from, self->to) ||
+        !*row->fields[self->from] || !*row->fields[self->to])
+        return TBN_DRAFT_FAIL(
+            draft, row->line,
+            "expected the two ends of an arc, and found %zu %s. A network is JSON, "
+            "BIF, XMLBIF, a string like [A][B|A], or a list with the columns from and to",
+            row->count, row->count == 1 ? "field" : "fields");
+    const char *from = row->fields[self->from];
+    const char *to = row->fields[self->to];
+    tbn_arc arc = {.from = tbn_dictionary_add(&draft->words, from, strlen(from))};
+    arc.to = tbn_dictionary_add(&draft->words, to, strlen(to));
+    if (arc.from == TBN_NO_TEXT || arc.to == TBN_NO_TEXT) return TBN_NO_MEMORY(draft->context);
+    TBN_TRY(TBN_RESERVE(draft->context, self->arcs, self->arc_capacity, self->arc_count + 1));
+    self->arcs[self->arc_count++] = arc;
+    return TBN_OK;
+}
+
+tbn_status tbn_arcs_read(tbn_draft *draft, char *text, size_t size, tbn_model **model) {
+    arc_reader self = {.draft = draft, .at = text, .to = 1, .width = 2};
+    const char **names = NULL;
+    tbn_graph *graph = NULL;
+    tbn_status status;
+    TBN_TRY_GOTO(find_header(&self, size));
+    while (self.at < text + size) {
+        record row;
+        read_record(&self, &row);
+        if (row.count > 0) TBN_TRY_GOTO(take_arc(&self, &row));
+    }
+    TBN_TRY_GOTO(TBN_ALLOCATE(draft->context, names, draft->words.count));
+    for (uint32_t node = 0; node < draft->words.count; node++)
+        names[node] = tbn_dictionary_text(&draft->words, node);
+    status = tbn_graph_create(draft->context, names, draft->words.count, self.arcs, self.arc_count,
+                              &graph);
+    if (status != TBN_OK) tbn_draft_locate(draft, 0);
+    if (status == TBN_OK) status = tbn_model_create(draft->context, graph, model);
+    if (status == TBN_OK) (*model)->arcs_only = true;
+done:
+    tbn_graph_destroy(graph);
+    free((void *)names);
+    free(self.arcs);
+    return status;
+}
+
+tbn_status tbn_arcs_write(tbn_context *context, const tbn_model *model, FILE *stream) {
+    (void)context;
+    const tbn_graph *graph = model->graph;
+    fputs("from,to\n", stream);
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
+        tbn_csv_write_field(stream, graph->names[graph->arcs[i].from], ',');
+        putc(',', stream);
+        tbn_csv_write_field(stream, graph->names[graph->arcs[i].to], ',');
+        putc('\n', stream);
+    }
+    return TBN_OK;
+}

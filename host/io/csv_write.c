@@ -1,0 +1,88 @@
+/* A table as CSV. Each label is quoted once, and rows are put together from those pieces. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <tallybn/inference.h>
+#include <tallybn/output.h>
+
+#include "base/memory.h"
+#include "table/table.h"
+
+/* A short piece is copied as this many bytes, which takes one instruction. */
+enum { COPY_BYTES = 16, BUFFER_BYTES = 1 << 16 };
+
+typedef struct pieces {
+    char *text;     /* for each column, each label and then NA, with what follows it */
+    size_t *starts; /* of each piece, and the end */
+    size_t *firsts; /* each column's first piece */
+    size_t longest_row;
+} pieces;
+
+static tbn_status make_pieces(tbn_context *context, const tbn_table *table, pieces *made) {
+    size_t count = 0;
+    for (uint32_t i = 0; i < table->column_count; i++) count += table->columns[i].state_count + 1;
+    TBN_TRY(TBN_ALLOCATE(context, made->starts, count + 1));
+    TBN_TRY(TBN_ALLOCATE(context, made->firsts, table->column_count));
+    size_t size;
+    FILE *stream = open_memstream(&made->text, &size);
+    if (!stream) return TBN_NO_MEMORY(context);
+    size_t piece = 0;
+    for (uint32_t i = 0; i < table->column_count; i++) {
+        const tbn_table_column *column = &table->columns[i];
+        size_t longest = 0;
+        made->firsts[i] = piece;
+        for (uint32_t state = 0; state <= column->state_count; state++, piece++) {
+            tbn_csv_write_field(stream, state < column->state_count ? column->labels[state] : "NA",
+                                ',');
+            putc(i + 1 < table->column_count ? ',' : '\n', stream);
+            made->starts[piece + 1] = (size_t)ftell(stream);
+            longest = TBN_MAX(longest, made->starts[piece + 1] - made->starts[piece]);
+        }
+        made->longest_row += longest;
+    }
+    fprintf(stream, "%*s", COPY_BYTES, "");
+    const bool failed = ferror(stream);
+    return fclose(stream) != 0 || failed ? TBN_NO_MEMORY(context) : TBN_OK;
+}
+
+static char *put_row(const tbn_table *table, pieces known, size_t row, char *restrict end) {
+    for (uint32_t i = 0; i < table->column_count; i++) {
+        const tbn_table_column *column = &table->columns[i];
+        const uint32_t state =
+            tbn_column_has_gap(column, row) ? column->state_count : tbn_column_code(column, row);
+        const size_t *start = known.starts + known.firsts[i] + state;
+        const size_t length = start[1] - start[0];
+        if (length <= COPY_BYTES)
+            memcpy(end, known.text + *start, COPY_BYTES);
+        else
+            memcpy(end, known.text + *start, length);
+        end += length;
+    }
+    return end;
+}
+
+tbn_status tbn_table_write(tbn_context *context, const tbn_table *table, bool header,
+                           FILE *stream) {
+    for (uint32_t i = 0; header && i < table->column_count; i++) {
+        tbn_csv_write_field(stream, table->columns[i].name, ',');
+        putc(i + 1 < table->column_count ? ',' : '\n', stream);
+    }
+    pieces known = {0};
+    char *buffer = NULL;
+    tbn_status status;
+    TBN_TRY_GOTO(make_pieces(context, table, &known));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, buffer, BUFFER_BYTES + known.longest_row + COPY_BYTES));
+    for (size_t row = 0; row < table->row_count && !ferror(stream);) {
+        TBN_TRY_GOTO(tbn_poll(context));
+        char *end = buffer;
+        while (row < table->row_count && end < buffer + BUFFER_BYTES)
+            end = put_row(table, known, row++, end);
+        fwrite(buffer, 1, (size_t)(end - buffer), stream);
+    }
+done:
+    free(buffer);
+    free(known.text);
+    free(known.starts);
+    free(known.firsts);
+    return status;
+}

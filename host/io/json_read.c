@@ -1,0 +1,180 @@
+/* Our JSON. Jansson keeps no lines, so messages name the node. Unknown fields are passed over. */
+#include <jansson.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "io/formats.h"
+#include "io/json.h"
+
+static tbn_status bad_field(const tbn_draft *draft, const json_t *node, const char *key,
+                            const char *expected) {
+    return TBN_DRAFT_FAIL(draft, 0, "\"%s\" of node \"%s\" must be %s", key,
+                          json_string_value(json_object_get(node, "name")), expected);
+}
+
+static bool is_array_of(const json_t *array, json_type type) {
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (json_typeof(json_array_get(array, i)) != type) return false;
+    return json_is_array(array);
+}
+
+/* `holder` is the node, or one of its rows. */
+static tbn_status take_words(tbn_draft *draft, const json_t *node, const json_t *holder,
+                             const char *key, tbn_word_taker *taker) {
+    const json_t *array = json_object_get(holder, key);
+    if (array && !is_array_of(array, JSON_STRING))
+        return bad_field(draft, node, key, "a list of strings");
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *word = json_array_get(array, i);
+        TBN_TRY(taker(draft, json_string_value(word), json_string_length(word)));
+    }
+    return TBN_OK;
+}
+
+static tbn_status take_entry(tbn_draft *draft, const json_t *node, const json_t *holder,
+                             const char *key, tbn_entry_kind kind) {
+    const json_t *array = json_object_get(holder, key);
+    if (!is_array_of(array, JSON_REAL)) return bad_field(draft, node, key, "a list of numbers");
+    TBN_TRY(tbn_draft_add_entry(draft, kind));
+    draft->entries[draft->entry_count - 1].weight =
+        fmax(json_real_value(json_object_get(holder, "weight")), 0);
+    for (size_t i = 0; i < json_array_size(array); i++)
+        TBN_TRY(tbn_draft_add_number(draft, json_real_value(json_array_get(array, i))));
+    return TBN_OK;
+}
+
+static tbn_status take_node(tbn_draft *draft, const json_t *node) {
+    const char *name = json_string_value(json_object_get(node, "name"));
+    if (!name)
+        return TBN_DRAFT_FAIL(draft, 0, "node %zu has no \"name\"", draft->variable_count + 1);
+    TBN_TRY(tbn_draft_add_variable(draft, name, strlen(name)));
+    TBN_TRY(take_words(draft, node, node, "states", tbn_draft_add_label));
+    TBN_TRY(tbn_draft_add_table(draft));
+    TBN_TRY(tbn_draft_add_member(draft, name, strlen(name)));
+    TBN_TRY(take_words(draft, node, node, "parents", tbn_draft_add_member));
+    const json_t *rows = json_object_get(node, "rows");
+    if (rows && !is_array_of(rows, JSON_OBJECT))
+        return bad_field(draft, node, "rows", "a list of objects");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        TBN_TRY(take_entry(draft, node, json_array_get(rows, i), "p", TBN_ENTRY_ROW));
+        TBN_TRY(take_words(draft, node, json_array_get(rows, i), "given", tbn_draft_add_given));
+    }
+    if (!json_object_get(node, "default")) return TBN_OK;
+    return take_entry(draft, node, node, "default", TBN_ENTRY_DEFAULT);
+}
+
+static tbn_status take_cuts(const tbn_draft *draft, const json_t *node,
+                            tbn_table_column *variable) {
+    const json_t *cuts = json_object_get(node, "cuts");
+    if (!cuts) return TBN_OK;
+    const size_t count = json_array_size(cuts);
+    bool sound = is_array_of(cuts, JSON_REAL) && count + 1 == variable->state_count;
+    TBN_TRY(TBN_ALLOCATE(draft->context, variable->cuts, count));
+    for (size_t i = 0; i < count; i++) {
+        variable->cuts[i] = json_real_value(json_array_get(cuts, i));
+        sound &= i == 0 || variable->cuts[i - 1] < variable->cuts[i];
+    }
+    return sound ? TBN_OK
+                 : bad_field(draft, node, "cuts", "increasing numbers, one fewer than its states");
+}
+
+/* A penalty past the range of a double is written as null. */
+static double score_of(const json_t *value) {
+    return json_is_real(value) ? json_real_value(value) : -INFINITY;
+}
+
+/* A file whose scores are incomplete, as after an edit by hand, is taken to have none. */
+static tbn_status take_scores(tbn_context *context, const json_t *nodes, tbn_model *model) {
+    const tbn_graph *graph = model->graph;
+    for (uint32_t i = 0; i < graph->node_count; i++) {
+        const json_t *node = json_array_get(nodes, i);
+        if (!json_object_get(node, "score") ||
+            json_array_size(json_object_get(node, "gains")) != tbn_graph_parent_count(graph, i))
+            return TBN_OK;
+    }
+    TBN_TRY(TBN_ALLOCATE(context, model->scores, graph->node_count));
+    TBN_TRY(TBN_ALLOCATE(context, model->gains, tbn_graph_arc_count(graph)));
+    for (uint32_t i = 0; i < graph->node_count; i++) {
+        const json_t *node = json_array_get(nodes, i);
+        model->scores[i] = score_of(json_object_get(node, "score"));
+        for (uint32_t j = 0; j < tbn_graph_parent_count(graph, i); j++)
+            model->gains[graph->first[i] + j] =
+                score_of(json_array_get(json_object_get(node, "gains"), j));
+    }
+    return TBN_OK;
+}
+
+/* Prior knowledge may have fixed arcs that the graph alone leaves open. */
+static void take_directions(const json_t *nodes, tbn_model *model) {
+    const tbn_graph *graph = model->graph;
+    for (uint32_t i = 0; i < graph->node_count; i++) {
+        const json_t *flags = json_object_get(json_array_get(nodes, i), "reversible");
+        for (uint32_t j = 0; j < tbn_graph_parent_count(graph, i); j++)
+            if (json_is_false(json_array_get(flags, j)))
+                model->reversible[graph->first[i] + j] = false;
+    }
+}
+
+static tbn_status take_history(const tbn_draft *draft, const json_t *root, tbn_model *model) {
+    model->weight = json_real_value(json_object_get(root, "weight"));
+    const char *name;
+    json_t *value;
+    json_object_foreach(json_object_get(root, "settings"), name, value) {
+        if (!json_is_string(value))
+            return TBN_DRAFT_FAIL(draft, 0, "the setting \"%s\" must be a string", name);
+        TBN_TRY(tbn_model_set_setting(draft->context, model, name, json_string_value(value)));
+    }
+    const json_t *notes = json_object_get(root, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        const char *column, *kind = "", *text;
+        const bool whole = json_unpack(json_array_get(notes, i), "{s:s, s:s, s:s}", "column",
+                                       &column, "kind", &kind, "text", &text) == 0;
+        size_t k = 0;
+        while (k < TBN_COUNT_OF(tbn_note_kinds) && strcmp(kind, tbn_note_kinds[k]) != 0) k++;
+        if (!whole || k == TBN_COUNT_OF(tbn_note_kinds))
+            return TBN_DRAFT_FAIL(
+                draft, 0, "note %zu needs a \"column\", a known \"kind\" and a \"text\"", i + 1);
+        TBN_TRY(tbn_table_add_note(draft->context, model->variables, (tbn_note_kind)k, column, "%s",
+                                   text));
+    }
+    return TBN_OK;
+}
+
+static tbn_status take_model(tbn_draft *draft, const json_t *root, tbn_model **model) {
+    const char *format = json_string_value(json_object_get(root, "format"));
+    const double version = json_real_value(json_object_get(root, "version"));
+    const json_t *nodes = json_object_get(root, "nodes");
+    if (!format || strcmp(format, "tallybn") != 0 || version < 1)
+        return TBN_DRAFT_FAIL(
+            draft, 0,
+            "this JSON is not a model, which has a \"format\" of \"tallybn\" and a \"version\"");
+    if (version > TBN_JSON_VERSION)
+        return TBN_DRAFT_FAIL(
+            draft, 0,
+            "the model has format version %g, and this release reads up to %d; use a newer tallybn",
+            version, TBN_JSON_VERSION);
+    if (!is_array_of(nodes, JSON_OBJECT))
+        return TBN_DRAFT_FAIL(draft, 0, "\"nodes\" must be a list of objects");
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        TBN_TRY(take_node(draft, json_array_get(nodes, i)));
+    draft->bare = draft->labels.count == 0 && draft->entry_count == 0;
+    TBN_TRY(tbn_draft_build(draft, model));
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        TBN_TRY(take_cuts(draft, json_array_get(nodes, i), &(*model)->variables->columns[i]));
+    TBN_TRY(take_scores(draft->context, nodes, *model));
+    take_directions(nodes, *model);
+    return take_history(draft, root, *model);
+}
+
+tbn_status tbn_json_read(tbn_draft *draft, char *text, size_t size, tbn_model **model) {
+    json_error_t error;
+    json_t *root = json_loadb(text, size, JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);
+    if (!root)
+        return TBN_DRAFT_FAIL(draft, draft->line - 1 + (size_t)TBN_MAX(error.line, 1),
+                              "bad JSON: %s", error.text);
+    draft->line = 0;
+    const tbn_status status = take_model(draft, root, model);
+    json_decref(root);
+    return status;
+}

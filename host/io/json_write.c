@@ -1,0 +1,161 @@
+/* Our JSON, streamed with a row of a table on each line. Jansson writes the strings. */
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/decimal.h"
+#include "base/memory.h"
+#include "io/formats.h"
+#include "io/json.h"
+
+typedef struct writer {
+    tbn_context *context;
+    const tbn_model *model;
+    size_t most_rows;
+    FILE *stream;
+    const char *bad_text; /* one that Jansson refused */
+} writer;
+
+static void write_text(writer *self, const char *before, const char *text) {
+    json_t *string = json_string(text);
+    if (!string) self->bad_text = text;
+    fputs(before, self->stream);
+    if (string) json_dumpf(string, self->stream, JSON_ENCODE_ANY);
+    json_decref(string);
+}
+
+static void write_number(FILE *stream, const char *before, double value) {
+    fprintf(stream, "%s%s", before, isfinite(value) ? tbn_decimal_of(value).text : "null");
+}
+
+void tbn_json_write_numbers(FILE *stream, const double *values, size_t count) {
+    putc('[', stream);
+    for (size_t i = 0; i < count; i++) write_number(stream, i ? ", " : "", values[i]);
+    putc(']', stream);
+}
+
+static void write_field(FILE *stream, const char *key, const double *values, size_t count) {
+    fprintf(stream, ",\n      \"%s\": ", key);
+    tbn_json_write_numbers(stream, values, count);
+}
+
+static int by_falling_weight(const void *a, const void *b) {
+    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
+}
+
+/* The rows to write are those heavier than `least`, and the first `ties` of that weight. */
+static tbn_status choose_rows(const writer *self, const tbn_conditional *table, double *least,
+                              size_t *ties) {
+    *least = 0;
+    *ties = self->most_rows;
+    if (!table->weights || table->row_count <= self->most_rows) return TBN_OK;
+    double *sorted;
+    TBN_TRY(TBN_ALLOCATE(self->context, sorted, table->row_count));
+    for (size_t row = 0; row < table->row_count; row++) sorted[row] = table->weights[row];
+    qsort(sorted, table->row_count, sizeof *sorted, by_falling_weight);
+    *least = sorted[self->most_rows - 1];
+    for (size_t row = 0; sorted[row] > *least; row++) --*ties;
+    free(sorted);
+    return TBN_OK;
+}
+
+static tbn_status write_table(writer *self, uint32_t node) {
+    FILE *stream = self->stream;
+    const tbn_conditional *table = &self->model->conditionals[node];
+    const uint32_t *parents = tbn_graph_parents(self->model->graph, node);
+    double least;
+    size_t ties;
+    TBN_TRY(choose_rows(self, table, &least, &ties));
+    fputs(",\n      \"rows\": [", stream);
+    for (size_t row = 0, written = 0; row < table->row_count; row++) {
+        const double weight = table->weights ? table->weights[row] : 0;
+        if (weight < least || (weight == least && ties == 0)) continue;
+        ties -= weight == least;
+        fprintf(stream, "%s\n        {\"given\": [", written++ ? "," : "");
+        const uint32_t *states = table->configurations + row * table->parent_count;
+        for (uint32_t i = 0; i < table->parent_count; i++)
+            write_text(self, i ? ", " : "",
+                       self->model->variables->columns[parents[i]].labels[states[i]]);
+        putc(']', stream);
+        if (table->weights) write_number(stream, ", \"weight\": ", weight);
+        fputs(", \"p\": ", stream);
+        tbn_json_write_numbers(stream, tbn_conditional_row(table, row), table->state_count);
+        putc('}', stream);
+    }
+    fputs("\n      ]", stream);
+    if ((double)table->row_count < table->configuration_count)
+        write_field(stream, "default", tbn_conditional_row(table, table->row_count),
+                    table->state_count);
+    return TBN_OK;
+}
+
+static tbn_status write_node(writer *self, uint32_t node) {
+    FILE *stream = self->stream;
+    const tbn_model *model = self->model;
+    const tbn_table_column *variable = &model->variables->columns[node];
+    const uint32_t parent_count = tbn_graph_parent_count(model->graph, node);
+    write_text(self, "\n    {\n      \"name\": ", variable->name);
+    for (uint32_t state = 0; state < variable->state_count; state++)
+        write_text(self, state ? ", " : ",\n      \"states\": [", variable->labels[state]);
+    if (variable->state_count > 0) putc(']', stream);
+    if (variable->cuts) write_field(stream, "cuts", variable->cuts, variable->state_count - 1);
+    fputs(",\n      \"parents\": [", stream);
+    for (uint32_t i = 0; i < parent_count; i++)
+        write_text(self, i ? ", " : "",
+                   model->graph->names[tbn_graph_parents(model->graph, node)[i]]);
+    putc(']', stream);
+    for (uint32_t i = 0; i < parent_count; i++)
+        fprintf(stream, "%s%s", i ? ", " : ",\n      \"reversible\": [",
+                model->reversible[model->graph->first[node] + i] ? "true" : "false");
+    if (parent_count > 0) putc(']', stream);
+    if (model->scores) {
+        write_number(stream, ",\n      \"score\": ", model->scores[node]);
+        write_field(stream, "gains", model->gains + model->graph->first[node], parent_count);
+    }
+    if (model->conditionals) TBN_TRY(write_table(self, node));
+    fputs("\n    }", stream);
+    return tbn_poll(self->context);
+}
+
+static void write_history(writer *self) {
+    FILE *stream = self->stream;
+    const tbn_model *model = self->model;
+    if (model->scores) {
+        tbn_total total = {0};
+        tbn_total_add(&total, model->scores, model->graph->node_count);
+        write_number(stream, ",\n  \"score\": ", tbn_total_value(&total));
+    }
+    if (model->weight > 0) write_number(stream, ",\n  \"weight\": ", model->weight);
+    for (size_t i = 0; i < model->setting_count; i++) {
+        write_text(self, i ? ",\n    " : ",\n  \"settings\": {\n    ", model->settings[i].name);
+        write_text(self, ": ", model->settings[i].value);
+    }
+    if (model->setting_count > 0) fputs("\n  }", stream);
+    for (size_t i = 0; i < model->variables->note_count; i++) {
+        const tbn_note *note = &model->variables->notes[i];
+        fputs(i ? "},\n" : ",\n  \"notes\": [\n", stream);
+        write_text(self, "    {\"column\": ", note->column);
+        write_text(self, ", \"kind\": ", tbn_note_kinds[note->kind]);
+        write_text(self, ", \"text\": ", note->text);
+    }
+    if (model->variables->note_count > 0) fputs("}\n  ]", stream);
+}
+
+tbn_status tbn_json_write_part(tbn_context *context, const tbn_model *model, size_t most_rows,
+                               FILE *stream) {
+    writer self = {.context = context, .model = model, .most_rows = most_rows, .stream = stream};
+    fprintf(stream, "{\n  \"format\": \"tallybn\",\n  \"version\": %d", TBN_JSON_VERSION);
+    write_history(&self);
+    fputs(",\n  \"nodes\": [", stream);
+    for (uint32_t node = 0; node < model->graph->node_count; node++) {
+        if (node > 0) putc(',', stream);
+        TBN_TRY(write_node(&self, node));
+    }
+    fputs("\n  ]\n}\n", stream);
+    if (!self.bad_text) return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_INPUT, "the text \"%s\" is not UTF-8", self.bad_text);
+}
+
+tbn_status tbn_json_write(tbn_context *context, const tbn_model *model, FILE *stream) {
+    return tbn_json_write_part(context, model, SIZE_MAX, stream);
+}

@@ -1,0 +1,141 @@
+/* Chooses a format's reader by the content, and its writer by the name. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <tallybn/output.h>
+
+#include "base/memory.h"
+#include "io/formats.h"
+#include "io/input.h"
+
+enum { MOST_BYTES = 1 << 30 };
+
+static const char *const names[] = {"json", "bif", "xmlbif", "arcs", "string",
+                                    "dot",  "svg", "html",   NULL};
+
+static const struct {
+    tbn_model_writer *write;
+    const char *extensions[3];
+} formats[] = {
+    [TBN_FORMAT_JSON] = {tbn_json_write, {".json"}},
+    [TBN_FORMAT_BIF] = {tbn_bif_write, {".bif"}},
+    [TBN_FORMAT_XMLBIF] = {tbn_xmlbif_write, {".xmlbif", ".bifxml", ".xml"}},
+    [TBN_FORMAT_ARCS] = {tbn_arcs_write, {".csv"}},
+    [TBN_FORMAT_STRING] = {tbn_string_write, {".txt"}},
+    [TBN_FORMAT_DOT] = {tbn_dot_write, {".dot", ".gv"}},
+    [TBN_FORMAT_SVG] = {tbn_svg_write, {".svg"}},
+    [TBN_FORMAT_HTML] = {tbn_html_write, {".html", ".htm"}},
+};
+
+const char *const *tbn_format_names(void) {
+    return names;
+}
+
+static bool ends_with(const char *text, size_t length, const char *end) {
+    const size_t size = strlen(end);
+    return length >= size && strncasecmp(text + length - size, end, size) == 0;
+}
+
+static bool find_format(const char *path, tbn_format *format) {
+    size_t length = strlen(path);
+    if (ends_with(path, length, ".gz")) length -= strlen(".gz");
+    for (size_t i = 0; i < TBN_COUNT_OF(formats); i++)
+        for (size_t j = 0; j < TBN_COUNT_OF(formats[i].extensions) && formats[i].extensions[j]; j++)
+            if (ends_with(path, length, formats[i].extensions[j])) {
+                *format = (tbn_format)i;
+                return true;
+            }
+    return false;
+}
+
+tbn_status tbn_format_of_path(tbn_context *context, const char *path, tbn_format *format) {
+    if (find_format(path, format)) return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                    "the name \"%s\" does not say which format to write: end it in .json, .bif, "
+                    ".xmlbif, .csv (arcs), .txt (a model string), .dot, .svg or .html",
+                    path);
+}
+
+tbn_status tbn_format_check(tbn_context *context, tbn_format format) {
+    if ((size_t)format >= TBN_COUNT_OF(formats))
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "there is no format %d", format);
+    return format >= TBN_FORMAT_SVG ? tbn_graphviz_check(context) : TBN_OK;
+}
+
+tbn_status tbn_model_write(tbn_context *context, const tbn_model *model, tbn_format format,
+                           FILE *stream) {
+    if (format != TBN_FORMAT_SVG && format != TBN_FORMAT_HTML)
+        TBN_TRY(tbn_format_check(context, format));
+    return formats[format].write(context, model, stream);
+}
+
+tbn_status tbn_model_save(tbn_context *context, const tbn_model *model, const char *path) {
+    tbn_format format;
+    tbn_output *output;
+    TBN_TRY(tbn_format_of_path(context, path, &format));
+    TBN_TRY(tbn_output_open(context, path, &output));
+    tbn_status status = tbn_model_write(context, model, format, tbn_output_stream(output));
+    if (status == TBN_OK) status = tbn_output_commit(output);
+    tbn_output_destroy(output);
+    return status;
+}
+
+/* A list of arcs may start with anything, so there the name decides. */
+static tbn_model_reader *choose_reader(const char *name, const char *text) {
+    tbn_format format;
+    const bool named = find_format(name, &format);
+    if (named && format == TBN_FORMAT_ARCS) return tbn_arcs_read;
+    if (named && format >= TBN_FORMAT_DOT) return NULL;
+    if (*text == '{') return tbn_json_read;
+    if (*text == '<') return tbn_xmlbif_read;
+    if (text[*text == '"'] == '[') return tbn_string_read;
+    return tbn_is_bif(text) || (named && format == TBN_FORMAT_BIF) ? tbn_bif_read : tbn_arcs_read;
+}
+
+static tbn_status read_draft(tbn_draft *draft, char *text, size_t size, tbn_model **model) {
+    for (; tbn_is_blank(*text); size--) draft->line += *text++ == '\n';
+    if (size == 0) return TBN_DRAFT_FAIL(draft, 0, "the file is empty");
+    tbn_model_reader *read = choose_reader(draft->source, text);
+    if (!read)
+        return TBN_DRAFT_FAIL(
+            draft, 0, "a picture cannot be read back; save the model as .json to use it again");
+    /* XML names its own encoding. */
+    const size_t valid = read == tbn_xmlbif_read ? size : tbn_utf8_prefix(text, size);
+    if (valid == size) return read(draft, text, size, model);
+    for (size_t i = 0; i < valid; i++) draft->line += text[i] == '\n';
+    return TBN_DRAFT_FAIL(draft, draft->line,
+                          "the text is not UTF-8; save the file in that encoding");
+}
+
+/* Frees `text`. */
+static tbn_status read_text(tbn_context *context, const char *name, char *text, size_t size,
+                            tbn_model **model) {
+    tbn_draft draft = {.context = context, .source = name, .line = 1};
+    const tbn_status status = read_draft(&draft, text, size, model);
+    tbn_draft_clear(&draft);
+    free(text);
+    if (status == TBN_OK) return TBN_OK;
+    tbn_model_destroy(*model);
+    *model = NULL;
+    return status;
+}
+
+tbn_status tbn_model_read(tbn_context *context, const char *path, tbn_model **model) {
+    *model = NULL;
+    const tbn_phase before = tbn_enter_phase(context, TBN_PHASE_LOAD);
+    char *text;
+    size_t size;
+    tbn_status status = tbn_input_read_all(context, path, MOST_BYTES, &text, &size);
+    if (status == TBN_OK) status = read_text(context, tbn_input_name(path), text, size, model);
+    tbn_enter_phase(context, before);
+    return status;
+}
+
+tbn_status tbn_model_parse(tbn_context *context, const char *name, const char *text,
+                           tbn_model **model) {
+    *model = NULL;
+    const size_t size = strlen(text);
+    if (size > MOST_BYTES) return TBN_FAIL(context, TBN_ERROR_LIMIT, "%s is over 1 GiB", name);
+    char *copy = strdup(text);
+    return copy ? read_text(context, name, copy, size, model) : TBN_NO_MEMORY(context);
+}

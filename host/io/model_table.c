@@ -1,0 +1,148 @@
+/* Reads a table so that it matches a stored model. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "model/columns.h"
+#include "model/model.h"
+#include "table/encode.h"
+
+/* Options, and the lists that they point to. */
+typedef struct request {
+    tbn_read_options options;
+    tbn_declaration *declarations;
+    const char **keep;
+    const char **categorical;
+} request;
+
+static const tbn_declaration *find_declaration(const tbn_read_options *options, const char *name) {
+    for (size_t i = 0; i < options->declaration_count; i++)
+        if (strcmp(options->declarations[i].name, name) == 0) return &options->declarations[i];
+    return NULL;
+}
+
+static tbn_status copy_list(tbn_context *context, tbn_strings *list, size_t more,
+                            const char ***items) {
+    TBN_TRY(TBN_ALLOCATE(context, *items, list->count + more));
+    for (size_t i = 0; i < list->count; i++) (*items)[i] = list->items[i];
+    list->items = *items;
+    return TBN_OK;
+}
+
+/* The caller's own declarations come before the model's. */
+static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *given,
+                                const tbn_model *model, tbn_match match, request *made) {
+    const uint32_t nodes = model->graph->node_count;
+    tbn_read_options *options = &made->options;
+    TBN_TRY(TBN_ALLOCATE(context, made->declarations, nodes + given->declaration_count));
+    TBN_TRY(copy_list(context, &options->keep, nodes, &made->keep));
+    TBN_TRY(copy_list(context, &options->categorical, nodes, &made->categorical));
+    options->declarations = made->declarations;
+    options->declared_only = !model->arcs_only;
+    options->allow_absent = match == TBN_MATCH_STATES;
+    options->declaration_count = 0;
+    for (uint32_t node = 0; node < nodes; node++) {
+        const tbn_table_column *variable = &model->variables->columns[node];
+        const tbn_declaration *own = find_declaration(given, variable->name);
+        tbn_declaration declaration = {.name = variable->name};
+        if (match == TBN_MATCH_STATES || variable->cuts)
+            declaration = (tbn_declaration){variable->name, variable->state_count,
+                                            (const char *const *)variable->labels, variable->cuts};
+        made->declarations[options->declaration_count++] = own ? *own : declaration;
+        if (own || declaration.labels) continue;
+        made->keep[options->keep.count++] = variable->name;
+        if (variable->state_count > TBN_MANY_VALUES)
+            made->categorical[options->categorical.count++] = variable->name;
+    }
+    for (size_t i = 0; model->arcs_only && i < given->declaration_count; i++)
+        if (tbn_dictionary_find_string(&model->variables->names, given->declarations[i].name) ==
+            TBN_NO_TEXT)
+            made->declarations[options->declaration_count++] = given->declarations[i];
+    return TBN_OK;
+}
+
+static tbn_status recode(tbn_context *context, tbn_table_column *column, size_t row_count,
+                         const tbn_table_column *variable, const uint32_t *states) {
+    tbn_table_column made = {.name = strdup(column->name),
+                             .codes =
+                                 tbn_allocate(row_count, tbn_code_size(variable->state_count))};
+    const tbn_status status = made.name && made.codes
+                                  ? tbn_column_copy_states(context, &made, variable)
+                                  : TBN_NO_MEMORY(context);
+    if (status == TBN_OK) {
+        for (size_t row = 0; row < row_count; row++) {
+            const uint32_t state =
+                tbn_column_has_gap(column, row) ? 0 : states[tbn_column_code(column, row)];
+            if (made.state_count <= TBN_NARROW_STATES)
+                ((uint8_t *)made.codes)[row] = (uint8_t)state;
+            else
+                ((uint32_t *)made.codes)[row] = state;
+        }
+        const tbn_table_column old = *column;
+        *column = made;
+        column->gaps = old.gaps;
+        made = old;
+        made.gaps = NULL;
+    }
+    tbn_column_clear(&made);
+    return status;
+}
+
+static tbn_status adopt_states(tbn_context *context, const tbn_read_options *given,
+                               const tbn_model *model, tbn_table *table) {
+    const tbn_table_column *example = NULL;
+    const char *example_label = NULL;
+    size_t others = 0;
+    for (uint32_t node = 0; node < table->column_count; node++) {
+        const tbn_table_column *variable = &model->variables->columns[node];
+        tbn_table_column *column = &table->columns[node];
+        if (variable->cuts || find_declaration(given, variable->name)) continue;
+        uint32_t *states = NULL;
+        uint32_t stranger = TBN_NO_TEXT;
+        tbn_status status = tbn_column_match_states(context, column, variable, &states, &stranger);
+        if (status == TBN_OK && stranger == TBN_NO_TEXT)
+            status = recode(context, column, table->row_count, variable, states);
+        free(states);
+        TBN_TRY(status);
+        if (stranger == TBN_NO_TEXT || others++ > 0) continue;
+        example = column;
+        example_label = column->labels[stranger];
+    }
+    if (example)
+        tbn_notice(context,
+                   "%zu %s values that the network lacks, such as \"%s\" in \"%s\", so the data's "
+                   "own states are used there",
+                   others, others == 1 ? "column has" : "columns have", example_label,
+                   example->name);
+    return TBN_OK;
+}
+
+tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
+                                    const tbn_read_options *options, const tbn_model *model,
+                                    tbn_match match, tbn_table **table) {
+    *table = NULL;
+    tbn_read_options given;
+    tbn_read_options_init(&given);
+    if (options)
+        TBN_TRY(
+            tbn_check_options_size(context, options->size, sizeof given, "tbn_read_options_init"));
+    if (options) given = *options;
+    if (match == TBN_MATCH_STATES) TBN_TRY(tbn_model_require_tables(context, model));
+    if (match == TBN_MATCH_STATES && given.declaration_count > 0)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "the model fixes every column's states and cut points");
+    request asked = {.options = given};
+    tbn_status status = declare_nodes(context, &given, model, match, &asked);
+    if (status == TBN_OK) status = tbn_table_read(context, path, &asked.options, table);
+    const tbn_phase before = tbn_enter_phase(context, TBN_PHASE_LOAD);
+    if (status == TBN_OK && match == TBN_MATCH_GRAPH && model->conditionals)
+        status = adopt_states(context, &given, model, *table);
+    tbn_enter_phase(context, before);
+    free(asked.declarations);
+    free((void *)asked.keep);
+    free((void *)asked.categorical);
+    if (status == TBN_OK) return TBN_OK;
+    tbn_table_destroy(*table);
+    *table = NULL;
+    return status;
+}

@@ -1,0 +1,112 @@
+#include "model/columns.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <tallybn/inference.h>
+
+#include "base/decimal.h"
+#include "base/memory.h"
+#include "model/model.h"
+
+enum { LABELS_IN_A_MESSAGE = 12 };
+
+tbn_status tbn_column_copy_states(tbn_context *context, tbn_table_column *column,
+                                  const tbn_table_column *source) {
+    TBN_TRY(tbn_column_set_labels(context, column, (const char *const *)source->labels,
+                                  source->state_count));
+    if (!source->cuts || source->state_count == 0) return TBN_OK;
+    TBN_TRY(TBN_ALLOCATE(context, column->cuts, source->state_count - 1));
+    memcpy(column->cuts, source->cuts, (source->state_count - 1) * sizeof(double));
+    return TBN_OK;
+}
+
+tbn_status tbn_table_like(tbn_context *context, const tbn_table *source, size_t row_count,
+                          tbn_table **table) {
+    TBN_TRY(tbn_table_allocate(context, source->column_count, row_count, table));
+    for (uint32_t i = 0; i < source->column_count; i++) {
+        tbn_table_column *column = &(*table)->columns[i];
+        column->name = strdup(source->columns[i].name);
+        column->codes = tbn_allocate(row_count, tbn_code_size(source->columns[i].state_count));
+        if (!column->name || !column->codes) return TBN_NO_MEMORY(context);
+        TBN_TRY(tbn_column_copy_states(context, column, &source->columns[i]));
+    }
+    return tbn_table_index(context, *table);
+}
+
+tbn_status tbn_column_match_states(tbn_context *context, const tbn_table_column *column,
+                                   const tbn_table_column *variable, uint32_t **states,
+                                   uint32_t *stranger) {
+    TBN_TRY(TBN_ALLOCATE(context, *states, column->state_count));
+    tbn_dictionary known = {0};
+    bool added = true;
+    for (uint32_t state = 0; state < variable->state_count && added; state++) {
+        const char *label = variable->labels[state];
+        added = tbn_dictionary_add(&known, label, strlen(label)) != TBN_NO_TEXT;
+    }
+    *stranger = TBN_NO_TEXT;
+    for (uint32_t state = column->state_count; state-- > 0;) {
+        const char *label = column->labels[state];
+        (*states)[state] = tbn_dictionary_find(&known, label, strlen(label));
+        if ((*states)[state] == TBN_NO_TEXT) *stranger = state;
+    }
+    tbn_dictionary_clear(&known);
+    return added ? TBN_OK : TBN_NO_MEMORY(context);
+}
+
+void tbn_column_extend_keys(const tbn_table_column *column, size_t start, size_t count,
+                            uint32_t radix, uint32_t *restrict keys) {
+    if (column->state_count <= TBN_NARROW_STATES) {
+        const uint8_t *codes = (const uint8_t *)column->codes + start;
+        for (size_t i = 0; i < count; i++) keys[i] = keys[i] * radix + codes[i];
+    } else {
+        const uint32_t *codes = (const uint32_t *)column->codes + start;
+        for (size_t i = 0; i < count; i++) keys[i] = keys[i] * radix + codes[i];
+    }
+}
+
+tbn_status tbn_model_find_state(tbn_context *context, const tbn_model *model, uint32_t node,
+                                const char *text, uint32_t *state) {
+    TBN_TRY(tbn_model_require_tables(context, model));
+    const tbn_table_column *variable = &model->variables->columns[node];
+    for (*state = 0; *state < variable->state_count; ++*state)
+        if (strcmp(variable->labels[*state], text) == 0) return TBN_OK;
+    double value;
+    if (variable->cuts && tbn_decimal_parse(text, &value)) {
+        for (*state = 0; *state + 1 < variable->state_count && value > variable->cuts[*state];)
+            ++*state;
+        return TBN_OK;
+    }
+    tbn_set_message(context, "\"%s\" has no state \"%s\"; it takes%s", variable->name, text,
+                    variable->cuts ? " a number or" : "");
+    for (uint32_t i = 0; i < TBN_MIN(variable->state_count, LABELS_IN_A_MESSAGE); i++)
+        tbn_set_message(context, "%s%s \"%s\"", tbn_context_message(context), i ? "," : "",
+                        variable->labels[i]);
+    if (variable->state_count > LABELS_IN_A_MESSAGE)
+        tbn_set_message(context, "%s, ...", tbn_context_message(context));
+    return TBN_ERROR_INPUT;
+}
+
+tbn_status tbn_graph_for_table(tbn_context *context, const tbn_graph *source,
+                               const tbn_table *table, tbn_graph **graph) {
+    *graph = NULL;
+    const size_t arc_count = tbn_graph_arc_count(source);
+    const char **names = NULL;
+    uint32_t *columns = NULL;
+    tbn_arc *arcs = NULL;
+    tbn_status status;
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, names, table->column_count));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, columns, source->node_count));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, arcs, arc_count));
+    for (uint32_t i = 0; i < table->column_count; i++) names[i] = table->columns[i].name;
+    for (uint32_t node = 0; node < source->node_count; node++)
+        TBN_TRY_GOTO(tbn_table_find_column(context, table, source->names[node], &columns[node]));
+    for (size_t i = 0; i < arc_count; i++)
+        arcs[i] = (tbn_arc){columns[source->arcs[i].from], columns[source->arcs[i].to]};
+    status = tbn_graph_create(context, names, table->column_count, arcs, arc_count, graph);
+done:
+    free((void *)names);
+    free(columns);
+    free(arcs);
+    return status;
+}

@@ -1,0 +1,27 @@
+/* Between a table's columns and a model's variables. */
+#ifndef TBN_MODEL_COLUMNS_H
+#define TBN_MODEL_COLUMNS_H
+
+#include "table/table.h"
+
+/* Gives a column, which has a name, copies of the labels and cut points of `source`. */
+TBN_MUST_CHECK tbn_status tbn_column_copy_states(tbn_context *context, tbn_table_column *column,
+                                                 const tbn_table_column *source);
+
+/* Makes a table with the names and states of `source`, and with state 0 in every cell. */
+TBN_MUST_CHECK tbn_status tbn_table_like(tbn_context *context, const tbn_table *source,
+                                         size_t row_count, tbn_table **table);
+
+/* Points `states` at the state of `variable` that has each label of `column`, or TBN_NO_TEXT. The
+ * caller frees it. `stranger` is the first state of `column` with no match, or TBN_NO_TEXT. */
+TBN_MUST_CHECK tbn_status tbn_column_match_states(tbn_context *context,
+                                                  const tbn_table_column *column,
+                                                  const tbn_table_column *variable,
+                                                  uint32_t **states, uint32_t *stranger);
+
+/* Appends a digit to mixed-radix keys: keys[i] becomes keys[i] radix + the code of row start + i.
+ */
+void tbn_column_extend_keys(const tbn_table_column *column, size_t start, size_t count,
+                            uint32_t radix, uint32_t *keys);
+
+#endif

@@ -1,0 +1,89 @@
+/* A model's score, node by node and arc by arc. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "model/model.h"
+#include "score/scorer.h"
+
+/* For each node, its family and then that family without each parent in turn. */
+static void list_families(const tbn_graph *graph, tbn_model_part part, tbn_family *families,
+                          uint32_t *columns) {
+    for (uint32_t node = part.first; node < part.end; node++) {
+        const uint32_t count = tbn_graph_parent_count(graph, node);
+        const tbn_family whole = *families++ =
+            (tbn_family){tbn_part_column(part, node), count, columns};
+        for (uint32_t i = 0; i < count; i++)
+            *columns++ = tbn_part_column(part, tbn_graph_parents(graph, node)[i]);
+        for (uint32_t i = 0; i < count; i++) {
+            *families++ = (tbn_family){whole.child, count - 1, columns};
+            for (uint32_t j = 0; j < count; j++)
+                if (j != i) *columns++ = whole.parents[j];
+        }
+    }
+}
+
+/* Only the options that the score reads. */
+static tbn_status record_options(tbn_context *context, tbn_model *model,
+                                 const tbn_score_options *options) {
+    const struct {
+        const char *name;
+        double value;
+        const char *scores[3];
+    } settings[] = {{"ess", options->ess, {"bdeu", "bds", options->prior ? "bd" : NULL}},
+                    {"penalty", options->penalty, {"bic", "mdl", "ebic"}},
+                    {"gamma", options->gamma, {"ebic"}},
+                    {"confidence", options->confidence, {"mit"}},
+                    {"pseudo_count", options->pseudo_count, {options->prior ? NULL : "bd"}}};
+    TBN_TRY(tbn_model_set_setting(context, model, "score", options->name));
+    for (size_t i = 0; i < TBN_COUNT_OF(settings); i++)
+        for (size_t j = 0; j < TBN_COUNT_OF(settings[i].scores); j++)
+            if (settings[i].scores[j] && strcmp(settings[i].scores[j], options->name) == 0)
+                TBN_TRY(tbn_model_set_number(context, model, settings[i].name, settings[i].value));
+    return TBN_OK;
+}
+
+static tbn_status store_scores(tbn_context *context, tbn_model *model, tbn_model_part part,
+                               const tbn_value *values) {
+    const tbn_graph *graph = model->graph;
+    if (!model->gains) TBN_TRY(TBN_ALLOCATE(context, model->gains, tbn_graph_arc_count(graph)));
+    if (!model->scores) TBN_TRY(TBN_ALLOCATE(context, model->scores, graph->node_count));
+    for (uint32_t node = part.first; node < part.end; node++) {
+        model->scores[node] = tbn_value_to_nats(*values++);
+        for (size_t arc = graph->first[node]; arc < graph->first[node + 1]; arc++)
+            model->gains[arc] = model->scores[node] - tbn_value_to_nats(*values++);
+    }
+    return TBN_OK;
+}
+
+tbn_status tbn_model_score_part(tbn_model *model, tbn_model_part part, tbn_scorer *scorer) {
+    tbn_context *context = tbn_scorer_context(scorer);
+    size_t count = 0;
+    size_t column_count = 0;
+    for (uint32_t node = part.first; node < part.end; node++) {
+        const size_t parents = tbn_graph_parent_count(model->graph, node);
+        count += 1 + parents;
+        column_count += parents * parents;
+    }
+    tbn_family *families = NULL;
+    uint32_t *columns = NULL;
+    tbn_value *values = NULL;
+    tbn_status status;
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, families, count));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, columns, column_count));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, values, count));
+    list_families(model->graph, part, families, columns);
+    TBN_TRY_GOTO(tbn_scorer_values(scorer, families, count, values));
+    if (part.end - part.first == model->graph->node_count)
+        TBN_TRY_GOTO(record_options(context, model, tbn_scorer_options(scorer)));
+    status = store_scores(context, model, part, values);
+done:
+    free(families);
+    free(columns);
+    free(values);
+    return status;
+}
+
+tbn_status tbn_model_score(tbn_model *model, tbn_scorer *scorer) {
+    return tbn_model_score_part(model, (tbn_model_part){.end = model->graph->node_count}, scorer);
+}

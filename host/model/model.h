@@ -1,0 +1,95 @@
+/* Models, as the rest of the library sees them. */
+#ifndef TBN_MODEL_MODEL_H
+#define TBN_MODEL_MODEL_H
+
+#include <tallybn/model.h>
+
+#include "graph/graph.h"
+#include "table/table.h"
+
+/* A node's table: a row for each listed configuration of its parents, and a last row, the default,
+ * for all the others. */
+typedef struct tbn_conditional {
+    uint32_t state_count;
+    uint32_t parent_count;
+    uint32_t *parent_sizes;     /* each parent's number of states */
+    double configuration_count; /* their product, which may be far past 2^64 */
+    size_t row_count;           /* without the default */
+    uint32_t *configurations;   /* `parent_count` states a row; ascending, first parent first */
+    double *probabilities;      /* `state_count` a row */
+    double *weights;            /* the rows of data behind each listed row, or NULL if unknown */
+    uint32_t *index; /* every configuration's row, last parent fastest; NULL if they are too many */
+} tbn_conditional;
+
+typedef struct tbn_setting {
+    char *name;
+    char *value;
+} tbn_setting;
+
+struct tbn_model {
+    tbn_graph *graph;
+    tbn_table *variables;
+    tbn_conditional *conditionals; /* NULL in a bare model */
+    bool arcs_only;                /* its source could not name nodes that have no arcs */
+    double weight;                 /* of the rows that it was fitted to, or 0 if unknown */
+    double *scores;
+    double *gains;
+    bool *reversible; /* for each arc, as from tbn_graph_mark_reversible */
+    tbn_setting *settings;
+    size_t setting_count, setting_capacity;
+};
+
+/* A fitted model is built from a bare one: give each of `variables` its states, then call
+ * tbn_model_start_table for each node, fill the rows in, and call tbn_conditional_index. */
+TBN_MUST_CHECK tbn_status tbn_model_start_table(tbn_context *context, tbn_model *model,
+                                                uint32_t node, size_t row_count, bool weighted);
+TBN_MUST_CHECK tbn_status tbn_conditional_index(tbn_context *context, tbn_conditional *conditional);
+
+/* The row for a state of each parent, which is `row_count` for the default. */
+size_t tbn_conditional_find(const tbn_conditional *conditional, const uint32_t *parent_states);
+
+static inline double *tbn_conditional_row(const tbn_conditional *conditional, size_t row) {
+    return conditional->probabilities + row * conditional->state_count;
+}
+
+/* Orders configurations as a table does, with a result like strcmp's. */
+int tbn_compare_states(const uint32_t *a, const uint32_t *b, uint32_t count);
+
+/* Steps to the next configuration, last place fastest. After the last, returns false at zeros. */
+static inline bool tbn_next_states(uint32_t *states, const uint32_t *sizes, uint32_t count) {
+    while (count-- > 0) {
+        if (++states[count] < sizes[count]) return true;
+        states[count] = 0;
+    }
+    return false;
+}
+
+/* At least 1, to size an array. */
+uint32_t tbn_model_most_parents(const tbn_model *model);
+
+/* Some of a model's nodes, and where a view has all of them. */
+typedef struct tbn_model_part {
+    uint32_t first, end; /* the nodes */
+    const uint32_t
+        *columns; /* the view's column for each node of the model; NULL for its own number */
+} tbn_model_part;
+
+static inline uint32_t tbn_part_column(tbn_model_part part, uint32_t node) {
+    return part.columns ? part.columns[node] : node;
+}
+
+/* As tbn_model_fit and tbn_model_score, on a model that exists. The first call covers every node,
+ * and later ones may redo some from other rows. `options` have been checked. */
+TBN_MUST_CHECK tbn_status tbn_model_fit_part(tbn_context *context, tbn_model *model,
+                                             tbn_model_part part, tbn_view *view,
+                                             const tbn_fit_options *options);
+TBN_MUST_CHECK tbn_status tbn_model_score_part(tbn_model *model, tbn_model_part part,
+                                               tbn_scorer *scorer);
+
+/* TBN_ERROR_INPUT for a bare model. */
+TBN_MUST_CHECK tbn_status tbn_model_require_tables(tbn_context *context, const tbn_model *model);
+
+TBN_MUST_CHECK tbn_status tbn_model_set_number(tbn_context *context, tbn_model *model,
+                                               const char *name, double value);
+
+#endif
