@@ -1,5 +1,6 @@
 #include "base/context.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@ enum { MESSAGE_SIZE = 4096 };
 
 struct tbn_context {
     tbn_callbacks callbacks;
+    double deadline;
     tbn_phase phase;
     double phase_start;
     double seconds[TBN_PHASE_COMPUTE + 1];
@@ -22,7 +24,9 @@ const char *tbn_version(void) {
 
 tbn_context *tbn_context_create(const tbn_callbacks *callbacks) {
     tbn_context *context = calloc(1, sizeof *context);
-    if (context && callbacks) context->callbacks = *callbacks;
+    if (!context) return NULL;
+    if (callbacks) context->callbacks = *callbacks;
+    context->deadline = INFINITY;
     return context;
 }
 
@@ -73,9 +77,15 @@ void tbn_progress(tbn_context *context, const char *task, uint64_t done, uint64_
         context->callbacks.progress(context->callbacks.data, task, done, total);
 }
 
+void tbn_set_deadline(tbn_context *context, double deadline) {
+    context->deadline = deadline;
+}
+
 tbn_status tbn_poll(tbn_context *context) {
     if (context->callbacks.cancelled && context->callbacks.cancelled(context->callbacks.data))
         return TBN_FAIL(context, TBN_CANCELLED, "interrupted");
+    if (context->deadline < INFINITY && tbn_now() >= context->deadline)
+        return TBN_FAIL(context, TBN_CANCELLED, "out of time");
     return TBN_OK;
 }
 

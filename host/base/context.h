@@ -29,7 +29,10 @@ void tbn_set_message(tbn_context *context, const char *format, ...) TBN_PRINTF(2
 void tbn_notice(tbn_context *context, const char *format, ...) TBN_PRINTF(2);
 void tbn_progress(tbn_context *context, const char *task, uint64_t done, uint64_t total);
 
-/* TBN_CANCELLED if the user has asked to stop. */
+/* A time of tbn_now from which tbn_poll cancels all work, or INFINITY. */
+void tbn_set_deadline(tbn_context *context, double deadline);
+
+/* TBN_CANCELLED if the user has asked to stop, or the deadline has passed. */
 TBN_MUST_CHECK tbn_status tbn_poll(tbn_context *context);
 
 /* Refuses an option struct whose `size` field was not set by the function named `init`. */

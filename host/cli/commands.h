@@ -4,12 +4,14 @@
 
 /* clang-format off */
 #define TBN_COMMANDS(X) \
+    X(learn) \
     X(fit) \
     X(predict) \
     X(sample) \
     X(convert) \
     X(count) \
     X(score) \
+    X(parent_sets) \
     X(devices)
 /* clang-format on */
 

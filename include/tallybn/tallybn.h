@@ -7,8 +7,11 @@
 #include <tallybn/families.h>
 #include <tallybn/graph.h>
 #include <tallybn/inference.h>
+#include <tallybn/knowledge.h>
+#include <tallybn/learn.h>
 #include <tallybn/model.h>
 #include <tallybn/output.h>
+#include <tallybn/parent_sets.h>
 #include <tallybn/read.h>
 #include <tallybn/score.h>
 #include <tallybn/table.h>

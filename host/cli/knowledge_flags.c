@@ -1,0 +1,197 @@
+/* The flags that say what is known of a graph, which learn and parent-sets share. */
+#include "cli/knowledge_flags.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static tbn_knowledge settings;
+static tbn_strings required, forbidden, priors, tier_lists;
+
+static void init(void) {
+    settings.max_parents = TBN_ANY_PARENT_COUNT;
+}
+
+static tbn_flag flags[] = {
+    TBN_FLAG("max-parents", "K", &settings.max_parents,
+             "the most parents that a node may have (default: no limit)"),
+    TBN_FLAG("require", "ARC", &required,
+             "an arc that must be there, as 'A->B', or a CSV file with the columns from and to; "
+             "may be repeated"),
+    TBN_FLAG("forbid", "ARC", &forbidden,
+             "an arc that must not be there, given likewise; * stands for every node"),
+    TBN_FLAG("tier", "A,B", &tier_lists,
+             "the columns of one tier; repeat it, earliest first, and no arc runs back to an "
+             "earlier tier"),
+    TBN_FLAG("arc-penalty", "NATS", &settings.arc_penalty, "a prior cost of each arc (default: 0)"),
+    TBN_FLAG("arc-prior", "ARC=P", &priors,
+             "an arc's prior probability, as 'A->B=0.9', or a CSV file with the columns from, to "
+             "and probability; may be repeated"),
+    TBN_FLAG("interventions", "COLUMN", &settings.interventions,
+             "the column that says which variable was set by experiment in each row, by name or "
+             "by number from 1; empty, 0 or none for an observation"),
+    {0}};
+
+const tbn_flag_group tbn_knowledge_flags = {"What you know", flags, init};
+
+enum { OWN_PROBABILITY = -1 };
+
+/* Zeroed memory that lasts until tbn_cli_knowledge_release, or NULL. */
+static void *borrow(tbn_cli_knowledge *known, size_t size) {
+    struct tbn_block *block = calloc(1, sizeof *block + size);
+    if (!block) return NULL;
+    block->next = known->blocks;
+    known->blocks = block;
+    return block + 1;
+}
+
+/* A copy of the text without the blanks around it, or NULL. */
+static char *borrow_name(tbn_cli_knowledge *known, const char *text, size_t length) {
+    for (; length > 0 && *text == ' '; length--) text++;
+    while (length > 0 && text[length - 1] == ' ') length--;
+    char *name = borrow(known, length + 1);
+    return name ? memcpy(name, text, length) : NULL;
+}
+
+/* With OWN_PROBABILITY, the rule's probability is read from `number`. */
+static tbn_status add_rule(tbn_cli *cli, tbn_cli_knowledge *known, tbn_arc_rule rule,
+                           const char *number) {
+    if (!rule.from || !rule.to) return tbn_cli_no_memory(cli);
+    if (rule.probability == OWN_PROBABILITY) {
+        char *end;
+        rule.probability = strtod(number, &end);
+        if (end == number || *end)
+            return tbn_cli_usage(cli, "the probability of '%s' -> '%s' is '%s', not a number",
+                                 rule.from, rule.to, number);
+    }
+    if (!strcmp(rule.from, "*")) rule.from = NULL;
+    if (!strcmp(rule.to, "*")) rule.to = NULL;
+    const size_t count = known->knowledge.rule_count;
+    if ((count & (count - 1)) == 0) {
+        tbn_arc_rule *rules = reallocarray(known->rules, 2 * count + 1, sizeof *rules);
+        if (!rules) return tbn_cli_no_memory(cli);
+        known->knowledge.rules = known->rules = rules;
+    }
+    known->rules[known->knowledge.rule_count++] = rule;
+    return TBN_OK;
+}
+
+static tbn_status add_typed_rule(tbn_cli *cli, tbn_cli_knowledge *known, const char *text,
+                                 double probability) {
+    const char *arrow = strstr(text, "->"), *to = arrow + 2;
+    const char *end = probability == OWN_PROBABILITY ? strrchr(to, '=') : to + strlen(to);
+    if (!end) return tbn_cli_usage(cli, "--arc-prior '%s' needs a probability: 'A->B=0.9'", text);
+    const tbn_arc_rule rule = {borrow_name(known, text, (size_t)(arrow - text)),
+                               borrow_name(known, to, (size_t)(end - to)), probability};
+    return add_rule(cli, known, rule, end + 1);
+}
+
+static tbn_status add_table_rules(tbn_cli *cli, tbn_cli_knowledge *known, const char *path,
+                                  const tbn_table *table, double probability) {
+    for (size_t row = 0; row < tbn_table_row_count(table); row++) {
+        const char *cells[3] = {0};
+        for (uint32_t i = 0; i < tbn_table_column_count(table); i++) {
+            const int32_t state = tbn_table_cell(table, row, i);
+            if (state < 0)
+                return tbn_cli_fail(cli, TBN_ERROR_INPUT, "%s: arc %zu has no '%s'", path, row + 1,
+                                    tbn_table_column_name(table, i));
+            cells[i] = tbn_table_state_label(table, i, (uint32_t)state);
+        }
+        const tbn_arc_rule rule = {borrow_name(known, cells[0], strlen(cells[0])),
+                                   borrow_name(known, cells[1], strlen(cells[1])), probability};
+        TBN_TRY(add_rule(cli, known, rule, cells[2]));
+    }
+    return TBN_OK;
+}
+
+static tbn_status add_file_rules(tbn_cli *cli, tbn_cli_knowledge *known, const char *path,
+                                 double probability) {
+    static const char *const names[] = {"from", "to", "probability"};
+    const tbn_declaration columns[] = {{.name = names[0]}, {.name = names[1]}, {.name = names[2]}};
+    tbn_read_options options;
+    tbn_read_options_init(&options);
+    options.header = 1;
+    options.missing = (tbn_strings){0};
+    options.declarations = columns;
+    options.declaration_count = probability == OWN_PROBABILITY ? 3 : 2;
+    options.declared_only = true;
+    options.categorical = (tbn_strings){names, options.declaration_count};
+    tbn_table *table;
+    tbn_status status = tbn_table_read(cli->context, path, &options, &table);
+    if (status == TBN_ERROR_IO)
+        return tbn_cli_fail(cli, status, "%s; an arc is written 'A->B', with the quotes",
+                            tbn_context_message(cli->context));
+    TBN_TRY(status);
+    status = add_table_rules(cli, known, path, table, probability);
+    tbn_table_destroy(table);
+    return status;
+}
+
+static tbn_status add_rules(tbn_cli *cli, tbn_cli_knowledge *known, tbn_strings texts,
+                            double probability) {
+    for (size_t i = 0; i < texts.count; i++)
+        TBN_TRY((strstr(texts.items[i], "->") ? add_typed_rule : add_file_rules)(
+            cli, known, texts.items[i], probability));
+    return TBN_OK;
+}
+
+/* Splits at the commas that are not within the name of a column. */
+static tbn_status split_tier(tbn_cli *cli, tbn_cli_knowledge *known, const char *list,
+                             tbn_strings *tier) {
+    const char **names = borrow(known, (strlen(list) + 1) * sizeof *names);
+    if (!names) return tbn_cli_no_memory(cli);
+    tier->items = names;
+    for (const char *rest = list;; rest++) {
+        size_t length = strcspn(rest, ",");
+        for (uint32_t column = 0; column < tbn_table_column_count(cli->table); column++) {
+            const char *name = tbn_table_column_name(cli->table, column);
+            const size_t size = strlen(name);
+            if (size > length && !strncmp(rest, name, size) && (!rest[size] || rest[size] == ','))
+                length = size;
+        }
+        if (!(names[tier->count++] = borrow_name(known, rest, length)))
+            return tbn_cli_no_memory(cli);
+        rest += length;
+        if (!*rest) return TBN_OK;
+    }
+}
+
+static tbn_status add_tiers(tbn_cli *cli, tbn_cli_knowledge *known) {
+    tbn_strings *tiers = borrow(known, tier_lists.count * sizeof *tiers);
+    if (!tiers) return tbn_cli_no_memory(cli);
+    for (size_t i = 0; i < tier_lists.count; i++)
+        TBN_TRY(split_tier(cli, known, tier_lists.items[i], &tiers[i]));
+    known->knowledge.tiers = tiers;
+    known->knowledge.tier_count = tier_lists.count;
+    return TBN_OK;
+}
+
+/* The column of interventions is never binned or left out, however seldom it is filled. */
+static tbn_status protect_interventions(tbn_cli *cli, tbn_cli_knowledge *known,
+                                        tbn_read_options *options) {
+    const tbn_strings before = options->categorical;
+    const char **names = borrow(known, (before.count + 1) * sizeof *names);
+    if (!names) return tbn_cli_no_memory(cli);
+    for (size_t i = 0; i < before.count; i++) names[i] = before.items[i];
+    names[before.count] = settings.interventions;
+    options->categorical = (tbn_strings){names, before.count + 1};
+    return TBN_OK;
+}
+
+tbn_status tbn_cli_read_with_knowledge(tbn_cli *cli, tbn_read_options *options,
+                                       tbn_cli_knowledge *known) {
+    *known = (tbn_cli_knowledge){.knowledge = settings};
+    TBN_TRY(add_rules(cli, known, required, 1));
+    TBN_TRY(add_rules(cli, known, forbidden, 0));
+    TBN_TRY(add_rules(cli, known, priors, OWN_PROBABILITY));
+    if (settings.interventions) TBN_TRY(protect_interventions(cli, known, options));
+    TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], options));
+    return add_tiers(cli, known);
+}
+
+void tbn_cli_knowledge_release(tbn_cli_knowledge *known) {
+    free(known->rules);
+    for (struct tbn_block *next; known->blocks; known->blocks = next) {
+        next = known->blocks->next;
+        free(known->blocks);
+    }
+}

@@ -1,0 +1,87 @@
+#include "learn/interventions.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/bits.h"
+#include "base/memory.h"
+
+typedef struct label_reader {
+    tbn_context *context;
+    const tbn_graph *nodes;
+    const uint32_t *numbered;
+    tbn_interventions *interventions;
+} label_reader;
+
+static tbn_status add_target(const label_reader *reader, uint32_t regime, const char *word) {
+    tbn_interventions *interventions = reader->interventions;
+    const char *column = interventions->column->name;
+    uint32_t node;
+    if (tbn_graph_find_node(reader->context, reader->nodes, word, &node) != TBN_OK) {
+        char *end;
+        const unsigned long number = strtoul(word, &end, 10);
+        if (strcasecmp(word, "none") == 0 || (!*end && number == 0)) return TBN_OK;
+        if (*end || number > reader->nodes->node_count)
+            return TBN_FAIL(reader->context, TBN_ERROR_INPUT,
+                            "the interventions in '%s' include '%s', which is neither the name of "
+                            "a node, nor a number from 1 to %u, nor 0 or 'none' for an observation",
+                            column, word, reader->nodes->node_count);
+        node = reader->numbered[number - 1];
+        tbn_notice(reader->context, "%s: %s is taken to mean that '%s' was set", column, word,
+                   reader->nodes->names[node]);
+    }
+    tbn_bit_set(interventions->regimes + node * interventions->words, regime);
+    return TBN_OK;
+}
+
+static tbn_status add_regime(const label_reader *reader, uint32_t regime, const char *label) {
+    uint32_t node;
+    if (tbn_graph_find_node(reader->context, reader->nodes, label, &node) == TBN_OK)
+        return add_target(reader, regime, label);
+    char *words = strdup(label), *rest = words;
+    if (!words) return TBN_NO_MEMORY(reader->context);
+    tbn_status status = TBN_OK;
+    while (rest && status == TBN_OK) {
+        char *word = strsep(&rest, ";");
+        word += strspn(word, " ");
+        for (size_t end = strlen(word); end > 0 && word[end - 1] == ' ';) word[--end] = 0;
+        status = add_target(reader, regime, word);
+    }
+    free(words);
+    return status;
+}
+
+tbn_status tbn_interventions_init(tbn_context *context, const tbn_table_column *column,
+                                  const tbn_graph *nodes, const uint32_t *numbered,
+                                  tbn_interventions *interventions) {
+    *interventions = (tbn_interventions){column, tbn_divide_up(column->state_count, 64), NULL};
+    TBN_TRY(
+        TBN_ALLOCATE(context, interventions->regimes, nodes->node_count * interventions->words));
+    const label_reader reader = {context, nodes, numbered, interventions};
+    for (uint32_t regime = 0; regime < column->state_count; regime++)
+        TBN_TRY(add_regime(&reader, regime, column->labels[regime]));
+    return TBN_OK;
+}
+
+void tbn_interventions_release(tbn_interventions *interventions) {
+    free(interventions->regimes);
+}
+
+bool tbn_interventions_touch(const tbn_interventions *interventions, uint32_t node) {
+    for (size_t word = 0; word < interventions->words; word++)
+        if (interventions->regimes[node * interventions->words + word]) return true;
+    return false;
+}
+
+bool tbn_interventions_set(const tbn_interventions *interventions, uint32_t node, size_t row) {
+    return interventions->words && !tbn_column_has_gap(interventions->column, row) &&
+           tbn_bit_test(interventions->regimes + node * interventions->words,
+                        tbn_column_code(interventions->column, row));
+}
+
+bool tbn_interventions_orient(const tbn_interventions *interventions, tbn_arc arc) {
+    const size_t words = interventions->words;
+    return words && memcmp(interventions->regimes + arc.from * words,
+                           interventions->regimes + arc.to * words, words * sizeof(uint64_t)) != 0;
+}

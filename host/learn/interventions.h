@@ -1,0 +1,32 @@
+/* Which nodes were set by experiment in which rows. */
+#ifndef TBN_LEARN_INTERVENTIONS_H
+#define TBN_LEARN_INTERVENTIONS_H
+
+#include "graph/graph.h"
+#include "table/table.h"
+
+/* A regime is a state of the column of interventions. All zeros stands for no interventions. */
+typedef struct tbn_interventions {
+    const tbn_table_column *column;
+    size_t words;      /* in a row of `regimes` */
+    uint64_t *regimes; /* for each node, those in which it was set */
+} tbn_interventions;
+
+/* Reads the column's labels as names of `nodes`. The number i stands for `numbered[i - 1]`. Release
+ * the interventions even if this fails. */
+TBN_MUST_CHECK tbn_status tbn_interventions_init(tbn_context *context,
+                                                 const tbn_table_column *column,
+                                                 const tbn_graph *nodes, const uint32_t *numbered,
+                                                 tbn_interventions *interventions);
+void tbn_interventions_release(tbn_interventions *interventions);
+
+/* Whether a node was set in any regime. */
+bool tbn_interventions_touch(const tbn_interventions *interventions, uint32_t node);
+
+/* Whether a node was set in this row. */
+bool tbn_interventions_set(const tbn_interventions *interventions, uint32_t node, size_t row);
+
+/* Whether some regime set one end of an arc and not the other, which shows its direction. */
+bool tbn_interventions_orient(const tbn_interventions *interventions, tbn_arc arc);
+
+#endif

@@ -1,0 +1,78 @@
+/* A table on a device, with its nodes and what is known of them: all that one search needs, and all
+ * that many searches on other rows or weights can share.
+ *
+ * The caller numbers the nodes, and results use those numbers. Inside, they are numbered by name,
+ * so that no tie depends on the order of the columns. */
+#ifndef TBN_LEARN_JOB_H
+#define TBN_LEARN_JOB_H
+
+#include <tallybn/learn.h>
+
+#include "learn/interventions.h"
+#include "search/problem.h"
+
+/* Nodes other than a table's own columns, such as lagged ones. */
+typedef struct tbn_job_nodes {
+    uint32_t count;
+    const char *const *names;
+    const tbn_view_column *columns;
+    /* NULL, or true for each node that is only conditioned on: it has no parents and scores 0. */
+    const bool *given;
+} tbn_job_nodes;
+
+/* The rows of a run, as in tbn_view_options. All zeros is the table as it is. */
+typedef struct tbn_job_rows {
+    const uint8_t *mask;
+    const double *weights;
+} tbn_job_rows;
+
+typedef struct tbn_job {
+    tbn_context *context;
+    const tbn_table *table;
+    tbn_job_rows rows;
+    uint32_t node_count;
+    tbn_graph *nodes; /* with no arcs, as the caller numbers them */
+    uint32_t *inner;  /* the number by name of each of the caller's nodes */
+
+    /* These are by name. */
+    tbn_view_column *columns;
+    bool *given;
+    tbn_constraints constraints; /* may be tightened with tbn_constraints_forbid before a run */
+    tbn_interventions interventions;
+    tbn_view *view;
+} tbn_job;
+
+/* Checks the knowledge and uploads the table. `nodes` is NULL for the table's columns, less that of
+ * the interventions. `rows` are those of a run that names none. They, the device and the table must
+ * outlive the job; nothing else is kept. */
+TBN_MUST_CHECK tbn_status tbn_job_create(tbn_context *context, tbn_device *device,
+                                         const tbn_table *table, const tbn_job_nodes *nodes,
+                                         tbn_job_rows rows, const tbn_knowledge *knowledge,
+                                         tbn_job **job);
+void tbn_job_destroy(tbn_job *job);
+
+/* A problem on some rows of a job, with the views and scorers behind it. */
+typedef struct tbn_job_problem {
+    tbn_problem problem;
+    tbn_view *view;       /* of those rows */
+    tbn_scorer **scorers; /* for each node, as in the problem */
+    /* What is to be destroyed: entry 0 for all rows, and 1 + i for node i alone. */
+    tbn_view **own_views;
+    tbn_scorer **own_scorers;
+} tbn_job_problem;
+
+/* `rows` is NULL for the job's own, or replaces them. Release the problem even if this fails. */
+TBN_MUST_CHECK tbn_status tbn_job_pose(tbn_job *job, const tbn_job_rows *rows,
+                                       const tbn_score_options *score, tbn_job_problem *posed);
+void tbn_job_problem_release(const tbn_job *job, tbn_job_problem *posed);
+
+/* Runs a search as tbn_learn does, with no upload; `options->knowledge` is not read. `rows` is as
+ * above. Runs that should draw differently under one seed differ in `stream`. */
+TBN_MUST_CHECK tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows,
+                                        const tbn_learn_options *options, uint64_t stream,
+                                        tbn_learned **learned);
+
+/* Flags the reversible arcs of a graph on the caller's nodes, given the job's knowledge. */
+void tbn_job_mark_reversible(const tbn_job *job, const tbn_graph *graph, bool *reversible);
+
+#endif

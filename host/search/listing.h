@@ -1,0 +1,22 @@
+/* Lists of all the parent sets up to a size. A set holds its node's required parents and some free
+ * ones, and its depth is the number of those. */
+#ifndef TBN_SEARCH_LISTING_H
+#define TBN_SEARCH_LISTING_H
+
+#include "search/candidates.h"
+
+/* A depth that no allowed set passes, or with `prune` no set that is kept. */
+uint32_t tbn_listing_depth(const tbn_problem *problem, bool prune);
+
+/* The work of listing to a depth, if nothing is pruned. */
+double tbn_listing_work(const tbn_problem *problem, uint32_t depth);
+
+/* Refuses a depth that is too large to hold or to finish. */
+TBN_MUST_CHECK tbn_status tbn_listing_check(const tbn_problem *problem, uint32_t depth, bool prune);
+
+/* Fills each node's list, and sorts it. With `prune`, only with the sets that beat their subsets;
+ * the first set of depth 0 always does. */
+TBN_MUST_CHECK tbn_status tbn_listing_run(tbn_problem *problem, uint32_t depth, bool prune,
+                                          tbn_candidates *lists);
+
+#endif

@@ -1,0 +1,46 @@
+#include "search/search.h"
+
+#include "base/memory.h"
+#include "search/listing.h"
+
+enum { HILL_CLIMB, TABU, ANNEAL, ORDER, EXACT };
+
+static const tbn_search searches[] = {
+    [HILL_CLIMB] = {"hc", tbn_search_hill_climb, TBN_STOP_LOCAL_OPTIMUM},
+    [TABU] = {"tabu", tbn_search_tabu, TBN_STOP_WORK_DONE},
+    [ANNEAL] = {"anneal", tbn_search_anneal, TBN_STOP_WORK_DONE},
+    [ORDER] = {"order", tbn_search_order, TBN_STOP_WORK_DONE},
+    [EXACT] = {"exact", tbn_search_exact, TBN_STOP_OPTIMUM},
+};
+
+const char *tbn_search_name(size_t index) {
+    return index < TBN_COUNT_OF(searches) ? searches[index].name : NULL;
+}
+
+const char *tbn_stop_name(tbn_stop stop) {
+    switch (stop) {
+    case TBN_STOP_LOCAL_OPTIMUM: return "local optimum";
+    case TBN_STOP_WORK_DONE: return "work done";
+    case TBN_STOP_OPTIMUM: return "optimum";
+    case TBN_STOP_TIME_LIMIT: return "time limit";
+    case TBN_STOP_INTERRUPTED: return "interrupted";
+    }
+    return NULL;
+}
+
+tbn_status tbn_search_find(tbn_context *context, const char *name, const tbn_search **search) {
+    for (*search = searches; *search < searches + TBN_COUNT_OF(searches); ++*search)
+        if (strcmp(name, (*search)->name) == 0) return TBN_OK;
+    tbn_set_message(context, "no search is named '%s'; the searches are", name);
+    for (size_t i = 0; i < TBN_COUNT_OF(searches); i++)
+        tbn_set_message(context, "%s%s %s", tbn_context_message(context), i ? "," : "",
+                        searches[i].name);
+    return TBN_ERROR_ARGUMENT;
+}
+
+const tbn_search *tbn_search_default(const tbn_problem *problem) {
+    const bool small =
+        problem->node_count <= 20 &&
+        tbn_listing_work(problem, tbn_listing_depth(problem, true)) <= problem->budget;
+    return &searches[small ? EXACT : ORDER];
+}

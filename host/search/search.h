@@ -1,0 +1,27 @@
+/* The searches. Each is one file, and one row of the table in search.c. */
+#ifndef TBN_SEARCH_SEARCH_H
+#define TBN_SEARCH_SEARCH_H
+
+#include <tallybn/learn.h>
+
+#include "search/problem.h"
+
+/* Starts from `problem->best` and improves it. That graph is whole even after TBN_CANCELLED. */
+typedef tbn_status tbn_search_function(tbn_problem *problem);
+
+tbn_search_function tbn_search_hill_climb, tbn_search_tabu, tbn_search_anneal, tbn_search_order,
+    tbn_search_exact;
+
+typedef struct tbn_search {
+    const char *name;
+    tbn_search_function *run;
+    tbn_stop stop; /* why it has stopped, if it ends by itself */
+} tbn_search;
+
+TBN_MUST_CHECK tbn_status tbn_search_find(tbn_context *context, const char *name,
+                                          const tbn_search **search);
+
+/* The search that does best on a problem of this size. */
+const tbn_search *tbn_search_default(const tbn_problem *problem);
+
+#endif

@@ -1,0 +1,70 @@
+/* Learning the graph of a Bayesian network from a table. docs/search.md describes the searches. */
+#ifndef TALLYBN_LEARN_H
+#define TALLYBN_LEARN_H
+
+#include <tallybn/graph.h>
+#include <tallybn/knowledge.h>
+#include <tallybn/score.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tbn_learn_options {
+    size_t size; /* set by tbn_learn_options_init */
+    tbn_score_options score;
+    tbn_knowledge knowledge;
+    const char *search;     /* see tbn_search_name; NULL takes the best for the table's size */
+    const tbn_graph *start; /* NULL, or arcs to start from; its nodes are matched by name */
+    uint64_t seed;
+    double effort;     /* scales the fixed work after which tabu, anneal and order end; 1 */
+    double time_limit; /* seconds of searching, or 0 for no limit */
+} tbn_learn_options;
+
+TBN_API void tbn_learn_options_init(tbn_learn_options *options);
+
+/* Checks what can be checked without a table, so that a mistake shows before one is read. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_learn_options_check(tbn_context *context,
+                                                          const tbn_learn_options *options);
+
+/* The name of search number `index`, or NULL past the last. */
+TBN_API const char *tbn_search_name(size_t index);
+
+typedef enum tbn_stop {
+    TBN_STOP_LOCAL_OPTIMUM, /* no single arc can be added, removed or reversed with a gain */
+    TBN_STOP_WORK_DONE,     /* the search has done its fixed amount of work */
+    TBN_STOP_OPTIMUM,       /* no graph is better */
+    TBN_STOP_TIME_LIMIT,
+    TBN_STOP_INTERRUPTED
+} tbn_stop;
+
+/* "local optimum", "work done", "optimum", "time limit" or "interrupted". */
+TBN_API const char *tbn_stop_name(tbn_stop stop);
+
+/* A search's result. It owns what it points to. */
+typedef struct tbn_learned {
+    tbn_graph *graph;    /* nodes in the table's order; each node's parents in the order of names */
+    bool *reversible;    /* for each arc: neither the data nor the knowledge fix its direction */
+    double *node_scores; /* for each node, without the prior */
+    double score;        /* their sum */
+    double prior;        /* what the prior over graphs adds to it */
+    size_t rows;         /* that were used */
+    uint64_t families;   /* that were scored */
+    const char *search;  /* the search that ran; static text */
+    tbn_stop stopped;
+} tbn_learned;
+
+/* Searches for the graph with the highest score plus prior; `options` may be NULL. Short of a time
+ * limit, the named graph depends only on the data and the options: not on the device, nor on the
+ * order of rows or columns. A search that is cancelled once it has scored its first graph still
+ * returns TBN_OK, with the best graph so far. More than 20,000 columns are TBN_ERROR_LIMIT. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_learn(tbn_context *context, tbn_device *device,
+                                            const tbn_table *table,
+                                            const tbn_learn_options *options,
+                                            tbn_learned **learned);
+TBN_API void tbn_learned_destroy(tbn_learned *learned);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
