@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 #include "cli/number.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,13 +46,6 @@ static tbn_status prepare_names(score_job *job) {
     return fclose(stream) || failed ? tbn_cli_no_memory(job->cli) : TBN_OK;
 }
 
-static void print_json_number(double value) {
-    if (isfinite(value))
-        tbn_print_number(stdout, value);
-    else
-        fputs("null", stdout);
-}
-
 /* Prints a family's line. `others` holds its parents, and may hold the child too. */
 static void print_family(const score_job *job, double score, uint32_t child, const uint32_t *others,
                          size_t count) {
@@ -75,7 +67,7 @@ static tbn_status take_scores(score_job *job, const double *scores, size_t count
         for (size_t i = 0; i < count; i++) {
             if (job->count + i == 0) tbn_cli_begin_field(job->cli, "scores");
             putc_unlocked(job->count + i ? ',' : '[', stdout);
-            print_json_number(scores[i]);
+            tbn_print_number(stdout, scores[i]);
         }
     }
     job->count += count;
@@ -144,9 +136,7 @@ static tbn_status print_total(score_job *job) {
         if (job->count == 0) tbn_cli_begin_field(job->cli, "scores");
         fputs(job->count ? "]" : "[]", stdout);
     }
-    tbn_cli_begin_field(job->cli, "sum");
-    print_json_number(sum);
-    return tbn_cli_report(job->cli, "{s:I}", "families", (json_int_t)job->count);
+    return tbn_cli_report(job->cli, "{s:I, s:f}", "families", (json_int_t)job->count, "sum", sum);
 }
 
 static tbn_status score_families(score_job *job, const tbn_score_options *options) {

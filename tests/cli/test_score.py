@@ -97,12 +97,12 @@ def test_a_list_may_be_compressed_and_saved_on_windows(tallybn, table, write):
     assert tallybn("score", table, "--families", saved).stdout == clean
 
 
-def test_a_penalty_past_every_double_is_still_json(tallybn, write):
+def test_a_huge_penalty_is_printed_and_one_past_every_double_is_refused(tallybn, write):
     names = [f"v{i}" for i in range(1100)]
     data = write("t.csv", "\n".join(map(",".join, [names, ["a"] * 1100, ["b"] * 1100])))
-    report = tallybn.json("score", data, "--families", "-", input="\t".join(names))
-    assert report["scores"] == [report["sum"]]
-    assert report["sum"] is None or -math.inf < report["sum"] < -1e300
+    report = tallybn.json("score", data, "--families", "-", input="\t".join(names[:901]))
+    assert report["scores"] == [report["sum"]] == [pytest.approx(-(2**899) * math.log(2))]
+    assert "limit" in tallybn.fails("score", data, "--families", "-", input="\t".join(names))
 
 
 @pytest.mark.parametrize(
