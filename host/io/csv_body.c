@@ -113,7 +113,8 @@ static tbn_status find_rows(const rounds *job, worker *own, block *result) {
             TBN_TRY(check_row(job, fields, first, width, lines, result));
         if (header && size == header_size && memcmp(text, header, size) == 0)
             return TBN_FAIL(result->context, TBN_ERROR_INPUT,
-                            "this repeats the header; delete it, or give --header 1 if it is data");
+                            "this repeats the header; delete it, or give --header 1 if it is data, "
+                            "or --header 0 if both are");
         if (kept) own->firsts[result->row_count++] = first;
         result->line_count += lines;
         if (!kept || lines > 1)

@@ -59,13 +59,22 @@ static size_t numbers_below(const layout *file, size_t row, uint32_t column) {
     return numbers;
 }
 
+static bool same_span(tbn_span a, tbn_span b) {
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
+static tbn_span row_text(const layout *file, size_t row) {
+    const tbn_sample_row *bounds = &file->sample.rows[row];
+    return (tbn_span){file->sample.fields.text + bounds->start, bounds->end - bounds->start};
+}
+
+/* A copy of the whole header, as where files were joined, is refused later with its own line. */
 static bool recurs_below(const layout *file, size_t row, uint32_t column) {
     const tbn_span cell = tbn_sample_cell(&file->sample, row, column);
-    while (cell.length > 0 && ++row < file->sample.row_count) {
-        const tbn_span other = tbn_sample_cell(&file->sample, row, column);
-        if (other.length == cell.length && memcmp(other.text, cell.text, cell.length) == 0)
+    while (cell.length > 0 && ++row < file->sample.row_count)
+        if (same_span(cell, tbn_sample_cell(&file->sample, row, column)) &&
+            !same_span(row_text(file, row), row_text(file, file->top)))
             return true;
-    }
     return false;
 }
 
@@ -282,11 +291,11 @@ static tbn_status lay_out(layout *file, tbn_head *head) {
             head->columns[column].state_count = (uint32_t)value_of(file, file->data, column);
     file->data += counted;
 
-    const tbn_sample_row *header = &sample->rows[file->top];
-    if (detect)
-        head->header = strndup(sample->fields.text + header->start, header->end - header->start);
+    const tbn_span header = row_text(file, file->top);
+    if (detect) head->header = strndup(header.text, header.length);
     if (detect && !head->header) return TBN_NO_MEMORY(file->context);
-    const size_t start = file->data > file->top ? sample->rows[file->data - 1].end : header->start;
+    const size_t start =
+        file->data > file->top ? sample->rows[file->data - 1].end : sample->rows[file->top].start;
     head->first_line = tbn_sample_line(sample, start);
     head->title_lines = file->top;
     head->row_size = (sample->rows[sample->row_count - 1].end - start) /

@@ -9,11 +9,11 @@ enum { FIRST_SIZE = 1 << 13, ENOUGH_ROWS = 24, ENOUGH_SIZE = 1 << 20, FEWEST_ROW
 
 static void find_line_ends(tbn_source *source) {
     char *text = source->pending.text;
-    const size_t size = source->pending.size - source->ended;
+    const size_t size = source->pending.size;
     if (!memchr(text, '\r', size)) return;
     size_t returns = 0;
     for (size_t at = 0; at + 1 < size; at++) returns += text[at] == '\r' && text[at + 1] != '\n';
-    if (returns <= tbn_count_lines(text, size)) return;
+    if (returns + source->ended <= tbn_count_lines(text, size)) return;
     source->old_mac = true;
     for (size_t at = 0; at < size; at++)
         if (text[at] == '\r') text[at] = '\n';
@@ -83,19 +83,20 @@ static tbn_status split(tbn_context *context, tbn_source *source, char separator
     return TBN_OK;
 }
 
-/* A separator must split the first row or most rows, or a single column of text would have one.
- * Blanks come last and must do both, since they also stand between words. */
+/* The separator that leaves the fewest rows of an odd width wins. It must split the first row or
+ * most rows, or a single column of text would have one. Blanks come last and must do both, since
+ * they also stand between words. */
 static tbn_status find_separator(tbn_context *context, tbn_source *source, tbn_sample *sample,
                                  char *separator) {
-    size_t best = 0, agreeing;
+    size_t fewest = SIZE_MAX, agreeing;
     *separator = ',';
     for (const char *candidate = "\t;,| "; *candidate; candidate++) {
         if (!memchr(source->pending.text, *candidate, source->pending.size)) continue;
         TBN_TRY(split(context, source, *candidate, sample, &agreeing));
-        if (agreeing <= best) continue;
+        if (agreeing == 0 || sample->row_count - agreeing >= fewest) continue;
         const bool first = sample->rows[0].width > 1, most = 2 * agreeing > sample->row_count;
-        if (*candidate == ' ' ? best == 0 && first && most : first || most) {
-            best = agreeing;
+        if (*candidate == ' ' ? fewest == SIZE_MAX && first && most : first || most) {
+            fewest = sample->row_count - agreeing;
             *separator = *candidate;
         }
     }

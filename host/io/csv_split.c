@@ -39,10 +39,10 @@ typedef struct scanner {
 } scanner;
 
 static bool follows_blanks(char separator, const char *text, size_t at) {
+    if (separator == ' ') return at > 0 && strchr(" \t", text[at - 1]);
     size_t start = at;
     while (start > 0 && text[start - 1] != separator && strchr(" \t", text[start - 1])) start--;
-    return start < at && (start == 0 || text[start - 1] == separator || text[start - 1] == '\n' ||
-                          separator == ' ');
+    return start == 0 || text[start - 1] == separator || text[start - 1] == '\n';
 }
 
 /* Bit i is the parity of bits 0 to i. */

@@ -173,7 +173,10 @@ char *tbn_number_write(double value, char text[TBN_NUMBER_SIZE]) {
         return text;
     }
     for (int precision = 15; precision <= 17; precision++) {
-        snprintf(text, TBN_NUMBER_SIZE, "%.*g", precision, value);
+        if (fabs(value) < 0x1p53)
+            snprintf(text, TBN_NUMBER_SIZE, "%.*g", precision, value);
+        else /* as bare digits it would be a code */
+            snprintf(text, TBN_NUMBER_SIZE, "%.*e", precision - 1, value);
         char *comma = strchr(text, ',');
         if (comma) *comma = '.';
         tbn_number back;

@@ -22,6 +22,6 @@ typedef struct tbn_number {
 bool tbn_number_read(const char *text, char decimal, tbn_number *number);
 
 /* Writes the shortest text that reads back as `value`, and returns `text`. */
-char *tbn_number_write(double value, char text[TBN_NUMBER_SIZE]);
+char *tbn_number_write(double value, char text[TBN_NUMBER_SIZE]) __attribute__((nonnull));
 
 #endif

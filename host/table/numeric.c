@@ -203,7 +203,8 @@ static tbn_status make_states(tbn_encoder *encoder, const tbn_tally *tallies, si
 static tbn_status decide(tbn_encoder *encoder, const reading *found, const tbn_tally *tallies,
                          size_t count, bool *done) {
     const bool id = !found->fractions && !encoder->bin && is_id_name(encoder->column.name);
-    bool measured = encoder->bin || (found->fractions && count > MANY_FRACTIONS) ||
+    bool measured = encoder->bin ||
+                    ((found->fractions || found->ambiguous) && count > MANY_FRACTIONS) ||
                     (encoder->options->tidy && count > TBN_MANY_VALUES && !id);
     if (measured && found->words > 0 && !encoder->bin)
         TBN_TRY(are_slips(encoder, count, &measured));
