@@ -51,7 +51,7 @@ INLINE void count_by_histogram(const task *t) {
     const uint cells = t->job.lines;
     uint shift = 0;
     while (2u << shift <= MAX_COPIES && cells <= COPY_CELLS >> (shift + 1) &&
-           cells <= (t->end - t->begin) >> (shift + 4))
+           cells <= sub_sat(t->end, t->begin) >> (shift + 4))
         shift++;
     WORK cell *copies = (WORK cell *)t->work;
     if (cells > WORK_BYTES / sizeof(cell) || (shift == 0 && !is_shared(t))) {

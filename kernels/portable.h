@@ -19,7 +19,12 @@ typedef int64_t i64;
 #define TBN_LEADING_ZEROS(value) __builtin_clzll(value)
 #endif
 
+/* Oclgrind, which runs unoptimised code, does not know the marks that inlining leaves. */
+#ifdef __OPTIMIZE__
 #define TBN_INLINE static inline __attribute__((always_inline, unused))
+#else
+#define TBN_INLINE static inline __attribute__((unused))
+#endif
 
 /* The high half of a 128-bit product. CPU drivers piece mul_hi together from 32-bit products. */
 TBN_INLINE u64 tbn_multiply_high(u64 a, u64 b) {

@@ -28,7 +28,7 @@ INLINE void take_task(task *t, uint index, __global cell *cells) {
     const uint part = index / launch.job_count, job = index % launch.job_count;
     const uint share = divide_up(launch.end - launch.begin, launch.parts * TBN_ROW_ALIGNMENT);
     t->job = *(__global const tbn_job *)(t->plan + t->plan[launch.jobs + job]);
-    t->begin = min(launch.begin + part * share * TBN_ROW_ALIGNMENT, launch.end);
+    t->begin = launch.begin + part * share * TBN_ROW_ALIGNMENT;
     t->end = min(t->begin + share * TBN_ROW_ALIGNMENT, launch.end);
     t->cells = cells + (launch.group_cells ? get_group_id(0) * launch.group_cells : t->job.place);
 }

@@ -17,7 +17,7 @@ typedef struct task {
     WORK uchar *work;
 
     tbn_job job;
-    uint begin, end; /* rows */
+    uint begin, end; /* rows; a last part may begin past its end */
     __global cell *cells;
 } task;
 
@@ -49,10 +49,12 @@ INLINE cell row_weight(const task *t, uint row) {
     return t->launch.weighted ? t->weights[row] : 1;
 }
 
-/* The task's rows within one segment of a bit layout; `begin` may then be past `end`. */
+/* The task's rows within one segment of a bit layout, with their padding; `begin` may then be past
+ * `end`. */
 INLINE tbn_segment task_segment(const task *t, uint index) {
     const tbn_segment segment = t->segments[index];
-    return (tbn_segment){max(segment.begin, t->begin), min(segment.end, t->end), segment.shift};
+    const uint end = divide_up(t->end, TBN_ROW_ALIGNMENT) * TBN_ROW_ALIGNMENT;
+    return (tbn_segment){max(segment.begin, t->begin), min(segment.end, end), segment.shift};
 }
 
 /* Keys are made for a run of rows at once. Layouts are padded, so a run may pass the last row. */
