@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "score/chi_square.h"
 #include "score/regret.h"
+#include "support/oracle.h"
 #include "support/suite.h"
 
 #define assert_near(found, expected, tolerance)                                                    \
@@ -48,28 +49,12 @@ START_TEST(elementary_edges_are_as_in_libm) {
 }
 END_TEST
 
-static long double regret_by_terms(unsigned n, long double k) {
-    long double term = 1;
-    long double rest = 0;
-    long double log_scale = 0;
-    for (unsigned j = 1; j <= n; j++) {
-        rest += term;
-        term *= (n - j + 1) * (k - 2 + j) / ((long double)n * j);
-        if (term > 1e100L) {
-            log_scale += logl(term);
-            rest /= term;
-            term = 1;
-        }
-    }
-    return log_scale + logl(rest + term);
-}
-
 START_TEST(regret_matches_its_sum) {
     const unsigned draws[] = {0, 1, 2, 3, 10, 63, 64, 65, 200, 1000, 20000};
     const double states[] = {1, 2, 3, 4, 17, 50, 51, 52, 100, 1000, 70000, 1e9, 1e20, 1e300};
     for (size_t i = 0; i < TBN_COUNT_OF(draws); i++) {
         for (size_t j = 0; j < TBN_COUNT_OF(states); j++) {
-            assert_near(tbn_log_regret(draws[i], states[j]), regret_by_terms(draws[i], states[j]),
+            assert_near(tbn_log_regret(draws[i], states[j]), oracle_log_regret(draws[i], states[j]),
                         1e-14);
         }
     }
@@ -90,16 +75,6 @@ START_TEST(regret_matches_known_values) {
 }
 END_TEST
 
-/* For whole degrees the tail is a finite sum. */
-static long double tail_by_terms(double statistic, unsigned degrees) {
-    const long double x = statistic / 2.0L;
-    long double sum = degrees % 2 ? erfcl(sqrtl(x)) : 0;
-    for (unsigned i = degrees % 2; i < degrees; i += 2) {
-        sum += expl(i / 2.0L * logl(x) - x - lgammal(i / 2.0L + 1));
-    }
-    return sum;
-}
-
 START_TEST(chi_square_matches_its_sum) {
     const unsigned degrees[] = {1, 2, 3, 4, 19, 21, 100, 999, 1000, 1001, 6000};
     const double levels[] = {1e-30, 1e-4, 0.1, 0.49, 0.5, 0.51, 0.95, 0.999, 1 - 1e-15};
@@ -107,9 +82,9 @@ START_TEST(chi_square_matches_its_sum) {
         const unsigned d = degrees[i];
         for (size_t j = 0; j < TBN_COUNT_OF(levels); j++) {
             const double x = tbn_chi_square_quantile(levels[j], d);
-            assert_near(1 - levels[j], tail_by_terms(x, d), 1e-12);
-            assert_near(tbn_chi_square_tail(x, d), tail_by_terms(x, d), 1e-12);
-            assert_near(tbn_chi_square_tail(x * 1.4, d), tail_by_terms(x * 1.4, d), 1e-12);
+            assert_near(1 - levels[j], oracle_chi_square_tail(x, d), 1e-12);
+            assert_near(tbn_chi_square_tail(x, d), oracle_chi_square_tail(x, d), 1e-12);
+            assert_near(tbn_chi_square_tail(x * 1.4, d), oracle_chi_square_tail(x * 1.4, d), 1e-12);
         }
     }
 }
