@@ -4,9 +4,6 @@ target_link_libraries(bench_api PRIVATE test_support)
 
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-march=native HAVE_MARCH_NATIVE)
-add_executable(bench_cpu_ceilings cpu_ceilings.c)
-target_compile_options(bench_cpu_ceilings PRIVATE $<$<BOOL:${HAVE_MARCH_NATIVE}>:-march=native>)
-target_link_libraries(bench_cpu_ceilings PRIVATE test_support)
-
-add_executable(bench_gpu_ceilings gpu_ceilings.c)
-target_link_libraries(bench_gpu_ceilings PRIVATE test_support)
+add_executable(bench_ceilings ceilings.c)
+target_compile_options(bench_ceilings PRIVATE $<$<BOOL:${HAVE_MARCH_NATIVE}>:-march=native>)
+target_link_libraries(bench_ceilings PRIVATE test_support)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from math import comb
 
-from harness import Bench, Row, Run, agree
+from harness import Bench, Row, Run, Skip, agree
 from scorers import Batch, by_api, by_command
 from workloads import Families, Table
 
@@ -51,14 +51,13 @@ KERNELS = (
 
 
 def measure(bench: Bench, kernel: Kernel) -> Row:
-    kind = bench.device["type"]
-    program = bench.build / f"tests/bench/bench_{kind}_ceilings"
-    name = [bench.device["name"]] if kind == "gpu" else []
+    if bench.device["type"] != "cpu":
+        raise Skip("these ceilings are the CPU's, and ci/pack measures a GPU's")
     planned = by_command(bench, kernel.batch)
 
     def ceiling() -> Run:
         """The time that the work would take at the ceiling."""
-        rates = bench.execute_json([program, SCANNED_BYTES, *name])
+        rates = bench.execute_json([bench.build / "tests/bench/bench_ceilings", SCANNED_BYTES])
         return Run(kernel.work / rates.answer[kernel.ceiling], 0, {})
 
     forced = partial(by_api, bench, kernel.batch, "--method", kernel.method)

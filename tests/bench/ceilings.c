@@ -1,7 +1,7 @@
 /* Measures what this CPU, on all its cores, can do of the one operation that bounds each way of
  * counting, and prints the rates a second as JSON.
  *
- *     bench_cpu_ceilings BYTES     BYTES is the size of the data that is read again and again
+ *     bench_ceilings BYTES     BYTES is the size of the data that is read again and again
  */
 #include "base/context.h"
 #include "base/threads.h"
@@ -138,7 +138,7 @@ int main(int argc, char **argv) {
     memory_vectors = argc == 2 ? strtoul(argv[1], NULL, 10) / sizeof *memory / 2 * 2 : 0;
     memory = memory_vectors ? aligned_alloc(sizeof *memory, memory_vectors * sizeof *memory) : NULL;
     if (!memory) {
-        fputs("usage: bench_cpu_ceilings BYTES\n", stderr);
+        fputs("usage: bench_ceilings BYTES\n", stderr);
         return EXIT_FAILURE;
     }
     memset(memory, 0x5a, memory_vectors * sizeof *memory);
