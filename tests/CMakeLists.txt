@@ -7,6 +7,12 @@ target_compile_definitions(test_support PUBLIC TEST_SOURCE_DIR="${PROJECT_SOURCE
 target_link_libraries(test_support PUBLIC tallybn_static PkgConfig::CHECK ${dependencies})
 
 set(test_environment POCL_SIGFPE_HANDLER=0 TALLYBN_CACHE_DIR=${CMAKE_BINARY_DIR}/cache)
+if(TALLYBN_SANITIZE)
+  # A sanitizer's exit status must not pass for the program's own 1. LLVM, inside the driver,
+  # replaces the signal stack that ASan would free at the end of a thread.
+  list(APPEND test_environment ASAN_OPTIONS=exitcode=99:use_sigaltstack=0 UBSAN_OPTIONS=exitcode=99
+       LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/driver-leaks.txt)
+endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS */test_*.c)
 foreach(source ${test_sources})

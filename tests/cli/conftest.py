@@ -26,8 +26,6 @@ class Program:
         """Starts the program, with pipes for the streams that `options` does not name."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         defaults = {"TALLYBN_CACHE_DIR": str(self.path.parent / "cache")}
-        # A sanitizer's status must not pass for the program's own 1.
-        defaults["ASAN_OPTIONS"] = defaults["UBSAN_OPTIONS"] = "exitcode=99"
         return subprocess.Popen(
             [self.path, *map(str, arguments)],
             cwd=self.folder,
