@@ -23,7 +23,7 @@ foreach(source ${test_sources})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
 endforeach()
 
-add_subdirectory(bench EXCLUDE_FROM_ALL)
+add_subdirectory(bench)
 
 add_executable(example ../docs/example/example.c)
 target_link_libraries(example PRIVATE tallybn_shared)

@@ -1,5 +1,6 @@
 """The examples of the docs."""
 
+import os
 import re
 import subprocess
 
@@ -31,3 +32,12 @@ def test_the_demo_finds_the_links_of_the_network_behind_its_table(tallybn, commu
     links = {frozenset((child, parent)) for child, of in families for parent in of.split(", ")}
     assert len(links) == 8
     assert set(map(frozenset, tallybn.json("learn", commute)["arcs"])) == links
+
+
+def test_the_command_line_page_shows_real_output(tallybn, root):
+    page = (root / "docs/command-line.md").read_text()
+    examples = re.findall(r"```console\n\$ (.*?)\n(.*?)```", page, re.DOTALL)
+    assert examples
+    env = os.environ | {"PATH": f"{tallybn.path.parent}:{os.environ['PATH']}"}
+    for command, shown in examples:
+        assert subprocess.check_output(command, shell=True, cwd=root, env=env, text=True) == shown
