@@ -51,7 +51,7 @@ typedef struct rounds {
     tbn_body *body;
     worker *workers;
     size_t worker_count, worker_blocks;
-    block **blocks; /* of this round, in order */
+    block *blocks[MAX_ROUND_SIZE / BLOCK_SIZE]; /* of this round, in order */
     size_t block_size, line, stored_rows, expected_rows;
     pthread_mutex_t lock; /* guards the source and what follows */
     size_t taken, quota;
@@ -344,13 +344,13 @@ tbn_status tbn_body_read(tbn_context *context, tbn_source *source, const tbn_hea
                   .worker_blocks = 2 * share,
                   .lock = PTHREAD_MUTEX_INITIALIZER};
     TBN_TRY_GOTO(start_workers(context, &job));
-    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.blocks, threads * share));
+
     status = run_rounds(context, &job, block_size, threads * share);
 done:
     for (size_t at = 0; job.workers && at < threads; at++)
         clear_worker(&job.workers[at], job.worker_blocks);
     free(job.workers);
-    free(job.blocks);
+
     return status;
 }
 

@@ -82,24 +82,30 @@ static size_t line_of(const layout *file, size_t row) {
     return tbn_sample_line(&file->sample, file->sample.rows[row].start);
 }
 
+/* The width that the rows from `first` on need. Empty columns at the end are not columns. */
+static uint32_t used_width(const tbn_sample *sample, size_t first) {
+    uint32_t used = 1;
+    for (size_t row = first; row < sample->row_count; row++)
+        used = TBN_MAX(used, sample->rows[row].used);
+    return used;
+}
+
 /* A title fills one cell, or is a comment, or is too short for a row and set off by a blank line.
  */
-static size_t count_titles(const layout *file) {
-    const tbn_sample *sample = &file->sample;
-    size_t agreeing = 0, titles = 0;
-    for (size_t row = 0; row < sample->row_count; row++)
-        agreeing += sample->rows[row].width == sample->width;
+static size_t count_titles(const tbn_sample *sample) {
+    const uint32_t width = TBN_MIN(sample->width, used_width(sample, 0));
+    size_t titles = 0;
     for (size_t row = 0; row + 2 < sample->row_count; row++) {
-        const tbn_sample_row *next = &sample->rows[row];
-        const bool fits = next->used + 1 >= sample->width;
+        const tbn_sample_row *line = &sample->rows[row], *next = line + 1;
         const bool comment = *tbn_sample_cell(sample, row, 0).text == '#' &&
-                             (next->used != sample->width || sample->width == 1);
-        const bool lone = next->used == 1 && sample->rows[row + 1].used > 1;
-        if (fits && !comment && !lone && (next->used > 1 || sample->width == 1)) break;
-        if (comment || (row == titles && next->used == 1) || sample->rows[row + 1].after_blank)
+                             (line->width != sample->width || width == 1);
+        const bool lone = line->used == 1 && width > 1;
+        if (!comment && !lone && line->used + 1 >= width) break;
+        if (((comment || lone) && row == titles) || (next->after_blank && next->used >= width))
             titles = row + 1;
     }
-    return agreeing >= 2 || sample->width == 1 ? titles : 0;
+    /* Rows of one cell with no table after them are rows of the wrong length. */
+    return width == 1 || sample->rows[titles].used > 1 ? titles : 0;
 }
 
 /* R's write.table gives the column of row names no field in the header. */
@@ -117,15 +123,11 @@ static bool lacks_name_field(const layout *file) {
     return last_used && sample->row_count - file->data >= 2;
 }
 
-/* Empty columns at the end are not columns. */
 static uint32_t find_width(const layout *file) {
-    const tbn_sample *sample = &file->sample;
-    uint32_t width = 0, used = 0;
-    for (size_t row = file->top; row < sample->row_count; row++) {
-        if (row == file->top || row < file->data) width = TBN_MAX(width, sample->rows[row].width);
-        used = TBN_MAX(used, sample->rows[row].used);
-    }
-    return TBN_MIN(width + file->offset, used);
+    uint32_t width = file->sample.rows[file->top].width;
+    for (size_t row = file->top; row < file->data; row++)
+        width = TBN_MAX(width, file->sample.rows[row].width);
+    return TBN_MIN(width + file->offset, used_width(&file->sample, file->top));
 }
 
 /* Data shows in cells that recur below or are numbers above numbers, unless a word stands above
@@ -161,8 +163,30 @@ static bool looks_like_names(const layout *file, size_t row) {
     return above_numbers > words;
 }
 
-static tbn_status check_header(const layout *file) {
-    if (file->offset == 0 && looks_like_data(file))
+/* A caller who asks for a column by a name in the first row knows that row to be the header. */
+static bool is_asked_for(const layout *file) {
+    const tbn_read_options *options = file->options;
+    const char *name = options->declaration_count ? options->declarations->name
+                       : options->columns.count   ? *options->columns.items
+                                                  : NULL;
+    for (uint32_t column = 0; name && column < file->width; column++)
+        if (same_span(tbn_sample_cell(&file->sample, file->top, column),
+                      (tbn_span){name, strlen(name)}))
+            return true;
+    return false;
+}
+
+static bool is_empty_below(const layout *file, uint32_t column) {
+    size_t row = file->data;
+    while (row < file->sample.row_count && tbn_sample_cell(&file->sample, row, column).length == 0)
+        row++;
+    return row == file->sample.row_count;
+}
+
+static tbn_status check_header(const layout *file, tbn_head *head) {
+    if (file->offset > 0) return TBN_OK;
+    const bool like_data = looks_like_data(file);
+    if (like_data && !is_asked_for(file))
         return TBN_FAIL_IN(file->context, file->source, line_of(file, file->top),
                            "this looks like data, not a header of column names; give --header 0 if "
                            "the file has no header, or --header 1 if these are the names");
@@ -171,7 +195,18 @@ static tbn_status check_header(const layout *file) {
             file->context, file->source, line_of(file, file->data),
             "this looks like a second row of names or units; give --header 2 to join "
             "it to the names, or --header 1 if it is data");
-    return TBN_OK;
+    for (uint32_t column = 1; column < file->width; column++)
+        if (tbn_sample_cell(&file->sample, file->top, column).length == 0 &&
+            !is_empty_below(file, column))
+            return TBN_FAIL_IN(
+                file->context, file->source, line_of(file, file->top),
+                "column %u has values but no name; give --header 2 if the names take "
+                "two rows, or --header 1 to call it column.%u",
+                column + 1, column + 1);
+    if (like_data) return TBN_OK; /* and so a row of data may well equal it */
+    const tbn_span header = row_text(file, file->top);
+    head->header = strndup(header.text, header.length);
+    return head->header ? TBN_OK : TBN_NO_MEMORY(file->context);
 }
 
 static bool is_named_dat(const char *name) {
@@ -201,7 +236,7 @@ static bool has_state_counts(const layout *file) {
 static char find_decimal(const layout *file) {
     bool seen[2] = {false, false};
     const size_t end =
-        TBN_MIN(file->sample.row_count, file->data + 1 + DECIMAL_CELLS / file->width);
+        TBN_MIN(file->sample.row_count, file->data + 1 + DECIMAL_CELLS / (file->width + 1));
     for (size_t row = file->data; row < end; row++) {
         for (uint32_t column = 0; column < file->width; column++) {
             char text[SHORT_CELL];
@@ -275,7 +310,7 @@ static tbn_status lay_out(layout *file, tbn_head *head) {
     const tbn_read_options *options = file->options;
     const tbn_sample *sample = &file->sample;
     const bool detect = options->header == TBN_DETECT;
-    file->top = options->skip == TBN_DETECT ? count_titles(file) : 0;
+    file->top = options->skip == TBN_DETECT ? count_titles(sample) : 0;
     file->data = TBN_MIN(file->top + (detect ? 1 : options->header), sample->row_count);
     file->offset = file->data == file->top + 1 && lacks_name_field(file);
     file->width = find_width(file);
@@ -283,7 +318,7 @@ static tbn_status lay_out(layout *file, tbn_head *head) {
         return TBN_FAIL(file->context, TBN_ERROR_LIMIT, "%s has %u columns, past the limit of %d",
                         file->source->name, file->width, TBN_MAX_COLUMNS);
     const bool counted = detect && has_state_counts(file);
-    if (detect && !counted) TBN_TRY(check_header(file));
+    if (detect && !counted) TBN_TRY(check_header(file, head));
     TBN_TRY(TBN_ALLOCATE(file->context, head->columns, file->width));
     TBN_TRY(name_columns(file, head));
     for (uint32_t column = 0; counted && column < file->width; column++)
@@ -291,9 +326,6 @@ static tbn_status lay_out(layout *file, tbn_head *head) {
             head->columns[column].state_count = (uint32_t)value_of(file, file->data, column);
     file->data += counted;
 
-    const tbn_span header = row_text(file, file->top);
-    if (detect) head->header = strndup(header.text, header.length);
-    if (detect && !head->header) return TBN_NO_MEMORY(file->context);
     const size_t start =
         file->data > file->top ? sample->rows[file->data - 1].end : sample->rows[file->top].start;
     head->first_line = tbn_sample_line(sample, start);

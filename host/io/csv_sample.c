@@ -45,7 +45,7 @@ static char declared_separator(const tbn_buffer *pending) {
         return 0;
     const char *rest = text + 5 + (text[5] == '"');
     while (*rest == text[4]) rest++;
-    return *rest == '\r' || *rest == '\n' ? text[4] : '\0';
+    return (char)(*rest == '\r' || *rest == '\n' ? text[4] : '\0');
 }
 
 /* Splits the pending text, and counts in `agreeing` the rows of the commonest width above 1. */

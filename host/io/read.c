@@ -45,10 +45,10 @@ static tbn_status check_rows(tbn_context *context, const reader *job) {
                        "--footer 0 if it is data");
 }
 
-static size_t first_filled(const tbn_texts *texts) {
+static bool is_empty(const tbn_texts *texts) {
     size_t text = 0;
     while (text < texts->count && !*texts->items[text]) text++;
-    return text;
+    return text == texts->count;
 }
 
 /* A .dat file's codes count from 0. */
@@ -71,14 +71,7 @@ static tbn_status encode_field(const reader *job, uint32_t field, tbn_encoder *e
     if (job->plans[field].weights)
         return tbn_encode_weights(encoder, job->options->weights != NULL, job->weights);
     if (head->unnamed && !encoder->keep && !encoder->declaration) {
-        const size_t filled = first_filled(&encoder->texts);
-        if (filled == encoder->texts.count) return TBN_OK;
-        if (field > 0 && job->options->header == TBN_DETECT)
-            return TBN_FAIL_AT(
-                encoder, filled,
-                "column %u has values but no name; give --header 2 if the names take "
-                "two rows, or --header 1 to call it %s",
-                field + 1, encoder->column.name);
+        if (is_empty(&encoder->texts)) return TBN_OK;
         if (field == 0 && tbn_encoder_may_drop(encoder)) {
             encoder->left_out = "the names of the rows";
             return TBN_OK;

@@ -71,10 +71,11 @@ tbn_status tbn_tallies_sort(tbn_context *context, tbn_tally *tallies, size_t *co
 /* The number in [low, high) that has the fewest decimals. */
 static double roundest(double low, double high) {
     double scale = 1;
-    for (int decimals = 0; decimals < 16; decimals++, scale *= 10) {
+    for (int decimals = 0; decimals < 16; decimals++) {
         if (round(low * scale) / scale == low) break;
         const double cut = ceil(low * scale) / scale;
-        if (cut >= low && cut < high) return cut + 0;
+        if (cut >= low && cut < high) return cut + 0; /* never -0 */
+        scale *= 10;
     }
     return low;
 }

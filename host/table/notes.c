@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "table/number.h"
 
-enum { LISTED_COLUMNS = 5, LISTED_CUTS = 9, NAME_SIZE = 40 };
+enum { LIST_SIZE = 120, LISTED_CUTS = 9, NAME_SIZE = 40 };
 
 typedef struct line {
     char text[3072];
@@ -70,17 +70,19 @@ tbn_status tbn_table_note_column(tbn_context *context, tbn_table *table,
 /* What the notice says of one note, after its column's name. */
 static void put_detail(line *out, const tbn_note *note) {
     const char *text = note->text;
-    put(out, " (");
-    switch (note->kind) {
-    case TBN_NOTE_LEFT_OUT:
-        text = strchr(text, '(') + 1;
-        put(out, "%.*s", (int)strlen(text) - 1, text);
-        break;
-    case TBN_NOTE_BINNED: put(out, "%.*s", (int)strcspn(text, ";"), text); break;
-    case TBN_NOTE_MISSING: put(out, "%.*s", (int)strcspn(text, " "), text); break;
-    default: put_short(out, text, 2 * NAME_SIZE);
+    const char *fewer = strstr(text, ", not ");
+    if (note->kind == TBN_NOTE_LEFT_OUT) {
+        put(out, " %s", strchr(text, '('));
+    } else if (note->kind == TBN_NOTE_BINNED) {
+        if (fewer) put(out, " (%.*s)", (int)strcspn(text, ";"), text);
+    } else {
+        put(out, " (");
+        if (note->kind == TBN_NOTE_MISSING)
+            put(out, "%.*s", (int)strcspn(text, " "), text);
+        else
+            put_short(out, text, 2 * NAME_SIZE);
+        put(out, ")");
     }
-    put(out, ")");
 }
 
 void tbn_table_notice(tbn_context *context, const tbn_table *table, size_t title_lines) {
@@ -93,16 +95,21 @@ void tbn_table_notice(tbn_context *context, const tbn_table *table, size_t title
     if (title_lines > 0)
         put(&out, "passed over %zu line%s of title", title_lines, title_lines == 1 ? "" : "s");
     for (tbn_note_kind kind = 0; kind < TBN_COUNT_OF(titles); kind++) {
-        size_t count = 0;
+        const size_t start = out.size;
+        size_t count = 0, unlisted = 0;
         for (size_t at = 0; at < table->note_count; at++) {
             const tbn_note *note = &table->notes[at];
-            if (note->kind != kind || count++ >= LISTED_COLUMNS) continue;
-            if (count == 1) put(&out, "%s%s", out.size ? "; " : "", titles[kind]);
+            if (note->kind != kind) continue;
+            if (out.size > start + LIST_SIZE) {
+                unlisted++;
+                continue;
+            }
+            if (++count == 1) put(&out, "%s%s", out.size ? "; " : "", titles[kind]);
             put(&out, count == 1 ? " " : ", ");
             put_short(&out, note->column, NAME_SIZE);
             put_detail(&out, note);
         }
-        if (count > LISTED_COLUMNS) put(&out, " and %zu more", count - LISTED_COLUMNS);
+        if (unlisted > 0) put(&out, " and %zu more", unlisted);
         if (count > 0 && kind == TBN_NOTE_LEFT_OUT) put(&out, ", which --keep would keep");
     }
     if (out.size > 0) tbn_notice(context, "%s", out.text);

@@ -103,8 +103,9 @@ static double scale(digits *all, int exponent) {
     if (all->count - zeros <= EXACT_DIGITS) {
         /* Both operands are exact, so one operation rounds correctly. */
         const double mantissa = (double)all->mantissa;
-        if (mantissa < 0x1p53 && abs(exponent) < (int)TBN_COUNT_OF(tens))
-            return exponent < 0 ? mantissa / tens[-exponent] : mantissa * tens[exponent];
+        const size_t power = (size_t)(exponent < 0 ? -exponent : exponent);
+        if (mantissa < 0x1p53 && power < TBN_COUNT_OF(tens))
+            return exponent < 0 ? mantissa / tens[power] : mantissa * tens[power];
         if (mantissa > 0 && exponent <= 0 && exponent >= -27)
             return divide_exactly(all->mantissa, -exponent);
     }

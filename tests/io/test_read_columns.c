@@ -177,7 +177,7 @@ START_TEST(counts_are_repeated_rows_and_survey_weights_are_scaled) {
     reading.options.bin = STRINGS("b");
     reading.options.bins = 2;
     assert_ok(reading.context, read_text("a,b,w\n1,1,1\n2,2,1\n3,3,1\n4,4,2\n5,5,2\n6,6,3\n"));
-    ck_assert_str_eq(reading.notice, "binned b (2 bins); rows weighted by w (counts of 10 rows)");
+    ck_assert_str_eq(reading.notice, "binned b; rows weighted by w (counts of 10 rows)");
     ck_assert_double_eq(tbn_table_cuts(reading.table, 1)[0], 4);
 
     tbn_read_options_init(&reading.options);

@@ -67,6 +67,12 @@ START_TEST(a_doubtful_header_is_refused_until_a_flag_settles_it) {
     assert_refused("h,w\ncm,kg\n1,2\n1,2\n3,4\n", "line 2: this looks like a second row of names");
     assert_reads("0,1,2\n0,0,1\n1,0,1\n", "0{0|1} 1{0} 2{1}: 0,0,1 1,0,1");
     assert_reads("land,2019,2020\nx,5,6\n", "land{x} 2019{5} 2020{6}: x,5,6");
+    assert_reads("#,a,,\n1,x,,\n\n2,y,,\n3,y,,\n", "#{1|2|3} a{x|y}: 1,x 2,y 3,y");
+    assert_refused("A,B\nA,A\nA,B\nB,B\n", "line 1: this looks like data");
+    reading.options.columns = STRINGS("B");
+    assert_reads("A,B\nA,A\nA,B\nB,B\n", "B{A|B}: A B B");
+    assert_refused("A,,B\n,y,z\nx,y,z\n", "column 2 has values but no name");
+    reading.options.columns.count = 0;
     reading.options.header = 0;
     assert_reads("1,0\n0,1\n", "V1{0|1} V2{0|1}: 1,0 0,1");
     reading.options.header = 1;
