@@ -55,6 +55,7 @@ class Bench:
     pattern: str
     device_flags: Sequence[str]
     peers: Sequence[str]
+    peer_bin: str | None
     peer_limit: float
     skip_slow: bool
     faults: list[str]

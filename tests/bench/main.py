@@ -32,8 +32,15 @@ def parse_arguments() -> argparse.Namespace:
     add("--runs", type=int, default=5, help="runs to take a median of (default: 5)")
     add("--seed", type=int, default=1, help="for sampled tables and lists (default: 1)")
     add("--peers", default=",".join(peers.PEERS), help="which to run (default: %(default)s)")
+    add("--peer-bin", metavar="DIR", help="where their Rscript and python are (default: $PATH)")
     add("--skip-slow", action="store_true", help="run the peers on small tables only")
-    add("--peer-limit", type=float, default=150, metavar="SECONDS", help="(default: 150)")
+    add(
+        "--peer-limit",
+        type=float,
+        default=150,
+        metavar="SECONDS",
+        help="stop a peer's run after this long (default: 150)",
+    )
     add("--device", help="as for tallybn")
     add("--kernel-shape", help="as for tallybn")
     add("--write-docs", action="store_true", help="put the results in docs/benchmark.md")
@@ -62,7 +69,8 @@ def make_bench(arguments: argparse.Namespace) -> Bench:
         runs=arguments.runs,
         pattern=arguments.cases,
         device_flags=[f"--{name}={value}" for name, value in flags.items() if value],
-        peers=arguments.peers.split(","),
+        peers=[name for name in peers.PEERS if name.lower() in arguments.peers.lower().split(",")],
+        peer_bin=arguments.peer_bin,
         peer_limit=arguments.peer_limit,
         skip_slow=arguments.skip_slow,
         faults=[],
@@ -71,13 +79,10 @@ def make_bench(arguments: argparse.Namespace) -> Bench:
 
 def describe_machine(bench: Bench) -> str:
     device = bench.device
-    found = [
-        f"{name} {peers.version(name)}" for name in peers.PEERS if peers.available(bench, name)
-    ]
     return (
         f"Measured on `{device['name']}`, {device['compute_units']} compute units, "
         f"{device['platform']} {device['driver']}. Medians of {bench.runs} runs at seed "
-        f"{bench.seed}. Peers: {', '.join(found) or 'none'}."
+        f"{bench.seed}. Peers: {', '.join(peers.versions(bench)) or 'none'}."
     )
 
 

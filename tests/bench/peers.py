@@ -1,11 +1,11 @@
-"""Other libraries, each run in its own process. They are found on $PATH."""
+"""Other libraries, each run in its own process."""
 
 import shutil
 import subprocess
 from dataclasses import dataclass
 from functools import cache
 
-from harness import ROOT, Argument, Bench, Run
+from harness import ROOT, Argument, Bench, Run, Skip
 
 
 @dataclass(frozen=True)
@@ -22,22 +22,30 @@ PEERS = {
 
 
 @cache
-def version(name: str) -> str | None:
-    """None if the peer is not installed."""
+def find(name: str, folder: str | None) -> tuple[str, str] | None:
+    """The peer's interpreter and version, from `folder` or else $PATH; None if it is not there."""
     peer = PEERS[name]
-    if not shutil.which(peer.interpreter):
+    program = shutil.which(peer.interpreter, path=folder)
+    if not program:
         return None
-    result = subprocess.run([peer.interpreter, *peer.print_version], capture_output=True, text=True)
-    return None if result.returncode else result.stdout.strip()
+    result = subprocess.run([program, *peer.print_version], capture_output=True, text=True)
+    return None if result.returncode else (program, result.stdout.strip())
+
+
+def versions(bench: Bench) -> list[str]:
+    return [f"{name} {found[1]}" for name in bench.peers if (found := find(name, bench.peer_bin))]
 
 
 def available(bench: Bench, name: str, slow: bool = False) -> bool:
-    return name in bench.peers and not (slow and bench.skip_slow) and version(name) is not None
+    wanted = name in bench.peers and not (slow and bench.skip_slow)
+    return wanted and find(name, bench.peer_bin) is not None
 
 
 def run_peer(bench: Bench, name: str, script: str, *arguments: Argument) -> Run:
     """Runs one of a peer's scripts. It prints JSON, with its own `seconds` for the work itself."""
-    peer = PEERS[name]
-    path = ROOT / f"tests/bench/peer_scripts/{script}.{peer.extension}"
-    run = bench.execute_json([peer.interpreter, path, *arguments], limit=bench.peer_limit)
+    found = find(name, bench.peer_bin)
+    if not found:
+        raise Skip(f"{name} is not installed")
+    path = ROOT / f"tests/bench/peer_scripts/{script}.{PEERS[name].extension}"
+    run = bench.execute_json([found[0], path, *arguments], limit=bench.peer_limit)
     return Run(run.answer["seconds"], run.peak_mb, run.answer)
