@@ -39,6 +39,7 @@ if(PYTEST)
       cli_${name} PROPERTIES ENVIRONMENT "${test_environment};TALLYBN=$<TARGET_FILE:tallybn>"
                              TIMEOUT 600 LABELS cli)
   endforeach()
+  set_tests_properties(cli_test_peers PROPERTIES LABELS peers SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 else()
   message(STATUS "pytest is not installed, so the command line is not tested")
 endif()

@@ -12,6 +12,7 @@ enum { MESSAGE_SIZE = 4096 };
 struct tbn_context {
     tbn_callbacks callbacks;
     double deadline;
+    bool uncancellable;
     tbn_phase phase;
     double phase_start;
     double seconds[TBN_PHASE_COMPUTE + 1];
@@ -81,7 +82,12 @@ void tbn_set_deadline(tbn_context *context, double deadline) {
     context->deadline = deadline;
 }
 
+void tbn_allow_cancelling(tbn_context *context, bool allowed) {
+    context->uncancellable = !allowed;
+}
+
 tbn_status tbn_poll(tbn_context *context) {
+    if (context->uncancellable) return TBN_OK;
     if (context->callbacks.cancelled && context->callbacks.cancelled(context->callbacks.data))
         return TBN_FAIL(context, TBN_CANCELLED, "interrupted");
     if (context->deadline < INFINITY && tbn_now() >= context->deadline)

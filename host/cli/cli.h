@@ -167,6 +167,9 @@ TBN_MUST_CHECK tbn_status tbn_cli_name_data(tbn_cli *cli, tbn_model *model, cons
 /* Writes a model where tbn_cli_text_stream says. */
 TBN_MUST_CHECK tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model);
 
+/* An arc as the pair of its ends' names, or NULL when out of memory. */
+json_t *tbn_cli_arc(const tbn_graph *graph, size_t index);
+
 /* Adds a graph's `nodes` and `arcs` to what --json prints. */
 TBN_MUST_CHECK tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph);
 

@@ -38,29 +38,29 @@ static void print_graph(FILE *stream, const tbn_learned *learned) {
 
 static tbn_status report_graph(tbn_cli *cli, const tbn_learned *learned) {
     const tbn_graph *graph = learned->graph;
-    json_t *nodes = json_array(), *arcs = json_array(), *reversible = json_array();
+    json_t *reversible = json_array();
     int failed = 0;
-    for (uint32_t node = 0; node < tbn_graph_node_count(graph); node++)
-        failed |= json_array_append_new(nodes, json_string(tbn_graph_node_name(graph, node)));
-    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
-        const tbn_arc arc = tbn_graph_arcs(graph)[i];
-        json_t *pair =
-            json_pack("[OO]", json_array_get(nodes, arc.from), json_array_get(nodes, arc.to));
-        if (learned->reversible[i]) failed |= json_array_append(reversible, pair);
-        failed |= json_array_append_new(arcs, pair);
-    }
-    TBN_TRY(tbn_cli_report(cli, "{s:o?, s:f, s:o, s:o, s:o, s:I, s:s, s:s, s:I}", "score",
-                           json_real(learned->score), "prior", learned->prior, "nodes", nodes,
-                           "arcs", arcs, "reversible", reversible, "families",
-                           (json_int_t)learned->families, "search", learned->search, "stopped",
-                           tbn_stop_name(learned->stopped), "rows", (json_int_t)learned->rows));
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++)
+        if (learned->reversible[i])
+            failed |= json_array_append_new(reversible, tbn_cli_arc(graph, i));
+    TBN_TRY(tbn_cli_report(cli, "{s:o?, s:f, s:o, s:I, s:s, s:s, s:I}", "score",
+                           json_real(learned->score), "prior", learned->prior, "reversible",
+                           reversible, "families", (json_int_t)learned->families, "search",
+                           learned->search, "stopped", tbn_stop_name(learned->stopped), "rows",
+                           (json_int_t)learned->rows));
+    TBN_TRY(tbn_cli_report_graph(cli, graph));
     return failed ? tbn_cli_no_memory(cli) : TBN_OK;
 }
 
 static tbn_status write_result(tbn_cli *cli, const tbn_learned *learned) {
     FILE *stream;
     TBN_TRY(tbn_cli_text_stream(cli, &stream));
-    if (stream) print_graph(stream, learned);
+    if (learned->model) {
+        TBN_TRY(tbn_cli_name_data(cli, learned->model, cli->operands[0]));
+        TBN_TRY(tbn_cli_write_model(cli, learned->model));
+    } else if (stream) {
+        print_graph(stream, learned);
+    }
     return cli->json ? report_graph(cli, learned) : TBN_OK;
 }
 
@@ -72,9 +72,14 @@ static tbn_status run(tbn_cli *cli) {
     if (tbn_flag_given(cli, "time-limit") && settings.time_limit <= 0)
         return tbn_cli_usage(cli, "--time-limit must be above 0");
     TBN_TRY(tbn_cli_score_options(cli, &settings.score));
+    TBN_TRY(tbn_cli_fit_options(cli, &settings.score, &settings.fit));
+    settings.graph_only = !tbn_cli_wants_model(cli);
     TBN_TRY(tbn_learn_options_check(cli->context, &settings));
     TBN_TRY(tbn_cli_read_options(cli, &reading));
     reading.tidy = true;
+    TBN_TRY(tbn_cli_check_model_output(cli));
+    TBN_TRY(tbn_cli_read_prior(cli, &settings.score));
+    settings.prior_network = cli->prior_network;
     TBN_TRY(tbn_cli_open_device(cli));
     TBN_TRY_GOTO(tbn_cli_read_with_knowledge(cli, &reading, &known));
     settings.knowledge = known.knowledge;
@@ -94,17 +99,20 @@ done:
 const tbn_command tbn_learn_command = {
     .name = "learn",
     .summary = "learn a network from a table",
-    .usage = "DATA",
+    .usage = "DATA [-o FILE]",
     .description = "Searches for the graph with the highest score, and prints its arcs. An arc is "
                    "marked reversible if neither the data nor what you know can tell its "
                    "direction. The search ends by itself after a fixed amount of work, so the same "
-                   "table gives the same graph on any machine.",
+                   "table gives the same graph on any machine. With -o or --format, fits the graph "
+                   "and writes the model or its picture.",
     .examples = "tallybn learn survey.csv\n"
+                "tallybn learn survey.csv -o survey.html\n"
                 "tallybn learn survey.csv --search hc --score bdeu --max-parents 3 --json\n"
                 "tallybn learn survey.csv --tier age,sex --tier degree --forbid 'income->*'",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&search_flags, &tbn_knowledge_flags, &tbn_score_flags, &tbn_table_flags,
-               &tbn_device_flags, &tbn_output_flags},
+    .groups = {&search_flags, &tbn_knowledge_flags, &tbn_score_flags, &tbn_prior_flags,
+               &tbn_estimator_flags, &tbn_table_flags, &tbn_device_flags, &tbn_format_flags,
+               &tbn_output_flags},
     .run = run,
 };

@@ -101,18 +101,20 @@ tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model) {
     return stream ? tbn_model_write(cli->context, model, (tbn_format)format.index, stream) : TBN_OK;
 }
 
+json_t *tbn_cli_arc(const tbn_graph *graph, size_t index) {
+    const tbn_arc arc = tbn_graph_arcs(graph)[index];
+    return json_pack("[ss]", tbn_graph_node_name(graph, arc.from),
+                     tbn_graph_node_name(graph, arc.to));
+}
+
 tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph) {
     json_t *nodes = json_array();
     json_t *arcs = json_array();
     int failed = 0;
     for (uint32_t node = 0; node < tbn_graph_node_count(graph); node++)
         failed |= json_array_append_new(nodes, json_string(tbn_graph_node_name(graph, node)));
-    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
-        const tbn_arc arc = tbn_graph_arcs(graph)[i];
-        failed |=
-            json_array_append_new(arcs, json_pack("[ss]", tbn_graph_node_name(graph, arc.from),
-                                                  tbn_graph_node_name(graph, arc.to)));
-    }
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++)
+        failed |= json_array_append_new(arcs, tbn_cli_arc(graph, i));
     TBN_TRY(tbn_cli_report(cli, "{s:o, s:o}", "nodes", nodes, "arcs", arcs));
     return failed ? tbn_cli_no_memory(cli) : TBN_OK;
 }

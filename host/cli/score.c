@@ -157,7 +157,7 @@ static tbn_status run(tbn_cli *cli) {
     if (tbn_flag_given(cli, "families") + tbn_flag_given(cli, "all") +
             tbn_flag_given(cli, "network") !=
         1)
-        return tbn_cli_usage(cli, "score needs either --families FILE, --all K or --network FILE");
+        return tbn_cli_usage(cli, "score needs one of --network FILE, --families FILE or --all K");
     const char *other = list_path ? list_path : network_path;
     if (other && !strcmp(other, "-") && !strcmp(cli->operands[0], "-"))
         return tbn_cli_usage(cli, "the table and the %s cannot both be standard input",

@@ -176,7 +176,9 @@ static tbn_status parse_entry(parser *self) {
     if (take(self, '(')) {
         const char *closing;
         TBN_TRY(tbn_draft_add_entry(self->draft, TBN_ENTRY_ROW));
-        TBN_TRY(find_closing(self, ";}", &closing));
+        /* Its own line comes first, lest a lost semicolon make one row of two. */
+        if (find_closing(self, ";}\n", &closing) != TBN_OK)
+            TBN_TRY(find_closing(self, ";}", &closing));
         TBN_TRY(take_list(self, closing, tbn_draft_add_given));
         TBN_TRY(expect(self, "')'"));
     } else if (take_keyword(self, "table")) {

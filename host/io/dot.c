@@ -1,5 +1,6 @@
 /* Graphviz's DOT. Node i has the id node-i and arc i the id arc-i, which the page relies on. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/decimal.h"
@@ -74,27 +75,51 @@ static void write_arcs(const tbn_model *model, FILE *stream) {
         fprintf(stream, " [id=\"arc-%zu\"", i);
         if (top > 0 && isfinite(top))
             fprintf(stream, ", penwidth=%s",
-                    tbn_decimal_rounded(0.7 + 4.3 * sqrt(fmax(model->gains[i], 0) / top), 2).text);
+                    tbn_decimal_rounded(0.6 + 3.4 * sqrt(fmax(model->gains[i], 0) / top), 2).text);
         fputs(model->reversible[i] ? ", style=dashed];\n" : "];\n", stream);
     }
 }
 
+/* Layers run across the page or down it, whichever lets a screen show the larger picture. The sizes
+ * are rough ones, in inches. Few layers get more room between them, for their many arcs. */
+static tbn_status write_layers(tbn_context *context, const tbn_graph *graph, FILE *stream) {
+    uint32_t *layers;
+    TBN_TRY(TBN_ALLOCATE(context, layers, graph->node_count));
+    double depth = 1;
+    double width = 0;
+    for (uint32_t i = 0; i < graph->node_count; i++) {
+        const uint32_t node = graph->order[i];
+        for (size_t arc = graph->first[node]; arc < graph->first[node + 1]; arc++)
+            layers[node] = TBN_MAX(layers[node], layers[graph->parents[arc]] + 1);
+        depth = fmax(depth, layers[node] + 1);
+        width += 0.5 + 0.1 * (double)strnlen(graph->names[node], LINE_BYTES);
+    }
+    free(layers);
+    const double node_width = width / fmax(graph->node_count, 1);
+    const double breadth = 1.8 * graph->node_count / depth;
+    const bool across =
+        fmax(depth * (node_width + 0.4), breadth * 0.75) < fmax(breadth * node_width, depth * 1.05);
+    fprintf(stream, "  graph [rankdir=%s, nodesep=0.2, ranksep=%s];\n", across ? "LR" : "TB",
+            tbn_decimal_rounded(fmax(0.4, (across ? 3 : 2) / depth), 2).text);
+    return TBN_OK;
+}
+
 tbn_status tbn_dot_write(tbn_context *context, const tbn_model *model, FILE *stream) {
-    (void)context;
     const tbn_graph *graph = model->graph;
-    fputs(
-        "digraph network {\n"
-        "  graph [rankdir=LR, nodesep=0.2, ranksep=0.4, pack=16, pad=0.15, bgcolor=transparent];\n"
-        "  node [shape=box, style=\"rounded,filled\", fillcolor=\"#eaf2fa\", color=\"#7d9cba\",\n"
-        "        fontname=Helvetica, fontcolor=\"#1c2733\", height=0.4, margin=\"0.14,0.06\"];\n"
-        "  edge [color=\"#66778a\", arrowsize=0.7];\n",
-        stream);
+    fputs("digraph network {\n"
+          "  graph [pack=12, pad=0.15, bgcolor=white];\n"
+          "  node [shape=box, style=\"rounded,filled\", fillcolor=\"#eaf2fa\", color=\"#7d9cba\",\n"
+          "        fontname=Helvetica, fontcolor=\"#1c2733\", height=0.4, margin=\"0.14,0.06\"];\n"
+          "  edge [color=\"#7b8b9c\", arrowsize=0.6];\n",
+          stream);
     /* Layers take minutes to untangle in a large graph, and make it too long to read. Of the
      * layouts by forces, neato is the more compact and sfdp the faster. */
-    if (tbn_graph_arc_count(graph) > MANY_ARCS)
+    if (tbn_graph_arc_count(graph) > MANY_ARCS || graph->node_count > MANY_NODES)
         fprintf(stream,
                 "  graph [layout=%s, overlap=false, sep=\"+10\", outputorder=edgesfirst];\n",
                 graph->node_count > MANY_NODES ? "sfdp" : "neato");
+    else
+        TBN_TRY(write_layers(context, graph, stream));
     for (uint32_t node = 0; node < graph->node_count; node++) {
         fputs("  ", stream);
         write_name(stream, graph->names[node]);

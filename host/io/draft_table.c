@@ -74,8 +74,8 @@ static tbn_status sort_entries(filler *job) {
                                   "probabilities of \"%s\" are given twice", job->name);
         if (entry->kind == TBN_ENTRY_ROW && entry->given.count != parent_count)
             return TBN_DRAFT_FAIL(job->draft, entry->line,
-                                  "\"%s\" has %zu parents, and this row names %zu states",
-                                  job->name, parent_count, entry->given.count);
+                                  "this row of \"%s\" names %zu states of parents, not %zu",
+                                  job->name, entry->given.count, parent_count);
         TBN_TRY(check_count(job, entry,
                             variables[job->node].state_count * (whole ? configurations : 1)));
         if (whole) job->whole = entry;

@@ -72,6 +72,10 @@ TBN_MUST_CHECK tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows,
                                         const tbn_learn_options *options, uint64_t stream,
                                         tbn_learned **learned);
 
+/* Sets `learned->model`, from the job's own rows. */
+TBN_MUST_CHECK tbn_status tbn_job_fit(tbn_job *job, const tbn_learn_options *options,
+                                      tbn_learned *learned);
+
 /* Flags the reversible arcs of a graph on the caller's nodes, given the job's knowledge. */
 void tbn_job_mark_reversible(const tbn_job *job, const tbn_graph *graph, bool *reversible);
 

@@ -1,6 +1,8 @@
 /* One search on a job, from its options to its result. */
 #include <stdlib.h>
 
+#include <tallybn/inference.h>
+
 #include "base/memory.h"
 #include "learn/job.h"
 #include "search/search.h"
@@ -11,6 +13,7 @@ void tbn_learn_options_init(tbn_learn_options *options) {
     *options = (tbn_learn_options){
         .size = sizeof *options, .knowledge.max_parents = TBN_ANY_PARENT_COUNT, .effort = 1};
     tbn_score_options_init(&options->score);
+    tbn_fit_options_init(&options->fit);
 }
 
 tbn_status tbn_learn_options_check(tbn_context *context, const tbn_learn_options *options) {
@@ -25,6 +28,7 @@ tbn_status tbn_learn_options_check(tbn_context *context, const tbn_learn_options
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the time limit is %g, not 0 or more seconds",
                         options->time_limit);
     TBN_TRY(tbn_knowledge_check(context, &options->knowledge));
+    TBN_TRY(tbn_fit_options_check(context, &options->fit));
     return tbn_score_options_check(context, &options->score);
 }
 
@@ -118,13 +122,24 @@ tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *
     TBN_TRY(tbn_learn_options_check(context, options));
     TBN_TRY(
         tbn_job_create(context, device, table, NULL, (tbn_job_rows){0}, &options->knowledge, &job));
-    const tbn_status status = tbn_job_learn(job, NULL, options, 0, learned);
+    tbn_learn_options own = *options;
+    tbn_prior *prior = NULL;
+    tbn_status status = TBN_OK;
+    if (own.prior_network)
+        status = tbn_prior_create(context, own.prior_network, job->view, &own.score, &prior);
+    if (status == TBN_OK) status = tbn_job_learn(job, NULL, &own, 0, learned);
+    if (status == TBN_OK && !own.graph_only) status = tbn_job_fit(job, &own, *learned);
+    tbn_prior_destroy(prior);
     tbn_job_destroy(job);
+    if (status == TBN_OK) return TBN_OK;
+    tbn_learned_destroy(*learned);
+    *learned = NULL;
     return status;
 }
 
 void tbn_learned_destroy(tbn_learned *learned) {
     if (!learned) return;
+    tbn_model_destroy(learned->model);
     tbn_graph_destroy(learned->graph);
     free(learned->reversible);
     free(learned->node_scores);

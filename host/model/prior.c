@@ -158,6 +158,8 @@ tbn_status tbn_prior_create(tbn_context *context, const tbn_model *model, const 
                             tbn_score_options *options, tbn_prior **prior) {
     *prior = NULL;
     TBN_TRY(tbn_model_require_tables(context, model));
+    if (!options->name || strcmp(options->name, "bd") != 0)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "a prior network is for the score bd alone");
     tbn_prior *made;
     TBN_TRY(TBN_ALLOCATE(context, made, 1));
     *made = (tbn_prior){.context = context, .ess = options->ess};

@@ -4,6 +4,7 @@
 
 #include <tallybn/graph.h>
 #include <tallybn/knowledge.h>
+#include <tallybn/model.h>
 #include <tallybn/score.h>
 
 #ifdef __cplusplus
@@ -19,6 +20,9 @@ typedef struct tbn_learn_options {
     uint64_t seed;
     double effort;     /* scales the fixed work after which tabu, anneal and order end; 1 */
     double time_limit; /* seconds of searching, or 0 for no limit */
+    const tbn_model *prior_network; /* NULL, or for the score bd: see tbn_prior_create */
+    tbn_fit_options fit;
+    bool graph_only; /* do not fit the graph */
 } tbn_learn_options;
 
 TBN_API void tbn_learn_options_init(tbn_learn_options *options);
@@ -52,6 +56,7 @@ typedef struct tbn_learned {
     uint64_t families;   /* that were scored */
     const char *search;  /* the search that ran; static text */
     tbn_stop stopped;
+    tbn_model *model; /* the graph with its tables, gains and settings; NULL with `graph_only` */
 } tbn_learned;
 
 /* Searches for the graph with the highest score plus prior; `options` may be NULL. Short of a time

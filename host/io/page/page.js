@@ -3,7 +3,10 @@
 
 const { model, marginals, samples } = JSON.parse(document.getElementById("data").textContent);
 const nodes = model.nodes;
-const notes = model.notes ?? [];
+const notes = new Map();
+for (const { column, text } of model.notes ?? []) {
+  notes.set(column, notes.has(column) ? `${notes.get(column)}; ${text}` : text);
+}
 const settings = model.settings ?? {};
 const numbers = new Map(nodes.map((node, i) => [node.name, i]));
 const arcs = nodes.flatMap((node, to) => node.parents.map((name, i) => (
@@ -54,7 +57,7 @@ function arcTable(list, centre) {
     const label = centre < 0 ? [end(arc.from), arrow, end(arc.to)]
       : [end(arc.from), end(arc.to), arc.reversible && make("span.soft", " reversible")];
     if (arc.gain == null) return make("tr", make("td", label));
-    return meterRow(label, arc.gain / (topGain || 1), format(arc.gain, 1));
+    return meterRow(label, arc.gain / (topGain || 1), format(arc.gain, topGain < 100 ? 1 : 0));
   }));
 }
 
@@ -64,10 +67,11 @@ function overview() {
   const scored = arcs.some(arc => arc.gain != null);
   const strongest = [...arcs].sort((a, b) => b.gain - a.gain).slice(0, 8);
   const unused = settings.rows_read - settings.rows_used;
-  const history = notes.map(note => make("li", make("b", note.column), `: ${note.text}`));
+  const history = [...notes].map(([column, text]) => make("li", make("b", column), `: ${text}`));
   if (unused > 0) {
+    const weighed = model.notes?.some(note => note.kind === "weights");
     history.unshift(make("li", `${format(unused)} of ${count(+settings.rows_read, "row")} ` +
-      "were left out, for a missing cell or for having no weight."));
+      `had a missing cell${weighed ? " or no weight" : ""}, and were left out.`));
   }
   return [
     section("How to read it", make("ul",
@@ -96,16 +100,17 @@ function probabilityCells(values) {
 }
 
 function conditionalTable(node, listed) {
+  const labelled = (tag, text) => make(tag, make("span", text));
   const weighted = node.rows.some(row => "weight" in row);
-  const rows = node.rows.map(row => make("tr", row.given.map(label => make("td", label)),
+  const rows = node.rows.map(row => make("tr", row.given.map(label => labelled("td", label)),
     probabilityCells(row.p), weighted && make("td.number", format(row.weight, 1))));
   if (node.default) {
     const label = make("td.soft", weighted ? "not in the data" : "any other");
     label.colSpan = node.parents.length;
     rows.push(make("tr", label, probabilityCells(node.default), weighted && make("td.number", "0")));
   }
-  const head = make("tr", node.parents.map(name => make("th", name)),
-    node.states.map(label => make("th.number", label)), weighted && make("th.number", "rows"));
+  const head = make("tr", node.parents.map(name => labelled("th", name)),
+    node.states.map(label => labelled("th.number", label)), weighted && make("th.number", "rows"));
   return section("Probabilities given the parents", make("div.scroll", make("table", head, rows)),
     listed > node.rows.length && make("p.soft",
       `Only the ${weighted ? "commonest" : "first"} ${node.rows.length} of ${format(listed)} rows are shown.`));
@@ -120,7 +125,7 @@ function details(i) {
   return [
     link("\u2190 Overview", -1),
     make("h2", node.name),
-    notes.filter(note => note.column === node.name).map(note => make("p.soft", note.text)),
+    notes.has(node.name) && make("p.soft", notes.get(node.name)),
     marginal && section("Probabilities in the model",
       make("table", node.states.map((label, k) => meterRow(label, marginal.p[k], percent(marginal.p[k])))),
       !marginal.exact && make("p.soft", `Estimated from ${count(samples, "sample")}, with a ` +
@@ -136,17 +141,23 @@ function details(i) {
 
 const whole = (({ x, y, width, height }) => ({ x, y, width, height }))(svg.viewBox.baseVal);
 const READABLE = 0.75;
-const view = {};
+const view = { fitted: true };
 
 const fitScale = box => Math.min(1.6, (svg.clientWidth - 40) / box.width, (svg.clientHeight - 40) / box.height);
 
 function look(x, y, scale) {
-  Object.assign(view, { x, y, scale: Math.min(4, Math.max(scale, fitScale(whole) / 2, 1e-3)) });
+  Object.assign(view, { x, y, fitted: false, scale: Math.min(4, Math.max(scale, fitScale(whole) / 2, 1e-3)) });
   const [width, height] = [svg.clientWidth / view.scale, svg.clientHeight / view.scale];
   svg.setAttribute("viewBox", `${x - width / 2} ${y - height / 2} ${width} ${height}`);
 }
 
-const fit = () => look(whole.x + whole.width / 2, whole.y + whole.height / 2, fitScale(whole));
+function fit() {
+  look(whole.x + whole.width / 2, whole.y + whole.height / 2, fitScale(whole));
+  view.fitted = true;
+}
+
+// For when the picture's frame has changed size.
+const refresh = () => view.fitted ? fit() : look(view.x, view.y, view.scale);
 const pointAt = (x, y) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM().inverse());
 
 function zoom(factor, about = view) {
@@ -158,8 +169,7 @@ function zoom(factor, about = view) {
 
 // Brings a node into sight, at a size that can be read.
 function reveal(i, moveAnyway) {
-  if (fitScale(whole) >= READABLE && view.scale <= fitScale(whole)) return fit();
-  if (view.scale >= READABLE && !moveAnyway) return;
+  if (view.scale >= READABLE && (view.fitted || !moveAnyway)) return;
   const box = shapes[i].getBoundingClientRect();
   const centre = pointAt(box.x + box.width / 2, box.y + box.height / 2);
   look(centre.x, centre.y, Math.max(view.scale, READABLE));
@@ -179,6 +189,7 @@ function choose(i, moveAnyway) {
   svg.classList.toggle("focused", i >= 0);
   byId("panel").replaceChildren(make("div", (i < 0 ? overview() : details(i)).flat()));
   byId("panel").scrollTop = 0;
+  refresh();
   if (i >= 0) reveal(i, moveAnyway);
 }
 
@@ -211,7 +222,7 @@ byId("find").onchange = ({ target: { value } }) => {
   const i = numbers.get(value) ?? nodes.findIndex(node => node.name.toLowerCase().includes(value.toLowerCase()));
   choose(value ? i : -1, true);
 };
-onresize = () => look(view.x, view.y, view.scale);
+onresize = refresh;
 
 // ---- Start ----
 
@@ -219,7 +230,7 @@ if (settings.data) document.title = byId("title").textContent = `Bayesian networ
 byId("summary").textContent = [
   count(nodes.length, "variable"), count(arcs.length, "arc"),
   settings.rows_used && count(+settings.rows_used, "row"),
-  model.score != null && `${settings.score} score ${format(model.score, 1)}`,
+  model.score != null && `score ${format(model.score, 1)}${settings.score ? ` (${settings.score})` : ""}`,
 ].filter(Boolean).join(" \u00b7 ");
 shapes.forEach((shape, i) => {
   shape.tabIndex = 0;
@@ -232,5 +243,4 @@ lines.forEach((line, i) => {
     `${nodes[from].name} \u2192 ${nodes[to].name}${gain == null ? "" : `: ${format(gain, 1)} nats`}`;
 });
 svg.querySelector(".graph > title")?.remove();
-fit();
 choose(-1);

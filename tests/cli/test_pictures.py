@@ -1,0 +1,123 @@
+"""DOT, SVG, and the HTML page in headless Chromium."""
+
+import html
+import json
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from networks import AWKWARD, SMALL, joint, random_model
+
+SVG = "{http://www.w3.org/2000/svg}"
+NAMES = [*AWKWARD, "&foo;", "%d", "\\N", "\x01", "<!--data-->", "<img src=x onerror=alert(1)>"]
+
+# Runs in the page, after its own script.
+PROBE = """<script>
+const click = i => byId(`node-${i}`).dispatchEvent(new MouseEvent("click", {bubbles: true}));
+const panel = () => byId("panel").innerText;
+const box = i => byId(`node-${i}`).getBoundingClientRect();
+const result = JSON.stringify((() => { SCRIPT })());
+document.body.replaceChildren(make("pre", result));
+</script>"""
+
+
+@pytest.fixture
+def browse(tmp_path):
+    """browse(page, script) gives what the script returns."""
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+
+    def run(name, script):
+        page = tmp_path / name
+        page.write_text(page.read_text() + PROBE.replace("SCRIPT", script))
+        flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+        flags += [f"--user-data-dir={tmp_path}/profile", "--window-size=1400,900", "--dump-dom"]
+        command = ["chromium", *flags, "--enable-logging=stderr", page.as_uri()]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert "CONSOLE" not in result.stderr
+        return json.loads(html.unescape(re.search("<pre>(.*)</pre>", result.stdout, re.DOTALL)[1]))
+
+    return run
+
+
+@pytest.fixture
+def awkward(write):
+    states = dict.fromkeys(NAMES, AWKWARD["<b>"])
+    return write("m.json", json.dumps(random_model(states, most_parents=1)))
+
+
+def test_names_stay_text_in_svg(tallybn, awkward):
+    picture = ElementTree.fromstring(tallybn("convert", awkward, "-", "--format=svg").stdout)
+    labels = {
+        group.get("id"): " ".join(text.text for text in group.iter(f"{SVG}text"))
+        for group in picture.iter(f"{SVG}g")
+        if group.get("class") == "node"
+    }
+    shown = [name.replace("\n", " ").replace("\x01", "␁") for name in NAMES]
+    assert labels == {f"node-{i}": name for i, name in enumerate(shown)}
+
+
+def test_dot_shows_gains_and_reversible_arcs(tallybn, write):
+    table = "A,B,C,D,E\n" + "".join(
+        f"{a},{a},{c},{d},{c & d}\n" for a, c, d in [(0, 0, 0), (1, 0, 1), (0, 1, 0), (1, 1, 1)] * 9
+    )
+    text = tallybn(
+        "fit", write("t.csv", table), "--network=[A][B|A][C][D][E|C:D]", "--format=dot"
+    ).stdout
+    assert re.search(r'"A" -> "B" .*penwidth=4, style=dashed', text)
+    assert re.search(r'"C" -> "E" .*penwidth=2[.\d]*\]', text)
+
+
+def test_without_graphviz_the_message_says_what_to_install(tallybn, write, tmp_path):
+    model = write("m.bif", SMALL)
+    assert "package graphviz" in tallybn.fails("convert", model, "m.html", env={"PATH": tmp_path})
+    assert list(tmp_path.iterdir()) == [model]
+    assert "cannot be read back" in tallybn.fails("convert", write("m.dot", "digraph {}"), "-")
+
+
+def test_names_stay_text_in_the_page(tallybn, awkward, browse):
+    tallybn("convert", awkward, "m.html")
+    script = """return nodes.map((_, i) => (click(i), [
+        document.querySelector("h2").textContent, panel(),
+        document.querySelectorAll("img, b").length]))"""
+    for name, (title, text, elements) in zip(NAMES, browse("m.html", script), strict=True):
+        assert (title, elements) == (name, 0)
+        assert AWKWARD["<b>"][2] in text
+
+
+def test_the_page_of_a_fitted_model(tallybn, write, browse, tmp_path):
+    rows = [f"r{i},{i / 7:.2f},{'?' if i == 0 else 'ab'[i > 40]}\n" for i in range(100)]
+    data = write("my data.csv", "name,x,y\n" + "".join(rows))
+    for name in ("m.html", "m.json"):
+        tallybn("fit", data, "--network", write("arcs.csv", "x,y"), "-o", name)
+    assert not re.search(r"src=|href=|url\(|@import|fetch", (tmp_path / "m.html").read_text())
+    script = "return [document.title, panel(), (click(1), panel())]"
+    title, overview, details = browse("m.html", script)
+    assert title == "Bayesian network of my data.csv"
+    assert all(words in overview for words in ("1 of 100 rows", "name: left out", "x: 4 bins"))
+    model = json.loads((tmp_path / "m.json").read_text())
+    marginal = sum(p for cells, p in joint(model) if cells["y"] == "a")
+    assert re.search(rf"\na\s+{100 * marginal:.1f}%", details)
+    for row in model["nodes"][1]["rows"]:
+        assert f"{row['given'][0]} {100 * row['p'][0]:.1f}%" in " ".join(details.split())
+
+
+@pytest.mark.parametrize("count", [8, 200])
+def test_the_page_stays_readable(tallybn, write, browse, count):
+    """No node covers another, all are in sight at first, and a search makes one legible."""
+    model = random_model({f"variable {i}": ["a", "b"] for i in range(count)})
+    tallybn("convert", write("m.json", json.dumps(model)), "m.html")
+    script = """const boxes = nodes.map((_, i) => box(i)), frame = svg.getBoundingClientRect();
+        const meet = (a, b) =>
+            a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+        const result = [boxes.filter(a => boxes.some(b => a !== b && meet(a, b))).length,
+                        boxes.filter(a => meet(a, frame)).length];
+        byId("find").value = "Variable 7";
+        byId("find").dispatchEvent(new Event("change"));
+        return [...result, meet(box(7), frame), box(7).height, panel()]"""
+    covered, in_sight, found, height, text = browse("m.html", script)
+    assert (covered, in_sight, found) == (0, count, True)
+    assert height >= 20
+    assert "variable 7" in text
