@@ -66,6 +66,8 @@ static char *trim(char *text) {
 static tbn_status add_family(list_reader *reader, char *line) {
     tbn_context *context = reader->context;
     tbn_family *family = NULL;
+    if (line[strspn(line, " ")] == '\t' && line[strspn(line, " \t")])
+        return FAIL_AT_LINE(reader, TBN_ERROR_INPUT, "%s", "the first field, the child, is empty");
     for (char *field = NULL; (field = strsep(&line, "\t"));) {
         field = trim(field);
         if (!*field) continue;

@@ -13,7 +13,7 @@ extern "C" {
 typedef tbn_status (*tbn_families_callback)(void *data, const tbn_family *families, size_t count);
 
 /* Reads a UTF-8 file, gzipped or not, with one family a line: names of the table's columns,
- * separated by tabs, the child first. Empty lines and fields are passed over. The path "-" is
+ * separated by tabs, the child first. Empty lines and parents are passed over. The path "-" is
  * standard input. Families arrive in the file's order, in batches of up to about a million, so
  * memory is bounded. An unknown or repeated name is TBN_ERROR_INPUT, and the message has its line.
  */

@@ -80,6 +80,7 @@ END_TEST
 
 START_TEST(faults_name_their_line) {
     assert_fails(context, READ("A\r\n\r\nC\r\n"), TBN_ERROR_INPUT, "line 3");
+    assert_fails(context, READ("\tA\tB"), TBN_ERROR_INPUT, "line 1: the first field, the child");
     assert_fails(context, READ("A\tB\tA"), TBN_ERROR_INPUT, "line 1: 'A' is among its own");
     assert_fails(context, READ("B\nA\tB\tB"), TBN_ERROR_INPUT, "line 2: 'B' is named twice");
     assert_fails(context, READ("A\n\xe9\n"), TBN_ERROR_INPUT, "line 2: the text is not UTF-8");
