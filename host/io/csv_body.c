@@ -144,7 +144,8 @@ static tbn_status look_up_cells(const tbn_body *body, worker *own, block *result
     const size_t rows = result->row_count, columns = body->column_count;
     tbn_context *context = result->context;
     TBN_TRY(TBN_RESERVE(context, result->tags, result->tag_capacity, rows * columns + 1));
-    TBN_TRY(TBN_RESERVE(context, result->missed, result->missed_capacity, own->text.size + 32));
+    TBN_TRY(TBN_RESERVE(context, result->missed, result->missed_capacity,
+                        own->text.size + TBN_TEXT_PADDING));
     if (!result->missed_starts) TBN_TRY(TBN_ALLOCATE(context, result->missed_starts, columns + 1));
 
     for (size_t row = 0; row < rows; row += STRIP_ROWS)

@@ -6,57 +6,61 @@
 #include "base/memory.h"
 
 /* The index is kept this sparse, so that a second probe, which is mispredicted, is rare. */
-enum { PLACES_PER_FIELD = 8, FIRST_PLACE_BITS = 6 };
+enum { PLACES_PER_FIELD = 8, FIRST_PLACE_BITS = 6, MAX_WORDS = 8 };
 
-/* Reads past the field's end, and masks that off. */
-static inline tbn_short_field load(const char *text, size_t length, bool two_words) {
-    static const uint64_t ramp[] = {UINT64_MAX, UINT64_MAX, 0, 0};
-    tbn_short_field field = {0}, mask = {0};
-    const size_t size = two_words ? sizeof field : sizeof field.head;
-    memcpy(&field, text, size);
-    memcpy(&mask, (const char *)ramp + sizeof mask - length, size);
-    return (tbn_short_field){field.head & mask.head, field.tail & mask.tail};
+#define INLINE static inline __attribute__((always_inline))
+
+/* Makes a field's key, and returns its hash. Reads past the field's end, and masks that off. */
+INLINE uint64_t load_key(const char *text, size_t length, size_t words, uint64_t *key) {
+    static const uint64_t ramp[2 * MAX_WORDS] = {~0ULL, ~0ULL, ~0ULL, ~0ULL,
+                                                 ~0ULL, ~0ULL, ~0ULL, ~0ULL};
+    uint64_t hash = 0;
+    for (size_t at = 0; at < words; at++) {
+        uint64_t word, mask;
+        memcpy(&word, text + 8 * at, sizeof word);
+        memcpy(&mask, (const char *)(ramp + MAX_WORDS + at) - length, sizeof mask);
+        key[at] = word & mask;
+        hash += key[at] * (0x9e3779b97f4a7c15U + at * 0xc2b2ae3d27d4eb4eU);
+    }
+    return hash;
 }
 
-static inline size_t place_of(tbn_short_field field, unsigned shift) {
-    return (field.head * 0x9e3779b97f4a7c15U + field.tail * 0xc2b2ae3d27d4eb4fU) >> shift;
+INLINE bool same_key(const uint64_t *a, const uint64_t *b, size_t words) {
+    uint64_t difference = 0;
+    for (size_t at = 0; at < words; at++) difference |= a[at] ^ b[at];
+    return difference == 0;
 }
 
 /* The look-up's slow end: a long field, a new one, or one that another has pushed from its place.
  */
-static __attribute__((noinline)) uint16_t search(const tbn_csv_column *column, const char *text,
-                                                 size_t length, bool *missed) {
-    size_t tag;
-    if (length > sizeof(tbn_short_field)) {
-        tag = (uint32_t)(tbn_dictionary_find(&column->known, text, length) + 1);
-    } else {
-        const tbn_short_field field = load(text, length, true);
-        size_t place = place_of(field, column->shift);
-        while ((tag = column->tags[place]) &&
-               (column->shorts[tag].head != field.head || column->shorts[tag].tail != field.tail))
-            place = (place + 1) & (SIZE_MAX >> column->shift);
-    }
-    if (tag == 0) *missed = true;
-    return (uint16_t)tag;
+static uint16_t search(const tbn_csv_column *column, const char *text, size_t length) {
+    if (length > 8 * column->words)
+        return (uint16_t)(tbn_dictionary_find(&column->known, text, length) + 1);
+    uint64_t key[MAX_WORDS];
+    size_t place = load_key(text, length, column->words, key) >> column->shift;
+    while (column->tags[place] &&
+           !same_key(key, column->keys + column->tags[place] * column->words, column->words))
+        place = (place + 1) & (SIZE_MAX >> column->shift);
+    return column->tags[place];
 }
 
 /* Tags rows from `row` on, and returns the first that needs a search. It calls nothing, so that
  * all that it needs stays in registers. */
-static inline __attribute__((always_inline)) size_t
-tag_rows(const tbn_csv_column *column, const tbn_fields *fields, const uint32_t *firsts, size_t row,
-         size_t count, uint16_t *restrict tags, bool two_words) {
+INLINE size_t tag_rows(const tbn_csv_column *column, const tbn_fields *fields,
+                       const uint32_t *firsts, size_t row, size_t count, uint16_t *restrict tags,
+                       size_t words) {
     const char *text = fields->text;
     const uint32_t *starts = fields->starts + column->field;
     const uint16_t *index = column->tags;
-    const tbn_short_field *shorts = column->shorts;
+    const uint64_t *keys = column->keys;
     const unsigned shift = column->shift;
     for (; row < count; row++) {
         const uint32_t *bounds = starts + firsts[row];
         const size_t start = bounds[0], length = bounds[1] - start - 1;
-        if (length > (two_words ? 16 : 8)) break;
-        const tbn_short_field field = load(text + start, length, two_words);
-        const size_t tag = tags[row] = index[place_of(field, shift)];
-        if (shorts[tag].head != field.head || (two_words && shorts[tag].tail != field.tail)) break;
+        if (length > 8 * words) break;
+        uint64_t key[MAX_WORDS];
+        const size_t tag = tags[row] = index[load_key(text + start, length, words, key) >> shift];
+        if (!same_key(key, keys + tag * words, words)) break;
     }
     return row;
 }
@@ -84,15 +88,17 @@ bool tbn_csv_column_look_up(const tbn_csv_column *column, const tbn_fields *fiel
     }
     bool missed = false;
     for (size_t row = 0;; row++) {
-        if (column->lengths == 1 << 1)
-            row = tag_characters(column, fields, firsts, row, count, tags);
-        else if (column->lengths < 1 << 9)
-            row = tag_rows(column, fields, firsts, row, count, tags, false);
-        else
-            row = tag_rows(column, fields, firsts, row, count, tags, true);
+        switch (column->only_characters ? 0 : column->words) {
+        case 0: row = tag_characters(column, fields, firsts, row, count, tags); break;
+        case 1: row = tag_rows(column, fields, firsts, row, count, tags, 1); break;
+        case 2: row = tag_rows(column, fields, firsts, row, count, tags, 2); break;
+        case 4: row = tag_rows(column, fields, firsts, row, count, tags, 4); break;
+        default: row = tag_rows(column, fields, firsts, row, count, tags, MAX_WORDS);
+        }
         if (row == count) return missed;
         const uint32_t *bounds = fields->starts + column->field + firsts[row];
-        tags[row] = search(column, fields->text + bounds[0], bounds[1] - bounds[0] - 1, &missed);
+        tags[row] = search(column, fields->text + bounds[0], bounds[1] - bounds[0] - 1);
+        missed |= !tags[row];
     }
 }
 
@@ -112,28 +118,36 @@ char *tbn_csv_column_copy_missed(const tbn_csv_column *column, const tbn_fields 
 }
 
 static void index_field(tbn_csv_column *column, uint32_t number) {
-    if (tbn_dictionary_length(&column->known, number) > sizeof(tbn_short_field)) return;
-    size_t place = place_of(column->shorts[number + 1], column->shift);
+    const size_t length = tbn_dictionary_length(&column->known, number);
+    if (length > 8 * column->words) return;
+    char text[8 * MAX_WORDS] = "";
+    memcpy(text, tbn_dictionary_text(&column->known, number), length);
+    uint64_t *key = column->keys + (number + 1) * column->words;
+    size_t place = load_key(text, length, column->words, key) >> column->shift;
     while (column->tags[place]) place = (place + 1) & (SIZE_MAX >> column->shift);
     column->tags[place] = (uint16_t)(number + 1);
+    if (length == 1 && number < UINT8_MAX)
+        column->characters[(unsigned char)*text] = (uint8_t)(number + 1);
 }
 
-static tbn_status index_new_field(tbn_context *context, tbn_csv_column *column, const char *text,
-                                  size_t length) {
+/* Indexes the newest field, and all the others again if that needs more places or longer keys. */
+static tbn_status index_newest(tbn_context *context, tbn_csv_column *column, size_t length) {
     const uint32_t count = column->known.count;
-    TBN_TRY(TBN_RESERVE(context, column->shorts, column->short_capacity, count + 1));
-    column->shorts[0] = (tbn_short_field){0x00ff00ff00ff00ff, 0}; /* NULs within: equals no field */
-    column->shorts[count] = (tbn_short_field){0};
-    if (length <= sizeof(tbn_short_field)) {
-        memcpy(&column->shorts[count], text, length);
-        column->lengths |= 1U << length;
-    }
-    if (length == 1 && count <= UINT8_MAX)
-        column->characters[(unsigned char)*text] = (uint8_t)count;
-    if (!column->tags || count * PLACES_PER_FIELD > SIZE_MAX >> column->shift) {
-        column->shift = column->tags ? column->shift - 2 : 64 - FIRST_PLACE_BITS;
+    column->only_characters = length == 1 && (count == 1 || column->only_characters);
+    size_t words = TBN_MAX(1, column->words);
+    while (length > 8 * words && length <= 8 * MAX_WORDS) words *= 2;
+    unsigned shift = count == 1 ? 64 - FIRST_PLACE_BITS : column->shift;
+    if (count * PLACES_PER_FIELD > SIZE_MAX >> shift) shift -= 2;
+    if (words != column->words || shift != column->shift) {
+        const size_t places = (SIZE_MAX >> shift) + 1;
         free(column->tags);
-        TBN_TRY(TBN_ALLOCATE(context, column->tags, (SIZE_MAX >> column->shift) + 1));
+        free(column->keys);
+        column->keys = NULL;
+        column->words = words;
+        column->shift = shift;
+        TBN_TRY(TBN_ALLOCATE(context, column->tags, places));
+        TBN_TRY(TBN_ALLOCATE(context, column->keys, places / PLACES_PER_FIELD * words));
+        column->keys[0] = 0x00ff00ff00ff00ff; /* with NULs within, it equals no field */
         for (uint32_t number = 0; number + 1 < count; number++) index_field(column, number);
     }
     index_field(column, count - 1);
@@ -143,13 +157,12 @@ static tbn_status index_new_field(tbn_context *context, tbn_csv_column *column, 
 /* Sets `tag`, to 0 if the field is new and there is no room for it. */
 static tbn_status learn(tbn_context *context, tbn_csv_column *column, const char *text,
                         size_t length, uint16_t *tag) {
-    bool missed = !column->tags;
-    *tag = missed ? 0 : search(column, text, length, &missed);
-    if (!missed || column->known.count == column->known_limit) return TBN_OK;
+    *tag = column->tags ? search(column, text, length) : 0;
+    if (*tag || column->known.count == column->known_limit) return TBN_OK;
     if (tbn_dictionary_add(&column->known, text, length) == TBN_NO_TEXT)
         return TBN_NO_MEMORY(context);
     *tag = (uint16_t)column->known.count;
-    return index_new_field(context, column, text, length);
+    return index_newest(context, column, length);
 }
 
 static tbn_status keep_text(tbn_context *context, tbn_buffer *rest, const char *text, size_t size) {
@@ -238,7 +251,7 @@ tbn_status tbn_csv_column_finish(tbn_context *context, tbn_csv_column *column, s
 void tbn_csv_column_clear(tbn_csv_column *column) {
     tbn_dictionary_clear(&column->known);
     free(column->tags);
-    free(column->shorts);
+    free(column->keys);
     free(column->codes);
     free(column->rest.text);
     *column = (tbn_csv_column){0};

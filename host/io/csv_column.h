@@ -10,23 +10,19 @@
 
 enum { TBN_MAX_KNOWN_FIELDS = 1 << 14 };
 
-/* A field of up to 16 bytes, padded with NULs, which text never holds. */
-typedef struct tbn_short_field {
-    uint64_t head, tail;
-} tbn_short_field;
-
 /* Zeroed at first, but for `field` and `known_limit`. */
 typedef struct tbn_csv_column {
     uint32_t field; /* its place in a row */
     uint32_t known_limit;
     tbn_dictionary known;
 
-    /* A faster index of the short known fields. A tag is a field's number plus one, or 0. */
+    /* A faster index of the known fields of up to 64 bytes. A tag is a field's number plus one, or
+     * 0. A key is a field padded with NULs, which text never holds. */
     uint16_t *tags;
-    tbn_short_field *shorts; /* by tag */
+    uint64_t *keys;          /* by tag */
+    size_t words;            /* in a key: 1, 2, 4 or 8 */
     unsigned shift;          /* from a hash to its place in `tags` */
-    size_t short_capacity;
-    uint32_t lengths;        /* bit i is set if a short field has i bytes */
+    bool only_characters;    /* every known field is one byte */
     uint8_t characters[256]; /* the tags of fields of one byte */
 
     void *codes;
@@ -40,8 +36,8 @@ typedef struct tbn_csv_column {
 bool tbn_csv_column_look_up(const tbn_csv_column *column, const tbn_fields *fields,
                             const uint32_t *firsts, size_t count, uint16_t *tags);
 
-/* Copies the fields whose tag is 0 to `missed`, each with a NUL, and returns their end. Up to 16
- * more bytes are overwritten. */
+/* Copies the fields whose tag is 0 to `missed`, each with a NUL, and returns their end. It needs
+ * room for TBN_TEXT_PADDING more bytes. */
 char *tbn_csv_column_copy_missed(const tbn_csv_column *column, const tbn_fields *fields,
                                  const uint32_t *firsts, size_t count, const uint16_t *tags,
                                  char *missed);

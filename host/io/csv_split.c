@@ -2,33 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "io/csv_guard.h"
 #include "table/spelling.h"
-
-/* Bit i is set if text[i] is `byte`. */
-static inline uint64_t find(const char *text, char byte) {
-    typedef char vector __attribute__((vector_size(16)));
-    uint64_t found = 0;
-    for (int at = 0; at < 64; at += 16) {
-        vector bytes;
-        memcpy(&bytes, text + at, sizeof bytes);
-#ifdef __SSE2__
-        found |= (uint64_t)_mm_movemask_epi8((__m128i)(bytes == byte)) << at;
-#else
-        /* The product adds up the bytes of a half, each of which holds its own bit. */
-        typedef uint64_t halves __attribute__((vector_size(16)));
-        const vector bits = {1, 2, 4, 8, 16, 32, 64, '\x80', 1, 2, 4, 8, 16, 32, 64, '\x80'};
-        const halves sums = (halves)((vector)(bytes == byte) & bits) * 0x0101010101010101U >> 56;
-        found |= (sums[0] | sums[1] << 8) << at;
-#endif
-    }
-    return found;
-}
 
 /* What one word of 64 bytes hands on to the next. */
 typedef struct scanner {
@@ -75,10 +53,11 @@ static inline uint64_t find_quoted(scanner *state, char separator, const char *t
 static inline __attribute__((always_inline)) uint64_t
 scan(scanner *state, char separator, const char *text, size_t at, size_t size, uint64_t *newlines) {
     const uint64_t valid = size - at < 64 ? ((uint64_t)1 << (size - at)) - 1 : UINT64_MAX;
-    uint64_t separators = find(text + at, separator), quotes = find(text + at, '"') & valid;
-    *newlines = find(text + at, '\n') & valid;
+    uint64_t separators = tbn_find_byte(text + at, separator),
+             quotes = tbn_find_byte(text + at, '"') & valid;
+    *newlines = tbn_find_byte(text + at, '\n') & valid;
     if (separator == ' ') {
-        separators |= find(text + at, '\t');
+        separators |= tbn_find_byte(text + at, '\t');
         const uint64_t blanks = separators | *newlines;
         separators &= ~(blanks << 1 | state->in_blank);
         state->in_blank = blanks >> 63;

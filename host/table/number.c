@@ -8,12 +8,12 @@
 
 #include "base/memory.h"
 
-enum { MAX_DIGITS = 80, EXACT_DIGITS = 19, MAX_UNIT = 12 };
+enum { MAX_DIGITS = 80, EXACT_DIGITS = 19, MAX_FIVES = 27 /* in 63 bits */, MAX_UNIT = 12 };
 
 typedef struct digits {
     uint64_t mantissa; /* exact for up to EXACT_DIGITS digits after the leading zeros */
     int count;
-    char text[MAX_DIGITS + sizeof "e-2147483648"];
+    const char *start; /* in the text, where marks may stand between them */
 } digits;
 
 static bool is_digit(char byte) {
@@ -46,14 +46,10 @@ static bool take_currency(const char **text) {
 static inline int take_digits(const char **text, digits *all) {
     const char *at = *text;
     uint64_t mantissa = all->mantissa;
-    int count = all->count;
-    for (; is_digit(*at) && count < MAX_DIGITS; at++) {
-        mantissa = 10 * mantissa + (uint64_t)(*at - '0');
-        all->text[count++] = *at;
-    }
-    const int taken = count - all->count;
+    for (; is_digit(*at); at++) mantissa = 10 * mantissa + (uint64_t)(*at - '0');
+    const int taken = (int)TBN_MIN(at - *text, MAX_DIGITS + 1);
     all->mantissa = mantissa;
-    all->count = count;
+    all->count += taken;
     *text = at;
     return taken;
 }
@@ -64,7 +60,7 @@ static int take_groups(const char **text, const char *mark, digits *all) {
     for (const char *at = *text; take(&at, mark) || take_space(&at) || take(&at, "'"); groups++) {
         if (!is_digit(*at)) break;
         size = take_digits(&at, all);
-        if (size != 2 && size != 3) return -1;
+        if ((size != 2 && size != 3) || all->count > MAX_DIGITS) return -1;
         *text = at;
     }
     return size == 3 ? groups : -1;
@@ -87,37 +83,46 @@ static bool take_exponent(const char **text, int *exponent) {
 static double divide_exactly(uint64_t mantissa, int power) {
     __extension__ typedef unsigned __int128 wide;
     uint64_t divisor = 1;
-    for (int step = 0; step < power; step++) divisor *= 5;
+    for (uint64_t rest = (uint64_t)power, square = 5; rest > 0; rest /= 2, square *= square)
+        divisor *= rest % 2 ? square : 1;
     const int shift = 63 + __builtin_clzll(mantissa) - __builtin_clzll(divisor);
     const wide dividend = (wide)mantissa << shift;
     const uint64_t quotient = (uint64_t)(dividend / divisor);
     return ldexp((double)(quotient | ((wide)quotient * divisor != dividend)), -shift - power);
 }
 
-static double scale(digits *all, int exponent) {
+static double scale_slowly(digits all, int exponent) {
+    char text[MAX_DIGITS + sizeof "e-2147483648"];
+    int length = 0;
+    for (const char *at = all.start; all.count > 0; at++) {
+        if (!is_digit(*at)) continue;
+        if (length > 0 || *at != '0') text[length++] = *at;
+        all.count--;
+    }
+    if (length == 0) return 0;
+    if (length <= EXACT_DIGITS && exponent <= 0 && exponent >= -MAX_FIVES)
+        return divide_exactly(all.mantissa, -exponent);
+    /* With no decimal mark, the locale cannot matter. */
+    snprintf(text + length, sizeof text - MAX_DIGITS, "e%d", exponent);
+    return strtod(text, NULL);
+}
+
+static double scale(digits all, int exponent) {
     static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                   1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                   1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    int zeros = 0;
-    while (all->count - zeros > EXACT_DIGITS && all->text[zeros] == '0') zeros++;
-    if (all->count - zeros <= EXACT_DIGITS) {
-        /* Both operands are exact, so one operation rounds correctly. */
-        const double mantissa = (double)all->mantissa;
-        const size_t power = (size_t)(exponent < 0 ? -exponent : exponent);
-        if (mantissa < 0x1p53 && power < TBN_COUNT_OF(tens))
-            return exponent < 0 ? mantissa / tens[power] : mantissa * tens[power];
-        if (mantissa > 0 && exponent <= 0 && exponent >= -27)
-            return divide_exactly(all->mantissa, -exponent);
-    }
-    /* With no decimal mark, the locale cannot matter. */
-    snprintf(all->text + all->count, sizeof all->text - MAX_DIGITS, "e%d", exponent);
-    return strtod(all->text, NULL);
+    const size_t power = (size_t)(exponent < 0 ? -exponent : exponent);
+    if (all.count > EXACT_DIGITS || power >= TBN_COUNT_OF(tens)) return scale_slowly(all, exponent);
+    if (all.mantissa >> 53)
+        return exponent <= 0 ? divide_exactly(all.mantissa, -exponent)
+                             : scale_slowly(all, exponent);
+    /* Both operands are exact, so one operation rounds correctly. */
+    const double mantissa = (double)(int64_t)all.mantissa;
+    return exponent < 0 ? mantissa / tens[power] : mantissa * tens[power];
 }
 
 static bool take_magnitude(const char **text, char decimal, tbn_number *number) {
-    digits all;
-    all.mantissa = 0;
-    all.count = 0;
+    digits all = {.start = *text};
     const bool zero_first = **text == '0';
     const int lead = take_digits(text, &all);
     const bool groupable = lead >= 1 && lead <= 3 && !zero_first;
@@ -129,10 +134,10 @@ static bool take_magnitude(const char **text, char decimal, tbn_number *number) 
         ++*text;
         decimals = take_digits(text, &all);
     }
-    if (all.count == 0 || groups < 0) return false;
+    if (all.count == 0 || all.count > MAX_DIGITS || groups < 0) return false;
     int exponent = -decimals;
     const bool scientific = take_exponent(text, &exponent);
-    number->value = scale(&all, exponent);
+    number->value = scale(all, exponent);
     number->marked = decimals > 0 || other_mark;
     number->ambiguous =
         groupable && number->marked && !scientific && all.count == lead + 3 && groups <= other_mark;

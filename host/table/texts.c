@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 
 /* Up to this many texts, comparing vectors with each is faster than looking bytes up. */
@@ -14,10 +15,29 @@ size_t tbn_texts_first_row(const tbn_texts *texts, size_t text) {
     return row;
 }
 
+/* Sums of bytes take a vector at a time. */
+static size_t count_code(const uint8_t *codes, size_t row_count, uint8_t code) {
+    enum { STEP = 240 };
+    size_t count = 0, row = 0;
+    for (; row + STEP <= row_count; row += STEP) {
+        uint8_t part = 0;
+        for (size_t at = 0; at < STEP; at++) part = (uint8_t)(part + (codes[row + at] == code));
+        count += part;
+    }
+    for (; row < row_count; row++) count += codes[row] == code;
+    return count;
+}
+
 tbn_status tbn_texts_weigh(tbn_context *context, tbn_texts *texts) {
     if (texts->weights) return TBN_OK;
     TBN_TRY(TBN_ALLOCATE(context, texts->weights, texts->coded_count));
     const tbn_texts fixed = *texts;
+    if (fixed.coded_count <= FEW_TEXTS && !fixed.repeats) {
+        for (uint32_t text = 0; text < fixed.coded_count; text++)
+            fixed.weights[text] =
+                count_code(fixed.codes, fixed.coded_rows, (uint8_t)text) * TBN_WEIGHT_ONE;
+        return TBN_OK;
+    }
     for (size_t row = 0; row < fixed.coded_rows; row++)
         fixed.weights[tbn_texts_at(&fixed, row)] +=
             fixed.repeats ? fixed.repeats[row] : TBN_WEIGHT_ONE;
@@ -48,11 +68,19 @@ static void translate(uint8_t *codes, size_t row_count, const uint32_t *states, 
 
 static tbn_status mark_gaps(tbn_context *context, const tbn_texts *texts, const uint32_t *states,
                             tbn_table_column *column) {
-    size_t text = 0;
-    while (text < texts->count && states[text] != TBN_MISSING) text++;
-    if (text == texts->count) return TBN_OK;
+    size_t missing = 0, last = 0;
+    for (size_t text = 0; text < texts->count; text++) {
+        missing += states[text] == TBN_MISSING;
+        if (states[text] == TBN_MISSING) last = text;
+    }
+    if (missing == 0) return TBN_OK;
     TBN_TRY(TBN_ALLOCATE(context, column->gaps, tbn_divide_up(texts->row_count, 64)));
-    for (size_t first = 0; first < texts->row_count; first += 64) {
+    size_t first = 0;
+    if (missing == 1 && last < texts->coded_count && texts->coded_count <= TBN_NARROW_STATES)
+        for (; first + 64 <= texts->coded_rows; first += 64)
+            column->gaps[first / 64] =
+                tbn_find_byte((const char *)texts->codes + first, (char)last);
+    for (; first < texts->row_count; first += 64) {
         uint64_t word = 0;
         for (size_t row = TBN_MIN(first + 64, texts->row_count); row-- > first;)
             word = 2 * word + (states[tbn_texts_at(texts, row)] == TBN_MISSING);

@@ -62,10 +62,15 @@ START_TEST(the_splitter_agrees_with_a_byte_at_a_time) {
 }
 
 /* Labels of every length that the look-up treats apart, some of which need quotes. */
-static const char *label_of(uint32_t style, uint32_t value, char text[64]) {
+static const char *label_of(uint32_t style, uint32_t value, char text[80]) {
     static const char *const prefixes[] = {
-        "", "s", "state ", "a;b,\"c\"\n", "\u00e9t\u00e9 number ", "a label that is long: "};
-    snprintf(text, 64, "%s%u", prefixes[style == TBN_COUNT_OF(prefixes) ? 1 + value % 5 : style],
+        "",
+        "s",
+        "state ",
+        "a;b,\"c\"\n",
+        "\u00e9t\u00e9 number ",
+        "a label that is long enough to need the longest keys, or more: "};
+    snprintf(text, 80, "%s%u", prefixes[style == TBN_COUNT_OF(prefixes) ? 1 + value % 5 : style],
              value);
     return text;
 }
@@ -103,7 +108,7 @@ START_TEST(what_is_written_is_read) {
     const bool messy = _i % 2;
     dice = tbn_random_start(2, (uint64_t)_i);
     const char separator = ",;\t"[below(3)];
-    char text[64];
+    char text[80];
     FILE *file = fopen(reading.path, "w");
     for (uint32_t column = 0; column < size.columns; column++)
         fprintf(file, "c%u%c", column, column + 1 < size.columns ? separator : '\n');
