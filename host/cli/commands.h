@@ -12,6 +12,7 @@
     X(count) \
     X(score) \
     X(parent_sets) \
+    X(info) \
     X(devices)
 /* clang-format on */
 

@@ -3,6 +3,7 @@
 
 #include "io/dense.h"
 #include "io/formats.h"
+#include "io/markup.h"
 
 /* XML cannot hold control characters, U+FFFE or U+FFFF, and readers fold or trim white space. */
 static void spell(const char *text, bool label, char *safe) {
@@ -20,14 +21,7 @@ static void spell(const char *text, bool label, char *safe) {
 static void write_element(FILE *stream, const char *tag, const tbn_dictionary *texts,
                           uint32_t number) {
     fprintf(stream, "  <%s>", tag);
-    for (const char *at = tbn_dictionary_text(texts, number); *at; at++) {
-        switch (*at) {
-        case '<': fputs("&lt;", stream); break;
-        case '>': fputs("&gt;", stream); break;
-        case '&': fputs("&amp;", stream); break;
-        default: putc(*at, stream);
-        }
-    }
+    tbn_markup_write_text(stream, tbn_dictionary_text(texts, number));
     fprintf(stream, "</%s>\n", tag);
 }
 

@@ -7,6 +7,7 @@
 #include <tallybn/families.h>
 #include <tallybn/graph.h>
 #include <tallybn/inference.h>
+#include <tallybn/info.h>
 #include <tallybn/knowledge.h>
 #include <tallybn/learn.h>
 #include <tallybn/model.h>
