@@ -1,9 +1,11 @@
 /* Every case, by every method in both shapes, against the oracle. The first score that the engine
  * gives for a family must be accurate, and every later one must have the same bits.
  *
- * Each path tries a few scores in turn, unless $TALLYBN_TEST_SCORES asks for more or fewer. If
- * $TALLYBN_TEST_BITS names a file, a hash of each case's scores is added to it, for comparison with
- * another device. */
+ * All paths of a case try one score, and each tries two more, which between them cover most others.
+ *
+ *     TALLYBN_TEST_SCORES   how many scores each path tries, in place of 3
+ *     TALLYBN_TEST_SHAPE    cpu or gpu: that shape alone
+ *     TALLYBN_TEST_BITS     a file to add a hash of each case's scores to, for comparing devices */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,7 +52,6 @@ typedef struct run {
     oracle_cells *cells; /* of each family */
     double *known;       /* for each score, each family's first result, or NaN */
     tbn_random random;
-    size_t turn; /* decides the next score to try */
     /* The current path. */
     char path[128];
     const char *list;
@@ -155,9 +156,9 @@ static tbn_status receive_block(void *data, const tbn_score_block *block) {
     return TBN_OK;
 }
 
-static void check_score(run *r, tbn_view *view, const conformance_case *spec, bool cached) {
-    const size_t variant = r->turn % SCORES;
-    r->turn += 7; /* coprime to SCORES, and far enough to reach another kind of score */
+static void check_score(run *r, tbn_view *view, const conformance_case *spec, size_t turn,
+                        bool cached) {
+    const size_t variant = ((size_t)(spec - CONFORMANCE_CASES) + 7 * turn) % SCORES;
     r->options = score_variant(variant, &r->shown);
     if (!cached) r->options.cache_bytes = 0;
     r->known_now = r->known + variant * r->trial.family_count;
@@ -170,7 +171,7 @@ static void check_score(run *r, tbn_view *view, const conformance_case *spec, bo
     check_drawn(r, scorer, "shuffled with repeats", r->trial.family_count * 3 / 2);
     r->list = "tbn_scorer_score_all";
     r->received = 0;
-    must(tbn_scorer_score_all(scorer, spec->every_up_to, receive_block, r));
+    must(tbn_scorer_score_all(scorer, spec->lists.every_up_to, receive_block, r));
     ck_assert_uint_eq(r->received, r->trial.every.count);
     tbn_scorer_destroy(scorer);
 }
@@ -189,17 +190,21 @@ static tbn_view *make_view(tbn_device *device, const tbn_table *table, const run
 static void check_shape(run *r, const conformance_case *spec, const tbn_table *table,
                         tbn_shape shape) {
     static const char *const methods[] = {"planner", "planes", "scan", "histogram", "hash"};
+    const char *shape_name = shape == TBN_SHAPE_CPU ? "cpu" : "gpu";
+    const char *only = getenv("TALLYBN_TEST_SHAPE");
+    if (only && strcmp(only, shape_name) != 0) return;
     const char *asked = getenv("TALLYBN_TEST_SCORES");
     const size_t scores = asked ? strtoul(asked, NULL, 10) : SCORES_A_PATH;
     tbn_device *limited =
         spec->memory_limit ? rig_open(rig_context(), shape, spec->memory_limit) : NULL;
     for (size_t method = 0; method < TBN_COUNT_OF(methods); method++) {
-        (void)snprintf(r->path, sizeof r->path, "%s in the %s shape", methods[method],
-                       shape == TBN_SHAPE_CPU ? "CPU" : "GPU");
+        (void)snprintf(r->path, sizeof r->path, "%s in the %s shape", methods[method], shape_name);
         r->trial.options.method = (tbn_method)method;
         tbn_view *view = make_view(limited ? limited : rig_device(shape), table, r, spec->derived);
         check_counts(r, view);
-        for (size_t i = 0; i < scores; i++) check_score(r, view, spec, i == 2);
+        for (size_t i = 0; i < scores; i++) {
+            check_score(r, view, spec, i ? i + method * (scores - 1) : 0, i == 2);
+        }
         tbn_view_destroy(view);
     }
     tbn_device_close(limited);
@@ -217,7 +222,7 @@ static void record_bits(const run *r, const char *name) {
 
 START_TEST(all_paths_agree_with_the_oracle) {
     const conformance_case *spec = &CONFORMANCE_CASES[_i];
-    run r = {.trial = trial_create(spec), .random = tbn_random_start(1, 0), .turn = (size_t)_i};
+    run r = {.trial = trial_create(spec), .random = tbn_random_start(1, 0)};
     const size_t count = r.trial.family_count;
     r.shown = oracle_view(&r.trial.table, &r.trial.options);
     r.cells = must_allocate(count, sizeof *r.cells);
@@ -232,6 +237,7 @@ START_TEST(all_paths_agree_with_the_oracle) {
     must(plain_table_export(rig_context(), &r.trial.table, &table));
     check_shape(&r, spec, table, TBN_SHAPE_CPU);
     check_shape(&r, spec, table, TBN_SHAPE_GPU);
+    ck_assert_msg(r.list, "nothing was scored");
     record_bits(&r, spec->name);
 
     tbn_table_destroy(table);

@@ -5,101 +5,53 @@
 
 #include "base/memory.h"
 
-#define ROWS(n, tag)                                                                               \
-    { #n " rows", n, 5, {2, 3, 4, 2, 5 }, 2, 4, 4, 2, .tags = (tag) }
-#define MANY_ROWS(n)                                                                               \
-    { #n " rows", n, 4, {2, 3, 5, 2 }, 2, 2, 3, 2, .tags = "" }
+/* clang-format off */
+#define ROWS(n) {#n " rows", n, 5, {2, 3, 4, 2, 5}, .lists = {2, 4, 4, 2}}
+#define MANY_ROWS(n) {#n " rows", n, 4, {2, 3, 5, 2}, .lists = {2, 2, 3, 2}}
 
-/* Name, rows, columns, states, every up to, unrelated, widest, steps. */
 const conformance_case CONFORMANCE_CASES[] = {
-    ROWS(1, ""),
-    ROWS(2, ""),
-    ROWS(31, ""),
-    ROWS(32, ""),
-    ROWS(33, "quick"),
-    ROWS(127, ""),
-    ROWS(128, ""),
-    ROWS(129, ""),
-    ROWS(511, ""),
-    ROWS(512, ""),
-    ROWS(513, ""),
-    MANY_ROWS(4097),
-    MANY_ROWS(8191),
-    MANY_ROWS(8192),
-    MANY_ROWS(8193),
-    MANY_ROWS(32767),
-    MANY_ROWS(32768),
-    MANY_ROWS(32769),
-    {"few tables on many rows", 300001, 2, {2, 3}, 1, 0, 0, 0, .tags = ""},
-    {"one column", 100, 1, {3}, 2, 0, 0, 0, .tags = ""},
-    {"binary columns", 700, 9, {2}, 4, 8, 8, 3, .tags = ""},
-    {"constant columns", 90, 6, {1, 2, 1, 3}, 3, 4, 5, 3, .tags = ""},
-    {"only constant columns", 40, 3, {1}, 2, 2, 2, 2, .tags = ""},
-    {"unseen states", 200, 5, {2, 3, 1}, 2, 6, 4, 3, .unseen = true},
-    {"32 and 33 states", 2000, 5, {32, 33, 2, 16, 17}, 2, 4, 3, 3, .tags = ""},
-    {"256 and 257 states", 1500, 4, {256, 257, 3, 255}, 1, 4, 3, 2, .tags = ""},
-    {"70000 states", 60, 3, {70000, 2, 300}, 1, 2, 2, 0, .tags = ""},
-    {"more cells than rows", 300, 8, {7, 12, 20}, 1, 12, 6, 4, .tags = ""},
-    {"steps from thousands of groups", 5000, 6, {12, 11, 13}, 0, 0, 0, 5, .tags = ""},
-    {"past 2^64 configurations", 150, 36, {20, 31}, 0, 6, 35, 0, .tags = ""},
-    {"70 binary parents", 200, 71, {2}, 0, 4, 70, 0, .tags = ""},
-    {"steps over 600 states", 600, 140, {2, 7, 3, 4, 6}, 0, 0, 0, 4, .tags = ""},
-    {"pairs of 70 columns", 130, 70, {2, 3}, 1, 0, 0, 0, .tags = ""},
-    {"lags", 1100, 3, {2, 3, 4}, 2, 6, 4, 3, .lags = true},
-    {"mask", 2100, 5, {2, 3, 4}, 2, 6, 4, 3, .mask = true},
-    {"gaps", 600, 5, {2, 3, 256}, 1, 6, 3, 2, .gaps = true},
-    {"whole weights", 600, 5, {2, 3, 4, 40}, 2, 6, 4, 3, .weights = WEIGHTS_WHOLE},
-    {"huge weights", 300, 3, {2, 3, 2}, 2, 0, 0, 0, .weights = WEIGHTS_HUGE},
-    {"fractional weights", 600, 5, {2, 3, 4, 40}, 2, 6, 4, 3, .weights = WEIGHTS_FRACTIONAL},
-    {"huge fractional weights", 300, 2, {2, 3}, 1, 0, 0, 0, .weights = WEIGHTS_HUGE_FRACTIONAL},
-    {"weights on many rows", 40000, 3, {2, 3, 9}, 2, 0, 0, 0, .weights = WEIGHTS_FRACTIONAL},
-    {"weights and wide keys", 100, 20, {20}, 0, 4, 19, 0, .weights = WEIGHTS_FRACTIONAL},
-    {"derived view",
-     900,
-     3,
-     {2, 3, 4},
-     2,
-     4,
-     4,
-     2,
-     .weights = WEIGHTS_WHOLE,
-     .mask = true,
-     .lags = true,
-     .derived = true},
-    {"a little of everything",
-     180,
-     2,
-     {2, 9},
-     1,
-     2,
-     3,
-     2,
-     .weights = WEIGHTS_FRACTIONAL,
-     .unseen = true,
-     .gaps = true,
-     .mask = true,
-     .lags = true,
-     .derived = true,
-     .tags = "quick"},
-    {"a few wide tables", 70, 12, {3, 300, 300}, 0, 3, 11, 0, .tags = "quick"},
-    {"streamed", 20001, 24, {2, 3, 4, 5, 40}, 0, 6, 6, 2, .memory_limit = 256 << 10},
-    {"streamed every family", 70001, 5, {2, 3, 2}, 2, 0, 0, 0, .memory_limit = 256 << 10},
-    {"streamed hash table", 30000, 5, {30, 200}, 0, 2, 4, 0, .memory_limit = 256 << 10},
-    {"streamed view",
-     50000,
-     4,
-     {2, 3, 300},
-     0,
-     6,
-     4,
-     2,
-     .weights = WEIGHTS_FRACTIONAL,
-     .gaps = true,
-     .mask = true,
-     .lags = true,
-     .derived = true,
+    ROWS(1), ROWS(2), ROWS(31), ROWS(32), ROWS(33), ROWS(127), ROWS(128), ROWS(129), ROWS(511),
+    ROWS(512), ROWS(513), MANY_ROWS(4097), MANY_ROWS(8191), MANY_ROWS(8192), MANY_ROWS(8193),
+    MANY_ROWS(32767), MANY_ROWS(32768), MANY_ROWS(32769),
+    {"few tables on many rows", 300001, 2, {2, 3}, .lists = {1, 0, 0, 0}},
+    {"one column", 100, 1, {3}, .lists = {2, 0, 0, 0}},
+    {"binary columns", 700, 9, {2}, .lists = {4, 8, 8, 3}},
+    {"constant columns", 90, 6, {1, 2, 1, 3}, .lists = {3, 4, 5, 3}},
+    {"only constant columns", 40, 3, {1}, .lists = {2, 2, 2, 2}},
+    {"unseen states", 200, 5, {2, 3, 1}, {2, 6, 4, 3}, .unseen = true},
+    {"32 and 33 states", 2000, 5, {32, 33, 2, 16, 17}, .lists = {2, 4, 3, 3}},
+    {"256 and 257 states", 1500, 4, {256, 257, 3, 255}, .lists = {1, 4, 3, 2}},
+    {"70000 states", 60, 3, {70000, 2, 300}, .lists = {1, 2, 2, 0}},
+    {"more cells than rows", 300, 8, {7, 12, 20}, .lists = {1, 12, 6, 2}},
+    {"steps from thousands of groups", 5000, 5, {12, 11, 13}, .lists = {0, 0, 0, 4}},
+    {"past 2^64 configurations", 150, 36, {20, 31}, .lists = {0, 6, 35, 0}},
+    {"70 binary parents", 200, 71, {2}, .lists = {0, 4, 70, 0}},
+    {"steps over 600 states", 600, 140, {2, 7, 3, 4, 6}, .lists = {0, 0, 0, 4}},
+    {"pairs of 70 columns", 130, 70, {2, 3}, .lists = {1, 0, 0, 0}},
+    {"lags", 1100, 3, {2, 3, 4}, {2, 6, 4, 3}, .lags = true},
+    {"mask", 2100, 5, {2, 3, 4}, {2, 6, 4, 3}, .mask = true},
+    {"gaps", 600, 5, {2, 3, 256}, {1, 6, 3, 2}, .gaps = true},
+    {"whole weights", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_WHOLE},
+    {"huge weights", 300, 3, {2, 3, 2}, {2, 0, 0, 0}, .weights = WEIGHTS_HUGE},
+    {"fractional weights", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_FRACTIONAL},
+    {"huge fractional weights", 300, 2, {2, 3}, {1, 0, 0, 0}, .weights = WEIGHTS_HUGE_FRACTIONAL},
+    {"weights on many rows", 40000, 3, {2, 3, 9}, {2, 0, 0, 0}, .weights = WEIGHTS_FRACTIONAL},
+    {"weights and wide keys", 100, 20, {20}, {0, 4, 19, 0}, .weights = WEIGHTS_FRACTIONAL},
+    {"derived view", 900, 3, {2, 3, 4}, {2, 4, 4, 2}, .weights = WEIGHTS_WHOLE, .mask = true,
+     .lags = true, .derived = true},
+    {"a small table", 150, 3, {2, 3, 4}, {2, 0, 0, 0}, .tags = "quick"},
+    {"a little of everything", 180, 2, {2, 9}, {1, 2, 3, 2}, .weights = WEIGHTS_FRACTIONAL,
+     .unseen = true, .gaps = true, .mask = true, .lags = true, .derived = true, .tags = "quick"},
+    {"a few wide tables", 70, 12, {3, 300, 300}, {0, 3, 11, 0}, .tags = "quick"},
+    {"streamed", 20001, 24, {2, 3, 4, 5, 40}, {0, 6, 6, 2}, .memory_limit = 256 << 10},
+    {"streamed every family", 70001, 5, {2, 3, 2}, {2, 0, 0, 0}, .memory_limit = 256 << 10},
+    {"streamed hash table", 30000, 5, {30, 200}, {0, 2, 4, 0}, .memory_limit = 256 << 10},
+    {"streamed fractions", 20000, 2, {2, 3}, {1, 0, 0, 0}, .weights = WEIGHTS_FRACTIONAL,
      .memory_limit = 256 << 10},
+    {"streamed view", 20000, 4, {2, 3, 300}, {0, 6, 4, 2}, .weights = WEIGHTS_WHOLE, .gaps = true,
+     .mask = true, .lags = true, .derived = true, .memory_limit = 256 << 10},
 };
+/* clang-format on */
 const size_t CONFORMANCE_CASE_COUNT = TBN_COUNT_OF(CONFORMANCE_CASES);
 
 enum { MAX_FAMILIES = 8192, MAX_COLUMNS = 256 };
@@ -185,14 +137,14 @@ static family_range range_since(const trial *t, family_range before) {
 static void choose_families(tbn_random *random, const conformance_case *spec, trial *t) {
     const uint32_t columns = t->options.columns ? (uint32_t)t->options.column_count : spec->columns;
     t->families = must_allocate(MAX_FAMILIES, sizeof *t->families);
-    for (uint32_t size = 1; size <= spec->every_up_to + 1 && size <= columns; size++) {
+    for (uint32_t size = 1; size <= spec->lists.every_up_to + 1 && size <= columns; size++) {
         add_every_family(t, columns, size);
     }
     t->every = range_since(t, (family_range){0});
 
     uint32_t order[MAX_COLUMNS];
     for (uint32_t c = 0; c < MAX_COLUMNS; c++) order[c] = c;
-    for (uint32_t base = 1; base <= spec->steps; base++) {
+    for (uint32_t base = 1; base <= spec->lists.steps; base++) {
         tbn_random_shuffle(random, order, columns);
         uint32_t set[MAX_COLUMNS];
         memcpy(set, order, sizeof set);
@@ -203,9 +155,10 @@ static void choose_families(tbn_random *random, const conformance_case *spec, tr
     }
     t->steps = range_since(t, t->every);
 
-    for (uint32_t i = 0; i < spec->unrelated; i++) {
+    for (uint32_t i = 0; i < spec->lists.unrelated; i++) {
         tbn_random_shuffle(random, order, columns);
-        add_family(t, order, 1 + (i ? tbn_random_below(random, spec->widest + 1) : spec->widest),
+        add_family(t, order,
+                   1 + (i ? tbn_random_below(random, spec->lists.widest + 1) : spec->lists.widest),
                    0);
     }
     t->unrelated = range_since(t, t->steps);

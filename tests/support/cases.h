@@ -18,10 +18,12 @@ typedef struct conformance_case {
     size_t rows;
     uint32_t columns;
     uint32_t state_counts[8]; /* the columns cycle through these */
-    uint32_t every_up_to;     /* parents in the list of every family */
-    uint32_t unrelated;       /* families drawn at random */
-    uint32_t widest;          /* parents of the first of those; the others have up to as many */
-    uint32_t steps;           /* search steps, from 0, 1, 2, ... parents */
+    struct {
+        uint32_t every_up_to; /* parents in the list of every family */
+        uint32_t unrelated;   /* families drawn at random */
+        uint32_t widest;      /* parents of the first of those; the others have up to as many */
+        uint32_t steps;       /* search steps, from 0, 1, 2, ... parents */
+    } lists;
     case_weights weights;
     bool unseen;  /* every other column declares states that never occur, its first among them */
     bool gaps;    /* some cells are missing */
