@@ -118,8 +118,8 @@ def test_a_bad_family_is_named_with_its_line(tallybn, table, family, words):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("absent.csv", "needs either --families FILE"),
-        ("absent.csv --all 1 --families x", "needs either --families FILE"),
+        ("absent.csv", "--all K"),
+        ("absent.csv --all 1 --families x", "--all K"),
         ("- --families -", "standard input"),
         ("absent.csv --all 1 --score best", "best"),
         ("absent.csv --all 1 --score bdeu --ess 0", "0"),
