@@ -111,7 +111,8 @@ static tbn_status find_rows(const rounds *job, worker *own, block *result) {
                           !are_empty(fields, first, first + width);
         if (kept && (!fits || lines > 1))
             TBN_TRY(check_row(job, fields, first, width, lines, result));
-        if (header && size == header_size && memcmp(text, header, size) == 0)
+        const size_t mark = size == header_size + 3 && memcmp(text, "\ufeff", 3) == 0 ? 3 : 0;
+        if (header && size - mark == header_size && memcmp(text + mark, header, header_size) == 0)
             return TBN_FAIL(result->context, TBN_ERROR_INPUT,
                             "this repeats the header; delete it, or give --header 1 if it is data, "
                             "or --header 0 if both are");

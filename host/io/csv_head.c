@@ -11,7 +11,13 @@
 #include "table/number.h"
 #include "table/spelling.h"
 
-enum { SHORT_CELL = 64, FEWEST_WITNESSES = 3, DECIMAL_CELLS = 1 << 14 };
+enum {
+    SHORT_CELL = 64,
+    FEWEST_WITNESSES = 3,
+    DECIMAL_CELLS = 1 << 14,
+    FIRST_YEAR = 1800,
+    LAST_YEAR = 2200
+};
 
 typedef struct layout {
     tbn_context *context;
@@ -92,20 +98,20 @@ static uint32_t used_width(const tbn_sample *sample, size_t first) {
 
 /* A title fills one cell, or is a comment, or is too short for a row and set off by a blank line.
  */
-static size_t count_titles(const tbn_sample *sample) {
+static size_t count_titles(const tbn_sample *sample, bool headed) {
     const uint32_t width = TBN_MIN(sample->width, used_width(sample, 0));
     size_t titles = 0;
     for (size_t row = 0; row + 2 < sample->row_count; row++) {
         const tbn_sample_row *line = &sample->rows[row], *next = line + 1;
         const bool comment = *tbn_sample_cell(sample, row, 0).text == '#' &&
                              (line->width != sample->width || width == 1);
-        const bool lone = line->used == 1 && width > 1;
+        const bool lone = line->used == 1 && width > 1 && (headed || line->width == 1);
         if (!comment && !lone && line->used + 1 >= width) break;
         if (((comment || lone) && row == titles) || (next->after_blank && next->used >= width))
             titles = row + 1;
     }
     /* Rows of one cell with no table after them are rows of the wrong length. */
-    return width == 1 || sample->rows[titles].used > 1 ? titles : 0;
+    return width == 1 || sample->rows[titles].width > 1 ? titles : 0;
 }
 
 /* R's write.table gives the column of row names no field in the header. */
@@ -131,9 +137,9 @@ static uint32_t find_width(const layout *file) {
 }
 
 /* Data shows in cells that recur below or are numbers above numbers, unless a word stands above
- * numbers. Numbers that count up, such as years, are names. */
+ * numbers. Years that count up are names, and so is the 0, 1, 2, ... of pandas. */
 static bool looks_like_data(const layout *file) {
-    uint32_t recurring = 0, numbers = 0, counting = 0, cells = 0;
+    uint32_t recurring = 0, numbers = 0, indices = 0, years = 0, cells = 0;
     for (uint32_t column = 0; column < file->width; column++) {
         const cell_kind kind = kind_of(file, file->top, column);
         const bool above_numbers = kind != CELL_MISSING && numbers_below(file, file->top, column);
@@ -142,10 +148,12 @@ static bool looks_like_data(const layout *file) {
         cells += kind != CELL_MISSING;
         recurring += recurs && kind != CELL_MISSING;
         numbers += above_numbers && !recurs;
-        counting += column > 0 && kind == CELL_NUMBER &&
-                    value_of(file, file->top, column) == value_of(file, file->top, column - 1) + 1;
+        const double value = value_of(file, file->top, column);
+        indices += value == column;
+        years += column > 0 && value > FIRST_YEAR && value <= LAST_YEAR &&
+                 value == value_of(file, file->top, column - 1) + 1;
     }
-    if (counting > 0 && counting + 2 >= cells && cells > 2) return recurring == cells;
+    if (cells > 2 && (indices == cells || years + 2 >= cells)) return recurring == cells;
     return 2 * (recurring + numbers) >= cells;
 }
 
@@ -189,12 +197,14 @@ static tbn_status check_header(const layout *file, tbn_head *head) {
     if (like_data && !is_asked_for(file))
         return TBN_FAIL_IN(file->context, file->source, line_of(file, file->top),
                            "this looks like data, not a header of column names; give --header 0 if "
-                           "the file has no header, or --header 1 if these are the names");
+                           "the file has no header, or --header 1 if these are the names%s",
+                           file->top > 0 ? ", or --skip 0 if the names are above" : "");
     if (file->width > 1 && looks_like_names(file, file->data))
         return TBN_FAIL_IN(
             file->context, file->source, line_of(file, file->data),
             "this looks like a second row of names or units; give --header 2 to join "
-            "it to the names, or --header 1 if it is data");
+            "it to the names, or --header 1 if it is data, or --skip if the lines above are a "
+            "title");
     for (uint32_t column = 1; column < file->width; column++)
         if (tbn_sample_cell(&file->sample, file->top, column).length == 0 &&
             !is_empty_below(file, column))
@@ -310,7 +320,7 @@ static tbn_status lay_out(layout *file, tbn_head *head) {
     const tbn_read_options *options = file->options;
     const tbn_sample *sample = &file->sample;
     const bool detect = options->header == TBN_DETECT;
-    file->top = options->skip == TBN_DETECT ? count_titles(sample) : 0;
+    file->top = options->skip == TBN_DETECT ? count_titles(sample, options->header > 0) : 0;
     file->data = TBN_MIN(file->top + (detect ? 1 : options->header), sample->row_count);
     file->offset = file->data == file->top + 1 && lacks_name_field(file);
     file->width = find_width(file);

@@ -130,7 +130,7 @@ static bool take_magnitude(const char **text, char decimal, tbn_number *number) 
     const bool other_mark = **text == other[0];
     const int groups = groupable && **text != decimal ? take_groups(text, other, &all) : 0;
     int decimals = 0;
-    if (**text == decimal && is_digit((*text)[1])) {
+    if (**text == decimal && (is_digit((*text)[1]) || (decimal == '.' && !(*text)[1]))) {
         ++*text;
         decimals = take_digits(text, &all);
     }

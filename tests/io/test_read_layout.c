@@ -60,6 +60,7 @@ START_TEST(rows_of_the_wrong_length_are_named_by_line) {
 
 START_TEST(a_doubtful_header_is_refused_until_a_flag_settles_it) {
     assert_refused("1,0\n0,1\n1,1\n", "line 1: this looks like data");
+    assert_refused("1,2,x\n5,6,x\n", "line 1: this looks like data");
     assert_refused("ann,2.5\nbob,3.5\n", "--header 0");
     assert_refused("a,b,a\nx,y,z\n", "\"a\" is repeated, in columns 1 and 3");
     assert_refused("a,b\nx,y\nx,z\nz,y\nu,v\na,b\nx,y\n", "line 6: this repeats the header");
@@ -74,6 +75,7 @@ START_TEST(a_doubtful_header_is_refused_until_a_flag_settles_it) {
     assert_refused("A,,B\n,y,z\nx,y,z\n", "column 2 has values but no name");
     reading.options.columns.count = 0;
     reading.options.header = 0;
+    assert_reads("# note\nx,\nx,y\nz,y\n", "V1{x|z} V2{y}: x,? x,y z,y");
     assert_reads("1,0\n0,1\n", "V1{0|1} V2{0|1}: 1,0 0,1");
     reading.options.header = 1;
     assert_reads("1,0\n0,1\n", "1{0} 0{1}: 0,1");
@@ -158,7 +160,7 @@ START_TEST(late_faults_have_their_line) {
         {"x\n", "line 300002: the row has 1 field"},
         {"x,\xff\xff\xff\xff\xff\xff\xff\xff\n", "line 300002: the text is not UTF-8"},
         {"X,y\n", "line 300002 (row 100001): column \"a\" has \"X\" beside \"x\""},
-        {"a,b\n", "line 300002: this repeats the header"},
+        {"\ufeffa,b\n", "line 300002: this repeats the header"},
         {"x,\"y\nx,y\n", "line 300002: a quote is opened"},
         {"sum,y\n", "line 300002: this looks like a row of totals"}};
     char *text = repeat("a,b\n", "x,\"y\nz\"\n\n", 100000, cases[_i][0]);

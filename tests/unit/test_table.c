@@ -70,6 +70,7 @@ START_TEST(numbers_are_read_as_people_write_them) {
         const char *text;
         double point, comma; /* NaN if it is no number */
     } cases[] = {{"12", 12, 12},
+                 {"3.", 3, 3},
                  {"+.5", 0.5, NAN},
                  {"-1,5", NAN, -1.5},
                  {"1,234", 1234, 1.234},
