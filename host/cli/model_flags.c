@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static tbn_choice estimator, format;
@@ -81,8 +82,14 @@ tbn_status tbn_cli_check_model_output(tbn_cli *cli) {
         format.index = (int)named;
     }
     TBN_TRY(tbn_format_check(cli->context, (tbn_format)format.index));
-    FILE *stream;
-    return tbn_cli_text_stream(cli, &stream);
+    /* The file is only tried, so that a run that is killed leaves nothing behind. A pipe's reader
+     * would take that for the end. */
+    struct stat found;
+    if (!path || (stat(path, &found) == 0 && S_ISFIFO(found.st_mode))) return TBN_OK;
+    tbn_output *output;
+    TBN_TRY(tbn_output_open(cli->context, path, &output));
+    tbn_output_destroy(output);
+    return TBN_OK;
 }
 
 tbn_status tbn_cli_name_data(tbn_cli *cli, tbn_model *model, const char *path) {

@@ -12,6 +12,7 @@ enum { MOST_FIELDS = 16 };
 
 typedef struct record {
     size_t line;
+    const char *separator;
     size_t count; /* less empty fields at the end */
     const char *fields[MOST_FIELDS];
 } record;
@@ -19,8 +20,9 @@ typedef struct record {
 typedef struct arc_reader {
     tbn_draft *draft; /* its words are the nodes */
     char *at;
-    size_t from, to; /* the fields that hold an arc's ends */
-    size_t width;    /* most fields in a line */
+    size_t from, to;       /* the fields that hold an arc's ends */
+    size_t width;          /* most fields in a line */
+    const char *separator; /* the header's; with none, each line has its own */
     tbn_arc *arcs;
     size_t arc_count, arc_capacity;
 } arc_reader;
@@ -50,14 +52,14 @@ static char *scan_field(arc_reader *self, const char *separator, char **field) {
     const char *quoted_end = end;
     while (*at && !strchr("\r\n", *at) && strncmp(at, separator, strlen(separator)) != 0)
         *end++ = *at++;
-    while (end > quoted_end && tbn_is_blank(end[-1])) end--;
+    while (end > quoted_end && strchr(" \t", end[-1])) end--;
     self->at = at;
     return end;
 }
 
 static void read_record(arc_reader *self, record *row) {
-    const char *separator = find_separator(self->at);
-    *row = (record){.line = self->draft->line};
+    const char *separator = self->separator ? self->separator : find_separator(self->at);
+    *row = (record){.line = self->draft->line, .separator = separator};
     for (size_t count = 1;; count++) {
         char *field;
         char *end = scan_field(self, separator, &field);
@@ -86,12 +88,14 @@ static bool take_header(arc_reader *self, const record *row) {
         self->from = places[0];
         self->to = places[1];
         self->width = row->count;
+        self->separator = row->separator;
         return true;
     }
     return false;
 }
 
-/* Whatever stands above a header is a title. With no header, reading starts at the top again. */
+/* Whatever stands above a header is a title, but a line right after an arc is not a header. With
+ * none, reading starts at the top again. */
 static tbn_status find_header(arc_reader *self, size_t size) {
     enum { MOST_TITLE_LINES = 8 };
     char *text = self->at;
@@ -99,11 +103,11 @@ static tbn_status find_header(arc_reader *self, size_t size) {
     if (!copy) return TBN_NO_MEMORY(self->draft->context);
     const size_t line = self->draft->line;
     bool found = false;
+    record row = {0};
     for (size_t i = 0; i < MOST_TITLE_LINES && !found; i++) {
-        record row;
+        const bool after_arc = row.count == 2;
         read_record(self, &row);
-        found = take_header(self, &row);
-        if (row.count > 1) break;
+        found = !after_arc && take_header(self, &row);
     }
     self->at = found ? text + (self->at - copy) : text;
     if (!found) self->draft->line = line;
@@ -113,8 +117,7 @@ static tbn_status find_header(arc_reader *self, size_t size) {
 
 static tbn_status take_arc(arc_reader *self, const record *row) {
     tbn_draft *draft = self->draft;
-    if (row->count > self->width || row->count <= TBN_MAX(self->from, self->to) ||
-        !*row->fields[self->from] || !*row->fields[self->to])
+    if (row->count > self->width || row->count <= TBN_MAX(self->from, self->to))
         return TBN_DRAFT_FAIL(
             draft, row->line,
             "expected the two ends of an arc, and found %zu %s. A network is JSON, "
@@ -122,6 +125,7 @@ static tbn_status take_arc(arc_reader *self, const record *row) {
             row->count, row->count == 1 ? "field" : "fields");
     const char *from = row->fields[self->from];
     const char *to = row->fields[self->to];
+    if (!*from || !*to) return TBN_DRAFT_FAIL(draft, row->line, "an end of the arc is empty");
     tbn_arc arc = {.from = tbn_dictionary_add(&draft->words, from, strlen(from))};
     arc.to = tbn_dictionary_add(&draft->words, to, strlen(to));
     if (arc.from == TBN_NO_TEXT || arc.to == TBN_NO_TEXT) return TBN_NO_MEMORY(draft->context);

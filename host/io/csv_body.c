@@ -108,6 +108,7 @@ static tbn_status find_rows(const rounds *job, worker *own, block *result) {
         width = fits ? names : tbn_row_width(fields, row, first);
         const char lead = text[*text == '"'];
         const bool kept = (lead > '"' && *text != job->source->separator) ||
+                          (job->body->keep_empty_rows && width >= names) ||
                           !are_empty(fields, first, first + width);
         if (kept && (!fits || lines > 1))
             TBN_TRY(check_row(job, fields, first, width, lines, result));

@@ -22,6 +22,7 @@ typedef struct tbn_jumps {
 typedef struct tbn_body {
     tbn_csv_column *columns;
     size_t column_count;
+    bool keep_empty_rows; /* set by the caller too */
     size_t row_count;
     tbn_jumps jumps;
     bool ends_in_totals; /* or so it looks */

@@ -24,7 +24,8 @@ static tbn_status fill(tbn_context *context, tbn_source *source, tbn_buffer *buf
         if (text[at] == '\r') text[at] = '\n';
     buffer->size += read;
     source->ended = buffer->size < size;
-    if (source->ended) buffer->text[buffer->size++] = '\n';
+    if (source->ended && buffer->size > 0 && buffer->text[buffer->size - 1] != '\n')
+        buffer->text[buffer->size++] = '\n';
     memset(buffer->text + buffer->size, 0, TBN_TEXT_PADDING);
     return TBN_OK;
 }

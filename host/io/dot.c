@@ -73,7 +73,7 @@ static void write_arcs(const tbn_model *model, FILE *stream) {
         fputs(" -> ", stream);
         write_name(stream, graph->names[graph->arcs[i].to]);
         fprintf(stream, " [id=\"arc-%zu\"", i);
-        if (top > 0 && isfinite(top))
+        if (model->gains && top > 0)
             fprintf(stream, ", penwidth=%s",
                     tbn_decimal_rounded(0.6 + 3.4 * sqrt(fmax(model->gains[i], 0) / top), 2).text);
         fputs(model->reversible[i] ? ", style=dashed];\n" : "];\n", stream);

@@ -26,7 +26,7 @@ void tbn_draft_clear(tbn_draft *draft) {
     *draft = (tbn_draft){0};
 }
 
-static tbn_status add_word(tbn_draft *draft, tbn_words *list, tbn_span *span, const char *text,
+static tbn_status add_word(tbn_draft *draft, tbn_words *list, tbn_range *span, const char *text,
                            size_t length) {
     TBN_TRY(TBN_RESERVE(draft->context, list->items, list->capacity, list->count + 1));
     const uint32_t word = tbn_dictionary_add(&draft->words, text, length);

@@ -6,9 +6,9 @@
 #include "model/model.h"
 
 /* Neighbouring items of one of the draft's lists. */
-typedef struct tbn_span {
+typedef struct tbn_range {
     size_t first, count;
-} tbn_span;
+} tbn_range;
 
 /* Numbers in the draft's dictionary. */
 typedef struct tbn_words {
@@ -19,13 +19,13 @@ typedef struct tbn_words {
 typedef struct tbn_draft_variable {
     uint32_t name;
     size_t line;
-    tbn_span labels;
+    tbn_range labels;
 } tbn_draft_variable;
 
 typedef struct tbn_draft_table {
     size_t line;
-    tbn_span family; /* the child, and then its parents */
-    tbn_span entries;
+    tbn_range family; /* the child, and then its parents */
+    tbn_range entries;
 } tbn_draft_table;
 
 typedef enum tbn_entry_kind {
@@ -38,8 +38,8 @@ typedef enum tbn_entry_kind {
 typedef struct tbn_draft_entry {
     tbn_entry_kind kind;
     size_t line;
-    tbn_span given;
-    tbn_span numbers;
+    tbn_range given;
+    tbn_range numbers;
     double weight; /* 0 if unknown */
 } tbn_draft_entry;
 

@@ -105,7 +105,7 @@ static tbn_status take_whole(const filler *job, const tbn_conditional *table) {
 static tbn_status match_labels(const filler *job, uint32_t place, uint32_t parent_count) {
     const tbn_draft *draft = job->draft;
     const uint32_t parent = tbn_graph_parents(job->model->graph, job->node)[place];
-    const tbn_span labels = draft->variables[parent].labels;
+    const tbn_range labels = draft->variables[parent].labels;
     uint32_t *known = job->scratch->states;
     for (uint32_t i = 0; i < labels.count; i++)
         known[draft->labels.items[labels.first + i]] = i + 1;

@@ -79,17 +79,12 @@ static tbn_status take_cuts(const tbn_draft *draft, const json_t *node,
                  : bad_field(draft, node, "cuts", "increasing numbers, one fewer than its states");
 }
 
-/* A penalty past the range of a double is written as null. */
-static double score_of(const json_t *value) {
-    return json_is_real(value) ? json_real_value(value) : -INFINITY;
-}
-
 /* A file whose scores are incomplete, as after an edit by hand, is taken to have none. */
 static tbn_status take_scores(tbn_context *context, const json_t *nodes, tbn_model *model) {
     const tbn_graph *graph = model->graph;
     for (uint32_t i = 0; i < graph->node_count; i++) {
         const json_t *node = json_array_get(nodes, i);
-        if (!json_object_get(node, "score") ||
+        if (!json_is_real(json_object_get(node, "score")) ||
             json_array_size(json_object_get(node, "gains")) != tbn_graph_parent_count(graph, i))
             return TBN_OK;
     }
@@ -97,10 +92,10 @@ static tbn_status take_scores(tbn_context *context, const json_t *nodes, tbn_mod
     TBN_TRY(TBN_ALLOCATE(context, model->gains, tbn_graph_arc_count(graph)));
     for (uint32_t i = 0; i < graph->node_count; i++) {
         const json_t *node = json_array_get(nodes, i);
-        model->scores[i] = score_of(json_object_get(node, "score"));
+        model->scores[i] = json_real_value(json_object_get(node, "score"));
         for (uint32_t j = 0; j < tbn_graph_parent_count(graph, i); j++)
             model->gains[graph->first[i] + j] =
-                score_of(json_array_get(json_object_get(node, "gains"), j));
+                json_real_value(json_array_get(json_object_get(node, "gains"), j));
     }
     return TBN_OK;
 }

@@ -30,6 +30,8 @@ static tbn_status choose_columns(tbn_context *context, reader *job) {
     if (status != TBN_OK)
         return TBN_FAIL(context, status, "%s: %s", job->source.name, tbn_context_message(context));
     TBN_TRY(TBN_ALLOCATE(context, job->body.columns, count));
+    job->body.keep_empty_rows =
+        job->options->keep_empty_rows && !job->options->counts && !job->options->weights;
     for (uint32_t field = 0; field < count; field++)
         if (job->plans[field].read) job->body.columns[job->body.column_count++].field = field;
     return TBN_ALLOCATE(context, job->encoders, job->body.column_count);

@@ -84,7 +84,7 @@ static tbn_status close_element(parser *self, const char *tag) {
     TBN_TRY(taker(draft, start, (size_t)(end - start)));
     if (!is(tag, "FOR")) return TBN_OK;
     /* The child may follow its parents. */
-    const tbn_span family = draft->tables[draft->table_count - 1].family;
+    const tbn_range family = draft->tables[draft->table_count - 1].family;
     uint32_t *members = draft->families.items + family.first;
     const uint32_t child = members[family.count - 1];
     memmove(members + 1, members, (family.count - 1) * sizeof *members);

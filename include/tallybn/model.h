@@ -136,7 +136,7 @@ typedef enum tbn_match {
      * list of arcs, which cannot name the nodes that have none. */
     TBN_MATCH_GRAPH = 0,
     /* To use the tables: the columns are the nodes, with their states. Any other value is an error,
-     * and a column that the file lacks is missing throughout. */
+     * a column that the file lacks is missing throughout, and a row of empty cells is kept. */
     TBN_MATCH_STATES
 } tbn_match;
 

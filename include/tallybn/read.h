@@ -73,6 +73,9 @@ typedef struct tbn_read_options {
      * file's other columns are ignored. */
     bool declared_only;
     bool allow_absent; /* with declared_only: a column that the file lacks is missing throughout */
+    /* For results that must line up with the rows: a row of empty cells is not passed over. A blank
+     * line still is, unless the file has one column. It has no effect with counts or weights. */
+    bool keep_empty_rows;
 } tbn_read_options;
 
 TBN_API void tbn_read_options_init(tbn_read_options *options);

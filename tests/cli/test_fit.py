@@ -4,6 +4,8 @@ import gzip
 import json
 import math
 import random
+import signal
+import time
 from collections import Counter
 
 import pytest
@@ -123,6 +125,20 @@ def test_learn_writes_what_fit_would(tallybn, root, tmp_path):
     assert "which format" in tallybn.fails("learn", "absent.csv", "-o", "m.doc", status=2)
 
 
+def test_an_interrupted_search_still_writes_its_model(tallybn, root):
+    command = ["learn", root / "docs/example/commute.csv", "--search=anneal", "-o", "m.json"]
+    tallybn(*command)
+    started = time.monotonic()
+    tallybn(*command)
+    with tallybn.start(*command, "--effort=1e6") as process:
+        time.sleep(0.5 + 3 * (time.monotonic() - started))
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert load(tallybn, "m.json")["settings"]["stopped"] == "interrupted"
+    assert "No such file" in tallybn.fails("learn", "-", "-o", "absent/m.json")
+
+
 def test_learn_keeps_known_directions(tallybn, write):
     data = write("t.csv", TABLE + TABLE.split("\n", 1)[1] * 9)
     tallybn("learn", data, "--forbid", "A->Y", "-o", "m.json")
@@ -173,6 +189,12 @@ def test_a_uniform_prior_network_gives_bdeu(tallybn, write):
     other = write("u.csv", "A,Y\na,y\nc,n\n")
     message = tallybn.fails("score", other, "--all=1", "--score=bd", "--prior-network", prior)
     assert 'has no state "c"' in message
+
+
+def test_the_penguins_page(tallybn, shared, tmp_path):
+    report = tallybn.json("learn", shared / "data/messy/penguins_raw.csv", "-o", "m.html")
+    assert {"Species", "Body Mass (g)"} in [set(arc) for arc in report["arcs"]]
+    assert '"column": "Individual ID", "kind": "left_out"' in (tmp_path / "m.html").read_text()
 
 
 def test_adult(tallybn, shared, write):

@@ -23,9 +23,10 @@ def test_rows_with_gaps_and_with_the_truth(tallybn, small, write):
     assert (report["rows"], report["scored"], report["exact"]) == (4, 3, True)
 
 
-def test_a_row_with_nothing_known_keeps_its_place(tallybn, small):
-    rows = rows_of(tallybn("predict", small, "-", "--target=Y", input="A,Y\na,\n?,\nb,\n").stdout)
-    assert [row[1] for row in rows[1:]] == ["0.9", "0.6", "0.3"]
+@pytest.mark.parametrize("data", ["A,Y\n,\na,\n\n,\nb,\n\n", 'A\n""\na\n\nb\n', "A\n?\na\nNA\nb"])
+def test_a_row_with_nothing_known_keeps_its_place(tallybn, small, data):
+    rows = rows_of(tallybn("predict", small, "-", "--target=Y", input=data).stdout)
+    assert [row[1] for row in rows[1:]] == ["0.6", "0.9", "0.6", "0.3"]
 
 
 def test_counts_weigh_the_accuracy(tallybn, small, write):

@@ -230,7 +230,7 @@ if (settings.data) document.title = byId("title").textContent = `Bayesian networ
 byId("summary").textContent = [
   count(nodes.length, "variable"), count(arcs.length, "arc"),
   settings.rows_used && count(+settings.rows_used, "row"),
-  model.score != null && `score ${format(model.score, 1)}${settings.score ? ` (${settings.score})` : ""}`,
+  model.score !== undefined && `score ${format(model.score, 1)}${settings.score ? ` (${settings.score})` : ""}`,
 ].filter(Boolean).join(" \u00b7 ");
 shapes.forEach((shape, i) => {
   shape.tabIndex = 0;
