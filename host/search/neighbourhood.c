@@ -72,6 +72,10 @@ static tbn_neighbourhood *recall(tbn_neighbourhoods *memo, tbn_family family) {
     return NULL;
 }
 
+bool tbn_neighbourhoods_know(const tbn_problem *problem, tbn_family family) {
+    return recall(problem->memo, family) != NULL;
+}
+
 static void gather_family(tbn_neighbourhoods *memo, tbn_family base, uint32_t parent) {
     const tbn_family family = tbn_family_toggle(base, parent, memo->parents + memo->parent_count);
     memo->families[memo->count] = family;

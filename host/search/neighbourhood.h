@@ -42,4 +42,7 @@ typedef struct tbn_request {
 TBN_MUST_CHECK tbn_status tbn_neighbourhoods_find(tbn_problem *problem, tbn_request *requests,
                                                   size_t count);
 
+/* Whether a neighbourhood would be found with no scoring. */
+bool tbn_neighbourhoods_know(const tbn_problem *problem, tbn_family family);
+
 #endif

@@ -171,13 +171,13 @@ static void enter(move_contest *contest, const tbn_move *move) {
 static void enter_additions(tbn_walk *walk, uint32_t child, move_contest *contest) {
     tbn_walk_node *node = &walk->nodes[child];
     const tbn_neighbourhood *around = node->around;
+    while (node->first_open < around->addition_count &&
+           !can_add(walk, (tbn_arc){around->additions[node->first_open].parent, child}))
+        node->first_open++;
     for (uint32_t i = node->first_open; i < around->addition_count; i++) {
         const tbn_move move = make_move(TBN_MOVE_ADD, around->additions[i], child);
         if (move.gain < contest->best.gain) return;
-        if (can_add(walk, move.arc))
-            enter(contest, &move);
-        else if (i == node->first_open)
-            node->first_open++;
+        if (can_add(walk, move.arc)) enter(contest, &move);
     }
 }
 
@@ -200,19 +200,6 @@ bool tbn_walk_best_move(tbn_walk *walk, tbn_value floor, tbn_move_filter *filter
     walk->problem->work += 12.0 * (double)visited;
     *best = contest.best;
     return best->gain > floor;
-}
-
-tbn_status tbn_walk_climb(tbn_walk *walk) {
-    tbn_status status;
-    tbn_move move;
-    for (uint64_t steps = 1; (status = tbn_walk_refresh(walk)) == TBN_OK &&
-                             tbn_walk_best_move(walk, 0, NULL, NULL, &move);
-         steps++) {
-        TBN_TRY(tbn_walk_apply(walk, &move));
-        tbn_progress(walk->problem->context, "climbing", steps, 0);
-    }
-    TBN_TRY(tbn_problem_offer(walk->problem, &walk->dag));
-    return status;
 }
 
 bool tbn_walk_random_move(tbn_walk *walk, uint32_t node, tbn_move *move) {

@@ -16,7 +16,7 @@ typedef struct tbn_move {
 
 typedef struct tbn_walk_node {
     tbn_neighbourhood *around; /* NULL from a move at this node until the next refresh */
-    uint32_t first_open;       /* the additions before this one are known to make cycles */
+    uint32_t first_open;       /* the additions before this one make cycles; see tbn_walk_best_move */
     bool changed;              /* scratch, while ancestors are updated */
 } tbn_walk_node;
 
@@ -46,15 +46,17 @@ TBN_MUST_CHECK tbn_status tbn_walk_apply(tbn_walk *walk, const tbn_move *move);
 typedef bool tbn_move_filter(const void *data, const tbn_move *move);
 
 /* Finds the legal move that gains most, and more than `floor`, among those that pass `filter`,
- * which may be NULL. Ties go to the arc that is first by number. The walk must be fresh. */
+ * which may be NULL. Ties go to the arc that is first by number. The walk must be fresh.
+ * Leaves each node's `first_open` at its best legal addition. */
 bool tbn_walk_best_move(tbn_walk *walk, tbn_value floor, tbn_move_filter *filter, const void *data,
                         tbn_move *best);
-
-/* Takes the best move until none gains, and offers the graph to the problem, even if cancelled. */
-TBN_MUST_CHECK tbn_status tbn_walk_climb(tbn_walk *walk);
 
 /* Draws a move that changes a node's parents. Returns false if it is not legal, or if it touches a
  * node that awaits a refresh. */
 bool tbn_walk_random_move(tbn_walk *walk, uint32_t node, tbn_move *move);
+
+/* Takes the best move until none gains, and offers the graph to the problem, even if cancelled. In
+ * hill_climb.c. */
+TBN_MUST_CHECK tbn_status tbn_walk_climb(tbn_walk *walk);
 
 #endif
