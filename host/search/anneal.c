@@ -49,7 +49,7 @@ static tbn_status sweep(tbn_walk *walk, double temperature) {
 }
 
 tbn_status tbn_search_anneal(tbn_problem *problem) {
-    TBN_TRY(tbn_search_hill_climb(problem));
+    TBN_TRY(tbn_search_begin(problem));
     tbn_status status;
     tbn_walk walk;
     double start;

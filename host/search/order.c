@@ -9,7 +9,6 @@
 #include "search/search.h"
 
 enum {
-    ROUNDS = 300,           /* of one disturbance for each node */
     MAX_DISPLACED = 10,     /* nodes in a disturbance */
     KEPT_SETS = 128,        /* of a node's listed sets with several free parents */
     CHOSEN_DEMAND = 1 << 20 /* puts the sets of the present graph first in line to grow */
@@ -102,24 +101,28 @@ static tbn_status run(order_search *search) {
     TBN_TRY(tbn_ordering_init(problem, search->lists, &search->ordering));
     TBN_TRY(use_new_lists(search));
     double owed = 0; /* work by which growth has fallen short of its share */
-    for (uint64_t done = 0;;) {
-        const double before = problem->work;
-        const double progress =
-            tbn_problem_progress(problem, (double)done, (double)ROUNDS * problem->node_count);
-        if (progress >= 1) return TBN_OK;
+    /* The search may end before its budget: when it has gone without a gain for as long as it took
+     * to make the last, and for this many disturbances more. */
+    const double patience = 3000 + 20.0 * problem->node_count;
+    for (uint64_t done = 0, last_gain = 0;;) {
+        const double work = problem->work;
+        const tbn_value best = problem->best.total;
+        if (tbn_problem_progress(problem, (double)done - 2 * (double)last_gain, patience) >= 1)
+            return TBN_OK;
         if (!search->complete && owed >= 0) {
             TBN_TRY(grow(search));
-            owed -= problem->work - before;
+            owed -= problem->work - work;
         } else {
             TBN_TRY(disturb(search));
-            owed += GROWTH_RATIO * (problem->work - before);
+            owed += GROWTH_RATIO * (problem->work - work);
             done++;
         }
+        if (problem->best.total > best) last_gain = done;
     }
 }
 
 tbn_status tbn_search_order(tbn_problem *problem) {
-    TBN_TRY(tbn_search_hill_climb(problem));
+    TBN_TRY(tbn_search_begin(problem));
     order_search search = {.problem = problem};
     const tbn_status status = run(&search);
     tbn_ordering_release(&search.ordering);

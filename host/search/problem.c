@@ -18,7 +18,7 @@ static double parameter_cost(const tbn_scorer *scorer) {
 /* The work that an effort of 1 allows. Hill climbing reads about nodes^2 * rows cells, so this
  * keeps the wait in proportion to the table. */
 static double budget(double nodes, double rows) {
-    return TBN_MIN(1.2e8 + nodes * nodes * (1e4 + 0.8 * rows), 2.5e10);
+    return TBN_MIN(1.2e8 + nodes * nodes * (1e4 + 0.8 * rows), 1.5e10);
 }
 
 tbn_status tbn_problem_init(tbn_context *context, const tbn_constraints *constraints,

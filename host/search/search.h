@@ -12,6 +12,10 @@ typedef tbn_status tbn_search_function(tbn_problem *problem);
 tbn_search_function tbn_search_hill_climb, tbn_search_tabu, tbn_search_anneal, tbn_search_order,
     tbn_search_exact;
 
+/* How the searches that have a budget begin: climbs, and then starts the count of work. The budget
+ * is raised, if need be, to twice what the climb took. */
+tbn_search_function tbn_search_begin;
+
 typedef struct tbn_search {
     const char *name;
     tbn_search_function *run;

@@ -69,7 +69,7 @@ static tbn_status disturb(tabu *search) {
 }
 
 tbn_status tbn_search_tabu(tbn_problem *problem) {
-    TBN_TRY(tbn_search_hill_climb(problem));
+    TBN_TRY(tbn_search_begin(problem));
     tbn_status status;
     tabu search;
     TBN_TRY_GOTO(tbn_walk_init(problem, &search.walk));
