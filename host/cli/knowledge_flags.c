@@ -110,6 +110,7 @@ static tbn_status add_file_rules(tbn_cli *cli, tbn_cli_knowledge *known, const c
     tbn_read_options options;
     tbn_read_options_init(&options);
     options.header = 1;
+    options.footer = 0;
     options.missing = (tbn_strings){0};
     options.declarations = columns;
     options.declaration_count = probability == OWN_PROBABILITY ? 3 : 2;
@@ -177,6 +178,23 @@ static tbn_status protect_interventions(tbn_cli *cli, tbn_cli_knowledge *known,
     return TBN_OK;
 }
 
+/* A number counts the nodes, so it would slip to another one if columns were left out. */
+static tbn_status refuse_numbered_targets(tbn_cli *cli) {
+    uint32_t column, named;
+    TBN_TRY(tbn_table_find_column(cli->context, cli->table, settings.interventions, &column));
+    for (uint32_t state = 0; state < tbn_table_state_count(cli->table, column); state++) {
+        const char *label = tbn_table_state_label(cli->table, column, state);
+        if (strpbrk(label, "123456789") && !label[strspn(label, "0123456789; ")] &&
+            tbn_table_find_column(cli->context, cli->table, label, &named) != TBN_OK)
+            return tbn_cli_fail(
+                cli, TBN_ERROR_INPUT,
+                "the intervention '%s' is ambiguous with --drop or --columns, which "
+                "change the numbers of the columns; put names in '%s'",
+                label, settings.interventions);
+    }
+    return TBN_OK;
+}
+
 tbn_status tbn_cli_read_with_knowledge(tbn_cli *cli, tbn_read_options *options,
                                        tbn_cli_knowledge *known) {
     *known = (tbn_cli_knowledge){.knowledge = settings};
@@ -185,6 +203,8 @@ tbn_status tbn_cli_read_with_knowledge(tbn_cli *cli, tbn_read_options *options,
     TBN_TRY(add_rules(cli, known, priors, OWN_PROBABILITY));
     if (settings.interventions) TBN_TRY(protect_interventions(cli, known, options));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], options));
+    if (settings.interventions && options->drop.count + options->columns.count > 0)
+        TBN_TRY(refuse_numbered_targets(cli));
     return add_tiers(cli, known);
 }
 

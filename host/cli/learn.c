@@ -2,6 +2,7 @@
 #include "cli/knowledge_flags.h"
 
 static tbn_learn_options settings;
+static const char *start_path;
 
 static void init(void) {
     tbn_learn_options_init(&settings);
@@ -10,6 +11,8 @@ static void init(void) {
 static tbn_flag flags[] = {
     TBN_FLAG("search", "NAME", &settings.search,
              "hc, tabu, anneal, order or exact (default: exact for a small table, else order)"),
+    TBN_FLAG("start", "FILE", &start_path,
+             "the graph to start from: a model, a list of arcs, or a string such as '[A][B|A]'"),
     TBN_FLAG("effort", "X", &settings.effort,
              "tabu, anneal, order: do X times the usual work (default: 1)"),
     TBN_FLAG("time-limit", "SECONDS", &settings.time_limit,
@@ -68,6 +71,7 @@ static tbn_status run(tbn_cli *cli) {
     tbn_status status;
     tbn_read_options reading;
     tbn_cli_knowledge known = {0};
+    tbn_model *start = NULL;
     tbn_learned *learned = NULL;
     if (tbn_flag_given(cli, "time-limit") && settings.time_limit <= 0)
         return tbn_cli_usage(cli, "--time-limit must be above 0");
@@ -81,6 +85,10 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_read_prior(cli, &settings.score));
     settings.prior_network = cli->prior_network;
     TBN_TRY(tbn_cli_open_device(cli));
+    if (start_path) {
+        TBN_TRY(tbn_cli_read_model(cli, start_path, &start));
+        settings.start = tbn_model_graph(start);
+    }
     TBN_TRY_GOTO(tbn_cli_read_with_knowledge(cli, &reading, &known));
     settings.knowledge = known.knowledge;
     tbn_interrupt_defer();
@@ -92,6 +100,7 @@ static tbn_status run(tbn_cli *cli) {
     status = write_result(cli, learned);
 done:
     tbn_learned_destroy(learned);
+    tbn_model_destroy(start);
     tbn_cli_knowledge_release(&known);
     return status;
 }

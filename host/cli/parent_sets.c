@@ -54,6 +54,8 @@ static tbn_status run(tbn_cli *cli) {
     options.prune = !keep_all;
     TBN_TRY(tbn_cli_score_options(cli, &options.score));
     TBN_TRY(tbn_cli_read_options(cli, &reading));
+    TBN_TRY(tbn_cli_read_prior(cli, &options.score));
+    options.prior_network = cli->prior_network;
     TBN_TRY(tbn_cli_open_device(cli));
     TBN_TRY_GOTO(tbn_cli_read_with_knowledge(cli, &reading, &known));
     options.knowledge = known.knowledge;
@@ -79,7 +81,7 @@ const tbn_command tbn_parent_sets_command = {
                 "tallybn parent-sets survey.csv --max-parents 3 --numbers names.csv -o survey.jkl",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&list_flags, &tbn_knowledge_flags, &tbn_score_flags, &tbn_table_flags,
-               &tbn_device_flags, &tbn_output_flags},
+    .groups = {&list_flags, &tbn_knowledge_flags, &tbn_score_flags, &tbn_prior_flags,
+               &tbn_table_flags, &tbn_device_flags, &tbn_output_flags},
     .run = run,
 };

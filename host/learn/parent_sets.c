@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <tallybn/inference.h>
 #include <tallybn/parent_sets.h>
 
 #include "base/memory.h"
@@ -40,9 +41,13 @@ static tbn_status list(tbn_job *job, const tbn_parent_sets_options *options,
     tbn_context *context = job->context;
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     tbn_status status;
-    tbn_job_problem posed;
+    tbn_score_options score = options->score;
+    tbn_prior *prior = NULL;
+    tbn_job_problem posed = {0};
     tbn_candidates *lists = NULL;
-    TBN_TRY_GOTO(tbn_job_pose(job, NULL, &options->score, &posed));
+    if (options->prior_network)
+        TBN_TRY_GOTO(tbn_prior_create(context, options->prior_network, job->view, &score, &prior));
+    TBN_TRY_GOTO(tbn_job_pose(job, NULL, &score, &posed));
     TBN_TRY_GOTO(tbn_graph_copy(context, job->nodes, &sets->nodes));
     TBN_TRY_GOTO(tbn_candidates_create(context, job->node_count, &sets->lists));
     TBN_TRY_GOTO(tbn_candidates_create(context, job->node_count, &lists));
@@ -55,6 +60,7 @@ static tbn_status list(tbn_job *job, const tbn_parent_sets_options *options,
 done:
     tbn_candidates_destroy(lists, job->node_count);
     tbn_job_problem_release(job, &posed);
+    tbn_prior_destroy(prior);
     tbn_enter_phase(context, phase);
     return status;
 }

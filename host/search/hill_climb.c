@@ -17,7 +17,8 @@ static void add_to_forecast(forecast *next, tbn_move move) {
     if (next->count == FORESEEN && move.gain <= next->moves[FORESEEN - 1].gain) return;
     uint32_t place = 0;
     for (; place < next->count && next->moves[place].gain >= move.gain; place++)
-        if (next->moves[place].arc.from == move.arc.to && next->moves[place].arc.to == move.arc.from)
+        if (next->moves[place].arc.from == move.arc.to &&
+            next->moves[place].arc.to == move.arc.from)
             return;
     next->count += next->count < FORESEEN;
     for (uint32_t i = next->count - 1; i > place; i--) next->moves[i] = next->moves[i - 1];
@@ -67,7 +68,8 @@ tbn_status tbn_walk_climb(tbn_walk *walk) {
     TBN_TRY(TBN_ALLOCATE(walk->problem->context, parents, FORESEEN * (size_t)walk->dag.node_count));
     const tbn_status status = climb(walk, parents);
     free(parents);
-    if (status == TBN_OK || status == TBN_CANCELLED) TBN_TRY(tbn_problem_offer(walk->problem, &walk->dag));
+    if (status == TBN_OK || status == TBN_CANCELLED)
+        TBN_TRY(tbn_problem_offer(walk->problem, &walk->dag));
     return status;
 }
 

@@ -16,8 +16,8 @@ typedef struct tbn_move {
 
 typedef struct tbn_walk_node {
     tbn_neighbourhood *around; /* NULL from a move at this node until the next refresh */
-    uint32_t first_open;       /* the additions before this one make cycles; see tbn_walk_best_move */
-    bool changed;              /* scratch, while ancestors are updated */
+    uint32_t first_open; /* the additions before this one make cycles; see tbn_walk_best_move */
+    bool changed;        /* scratch, while ancestors are updated */
 } tbn_walk_node;
 
 typedef struct tbn_walk {

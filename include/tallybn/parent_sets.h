@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include <tallybn/knowledge.h>
+#include <tallybn/model.h>
 #include <tallybn/score.h>
 
 #ifdef __cplusplus
@@ -17,6 +18,7 @@ typedef struct tbn_parent_sets_options {
     size_t size; /* set by tbn_parent_sets_options_init */
     tbn_score_options score;
     tbn_knowledge knowledge;
+    const tbn_model *prior_network; /* NULL, or for the score bd: see tbn_prior_create */
     /* Keep only the sets that beat all their allowed subsets, by 2^-20 nats for each further
      * parent. That loses no optimum. True at first. */
     bool prune;

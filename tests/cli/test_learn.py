@@ -23,7 +23,9 @@ def arcs_of(result, field="arcs"):
 def chain_rows(columns, count=600):
     """Each column copies the one before, but for one row in eight."""
     draw = random.Random(1)
-    flips = ([draw.random() < (1 / 8 if i else 1 / 2) for i in range(columns)] for _ in range(count))
+    flips = (
+        [draw.random() < (1 / 8 if i else 1 / 2) for i in range(columns)] for _ in range(count)
+    )
     return [[total % 2 for total in itertools.accumulate(map(int, row))] for row in flips]
 
 
@@ -219,6 +221,23 @@ def test_a_node_that_is_always_set_has_no_parents(tallybn):
 def test_an_unknown_intervention_is_named(tallybn):
     text = experiment(("control", "A", "B"))
     assert "'control'" in tallybn.fails("learn", "-", "--interventions", "set", input=text)
+
+
+def test_numbered_interventions_do_not_slip_when_a_column_is_dropped(tallybn):
+    text = experiment("012")
+    assert "ambiguous" in tallybn.fails(
+        "learn", "-", "--interventions", "set", "--drop", "A", input=text
+    )
+
+
+def test_interventions_recover_the_network_of_sachs(tallybn, shared):
+    known = tallybn(
+        "convert", shared / "data/networks/sachs.bif.gz", "-", "--format", "arcs"
+    ).stdout
+    arcs = {tuple(line.split(",")) for line in known.splitlines()[1:]}
+    table = shared / "data/tables/sachs.interventional.csv.gz"
+    learned = tallybn.json("learn", table, "--interventions", "INT", "--score", "bdeu")
+    assert len(arcs & arcs_of(learned)) == 17
 
 
 def test_the_exact_search_states_its_limit(tallybn, wide):

@@ -38,6 +38,13 @@ def test_knowledge_comes_before_pruning(tallybn):
     assert scores["X", "W", "Y"] == pytest.approx(-4.15888308 - 2)
 
 
+def test_a_uniform_prior_network_gives_bdeu(tallybn, write):
+    tallybn("fit", write("table.csv", COPIES), "--network", "[X][Y][W]", "-o", "uniform.json")
+    bde = tallybn("parent-sets", "table.csv", "--score", "bd", "--prior-network", "uniform.json")
+    bdeu = tallybn("parent-sets", "table.csv", "--score", "bdeu")
+    assert read_jkl(bde.stdout) == pytest.approx(read_jkl(bdeu.stdout))
+
+
 def test_names_with_spaces_need_numbers(tallybn, write, tmp_path):
     table = write("table.csv", COPIES.replace("Y", "dose (mg)"))
     old = write("sets.jkl", "old")

@@ -125,7 +125,8 @@ START_TEST(every_search_ends_on_an_allowed_local_optimum) {
     double gained = 0;
     for (unsigned seed = 0; seed < 16; seed++) {
         puzzle *subject = puzzle_create(seed, 9, 3, seed % 3 ? "aic" : "bdeu", seed);
-        tbn_learned *learned = learn(subject->table, options_for(subject, tbn_search_name((size_t)_i), 0.03));
+        tbn_learned *learned =
+            learn(subject->table, options_for(subject, tbn_search_name((size_t)_i), 0.03));
         uint32_t parents[PUZZLE_MAX_NODES] = {0};
         masks_of(learned->graph, parents);
         ck_assert(!take_steepest_step(subject, parents));
@@ -213,7 +214,8 @@ START_TEST(a_given_node_has_no_parents_and_no_score) {
     int32_t codes[ROWS];
     for (int32_t row = 0; row < ROWS; row++) codes[row] = row % 3;
     tbn_table *table;
-    must(tbn_table_create(rig_context(), &(tbn_column){"x", codes, 3, NULL}, 1, ROWS, NULL, &table));
+    must(
+        tbn_table_create(rig_context(), &(tbn_column){"x", codes, 3, NULL}, 1, ROWS, NULL, &table));
     const tbn_job_nodes nodes = {2, (const char *[]){"x", "x[t-1]"},
                                  (tbn_view_column[]){{0, 0}, {0, 1}}, (bool[]){false, true}};
     tbn_learn_options options;

@@ -5,7 +5,7 @@
 
 /* Not in the order of the columns, so that a mix-up of the two numberings shows. */
 static const char *const names[PUZZLE_MAX_NODES] = {"m", "c", "k", "a", "h", "f", "b",
-                                                        "l", "d", "j", "e", "i", "g"};
+                                                    "l", "d", "j", "e", "i", "g"};
 
 /* The knowledge again, in the plainest form. */
 typedef struct facts {
@@ -64,7 +64,8 @@ static void fill_worth(puzzle *subject, const plain_table *rows, uint32_t child,
         columns[family.parent_count] = child;
         oracle_cells cells = oracle_count(rows, columns, family.parent_count + 1);
         *worth = (double)oracle_score(rows, &subject->score, &family, &cells);
-        for (uint32_t i = 0; i < family.parent_count; i++) *worth += known->prior[child][columns[i]];
+        for (uint32_t i = 0; i < family.parent_count; i++)
+            *worth += known->prior[child][columns[i]];
         oracle_cells_destroy(&cells);
     }
 }
