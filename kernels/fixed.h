@@ -90,7 +90,7 @@ TBN_INLINE u64 tbn_fixed_entropy(tbn_real x, int scale) {
 }
 
 /* lnG(x) plus a constant, which cancels in every use. The recurrence lnG(x) = lnG(x + 1) - ln x
- * lifts x to 12, where five terms of Stirling's series suffice. */
+ * lifts x to 12, where five terms of Stirling's series suffice; from 256 on, two do. */
 TBN_INLINE u64 tbn_fixed_log_gamma(tbn_real x, int scale) {
     i64 small = 0;
     if (x.whole < 12) {
@@ -101,9 +101,11 @@ TBN_INLINE u64 tbn_fixed_log_gamma(tbn_real x, int scale) {
     const tbn_float y = tbn_normalise(x);
     const u64 inverse = ~(u64)0 / (y.mantissa >> 32) << 30 >> (y.exponent - 1); /* Q64 */
     const u64 square = tbn_multiply_high(inverse, inverse);
-    u64 series = TBN_ONE_OVER(1680) - tbn_multiply_high(square, TBN_ONE_OVER(1188));
-    series = TBN_ONE_OVER(1260) - tbn_multiply_high(square, series);
-    series = TBN_ONE_OVER(360) - tbn_multiply_high(square, series);
+    u64 series = TBN_ONE_OVER(360);
+    if (x.whole < 256) {
+        const u64 tail = TBN_ONE_OVER(1680) - tbn_multiply_high(square, TBN_ONE_OVER(1188));
+        series -= tbn_multiply_high(square, TBN_ONE_OVER(1260) - tbn_multiply_high(square, tail));
+    }
     series = TBN_ONE_OVER(12) - tbn_multiply_high(square, series);
     small += (i64)(tbn_multiply_high(inverse, series) >> (64 - TBN_LOG_BITS));
 

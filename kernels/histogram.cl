@@ -11,58 +11,66 @@
 /* The copies together stay within a GPU's local memory, or a CPU's first cache. */
 enum { COPY_CELLS = TBN_GPU_WORK_BYTES / sizeof(cell), MAX_COPIES = LANES == 1 ? 4 : 8 };
 
-/* Adds a run of rows, none of which is past the end if `whole`. The other flags are constants. */
-INLINE void add_run(const task *t, WORK cell *copies, uint shift, uint row, const bool in_work,
-                    const bool whole) {
-    key_run keys;
-    make_keys(t, 0, t->job.size, row, &keys);
-    if (in_work) {
-        UNROLL for (uint i = 0; i < KEY_ROWS; i++) keys.rows[i] =
-            keys.rows[i] << shift | ((LANES == 1 ? i : LANE) & ((1u << shift) - 1));
-    }
+/* Gives each row of a run its cell in one of the 2^shift copies. */
+INLINE void make_places(const task *t, uint row, uint shift, key_run *places) {
+    make_keys(t, 0, t->job.size, row, places);
 #if LANES == 1
-    if (!in_work) copies = t->cells;
-    if (whole && !t->launch.weighted && (in_work || !is_shared(t))) {
-        _Pragma("unroll 16") for (uint i = 0; i < KEY_ROWS; i++) copies[keys.rows[i]]++;
-        return;
-    }
+    const key_vector copy = (key_vector)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
 #else
-    UNROLL
+    const key_vector copy = LANE;
 #endif
-    for (uint i = 0; i < KEY_ROWS; i++) {
-        if (!whole && row + i >= t->end) continue;
-        if (!in_work)
-            add_to_cell(t, keys.rows[i], row_weight(t, row + i));
-        else if (LANES == 1)
-            copies[keys.rows[i]] += row_weight(t, row + i);
-        else
-            atomic_add_work(copies + keys.rows[i], row_weight(t, row + i));
+    UNROLL for (uint v = 0; v < KEY_VECTORS; v++) {
+        places->vectors[v] = places->vectors[v] << shift | (copy & ((1u << shift) - 1));
     }
 }
 
-INLINE void add_all_rows(const task *t, WORK cell *copies, uint shift, const bool in_work) {
-    uint row = t->begin + LANE * KEY_ROWS;
-    for (; row + KEY_ROWS <= t->end; row += LANES * KEY_ROWS)
-        add_run(t, copies, shift, row, in_work, true);
-    if (row < t->end) add_run(t, copies, shift, row, in_work, false);
+/* Adds the rows from `begin` on to `copies` if `in_work`, or else to the job's cells. */
+INLINE void add_rows_from(const task *t, WORK cell *copies, uint shift, uint begin, bool in_work) {
+    for (uint row = begin + LANE * KEY_ROWS; row < t->end; row += LANES * KEY_ROWS) {
+        key_run places;
+        make_places(t, row, shift, &places);
+        UNROLL_ON_GPU for (uint i = 0; i < KEY_ROWS; i++) {
+            if (row + i >= t->end) break;
+            if (!in_work)
+                add_to_cell(t, places.rows[i], row_weight(t, row + i));
+            else if (LANES == 1)
+                copies[places.rows[i]] += row_weight(t, row + i);
+            else
+                atomic_add_work(copies + places.rows[i], row_weight(t, row + i));
+        }
+    }
 }
 
-INLINE void count_by_histogram(const task *t) {
+INLINE void add_all_rows(const task *t, WORK cell *copies, uint shift, bool in_work) {
+    uint row = t->begin;
+#if LANES == 1
+    /* The commonest case, with nothing in its loop but the increments. */
+    enum { RUNS = 8 };
+    __global cell *target = in_work ? copies : t->cells;
+    for (; !t->launch.weighted && (in_work || !is_shared(t)) && row + RUNS * KEY_ROWS <= t->end;) {
+        key_run places[RUNS];
+        for (uint run = 0; run < RUNS; run++, row += KEY_ROWS)
+            make_places(t, row, shift, &places[run]);
+        UNROLL_BY(16) for (position i = 0; i < RUNS * KEY_ROWS; i++) target[((uint *)places)[i]]++;
+    }
+#endif
+    add_rows_from(t, copies, shift, row, in_work);
+}
+
+STAGE void count_by_histogram(const task *restrict t) {
     const uint cells = t->job.lines;
     uint shift = 0;
     while (2u << shift <= MAX_COPIES && cells <= COPY_CELLS >> (shift + 1) &&
            cells <= sub_sat(t->end, t->begin) >> (shift + 4))
         shift++;
     WORK cell *copies = (WORK cell *)t->work;
-    if (cells > WORK_BYTES / sizeof(cell) || (shift == 0 && !is_shared(t))) {
-        add_all_rows(t, copies, 0, false);
-        return;
-    }
-    FOR_LANES(i, cells << shift) copies[i] = 0;
+    const bool in_work = cells <= WORK_BYTES / sizeof(cell) && (shift > 0 || is_shared(t));
+    const uint copied = in_work ? cells : 0;
+    FOR_LANES(i, divide_up(copied << shift, CELL_VECTOR))((WORK cell_vector *)copies)[i] = 0;
     SYNC();
-    add_all_rows(t, copies, shift, true);
+    add_all_rows(t, copies, shift, in_work);
     SYNC();
-    FOR_LANES(i, cells) {
+    FOR_LANES(i, copied) {
         cell sum = 0;
         for (uint copy = 0; copy < 1u << shift; copy++) sum += copies[(i << shift) + copy];
         add_to_cell(t, i, sum);

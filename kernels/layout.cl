@@ -72,10 +72,7 @@ KERNEL void make_one_hot(__global const uint *planes, uint plane_count, __global
             stripe stripes[32];
             uint words[32 * 16 / STRIPE_LANES];
         } bits;
-#if LANES > 1
-        UNROLL
-#endif
-        for (uint i = 0; i < 32 * 16 / STRIPE_LANES; i++) {
+        UNROLL_ON_GPU for (uint i = 0; i < 32 * 16 / STRIPE_LANES; i++) {
             const uint plane = s * TBN_STRIPE_PLANES + i * STRIPE_LANES + member;
             bits.words[i] = plane < plane_count ? planes[plane * words + w] : 0;
         }

@@ -35,26 +35,35 @@ INLINE __global cell *margin_line(const task *t, uint line, uint depth) {
     return t->margins + index * width;
 }
 
-/* Fills the lines that the margins know, and gives them the job's deepest lines if it keeps any. */
-INLINE void exchange_margins(const task *t) {
+/* A CPU copies whole vectors, past the planes that it wants; the margins are padded for that. */
+INLINE void copy_from_margin(const task *t, __global const cell *margin, __global cell *own,
+                             teams crew) {
+    const uint planes = t->job.plane_count;
+    if (LANES == 1 && !t->job.plane_list) {
+        for (uint i = 0; i < planes; i += 16)
+            SIXTEEN(own + i) = SIXTEEN(margin + t->job.first_plane + i);
+        own[planes] = margin[t->launch.plane_count];
+    } else {
+        for (uint i = crew.member; i <= planes; i += crew.size) own[i] = margin[job_plane(t, i)];
+    }
+}
+
+/* Fills the lines that the margins know, and gives them the job's deepest lines if it keeps any.
+ * The plane of every row also covers the padding, so its own count is not the one to keep. */
+STAGE void exchange_margins(const task *restrict t) {
     const tbn_job job = t->job;
     const teams crew = form_teams(job.lines, 8);
     for (uint line = crew.team; line < job.lines; line += crew.count) {
         const uint depth = line_depth(t, line);
-        const bool known = depth < job.known;
-        if (!known && !(job.keep && depth == job.size)) continue;
-        __global cell *own = t->cells + line * job.stride, *margin = margin_line(t, line, depth);
-        uint i = crew.member;
-        if (LANES == 1 && known && !job.plane_list)
-            for (; i + 16 <= job.plane_count; i += 16)
-                vstore16(vload16(0, margin + job.first_plane + i), 0, own + i);
-        for (; i <= job.plane_count; i += crew.size) {
-            /* The plane of every row also covers the padding, so its own count is not used. */
-            if (depth == 0 && i == job.plane_count) own[i] = (cell)t->launch.total;
-            if (known)
-                own[i] = margin[job_plane(t, i)];
-            else
+        __global cell *own = t->cells + line * job.stride;
+        if (depth < job.known) {
+            copy_from_margin(t, margin_line(t, line, depth), own, crew);
+        } else if (job.keep) {
+            __global cell *margin = margin_line(t, line, depth);
+            for (uint i = crew.member; i <= job.plane_count; i += crew.size) {
+                if (depth == 0 && i == job.plane_count) own[i] = (cell)t->launch.total;
                 margin[job_plane(t, i)] = own[i];
+            }
         }
     }
 }

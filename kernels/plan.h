@@ -19,12 +19,13 @@
 #define TBN_LINE_ALIGNMENT 16 /* of the lines of a job that has planes */
 #define TBN_STRIPE_PLANES 512 /* planes in 64 bytes of a one-hot row */
 #define TBN_NO_ROW 0xffffffffu
+#define TBN_MAX_PLANE_STATES 32 /* a column with more has no planes */
 #define TBN_MAX_AXES 30
 #define TBN_NO_AXIS 31
 
 /* Each work-group's working memory: local memory on a GPU, its own part of a buffer on a CPU. */
 #define TBN_GPU_WORK_BYTES 24576
-#define TBN_CPU_WORK_BYTES 262144
+#define TBN_CPU_WORK_BYTES 393216
 
 /* The rows that a scan sorts at a time, and the most groups that it can sort them into. */
 #define TBN_GPU_SCAN_ROWS 4096
@@ -67,7 +68,7 @@ typedef struct tbn_job {
     u32 key_words, part, parts; /* a hash table holds one part of the keys */
     u32 terms, term_count;
     u32 axes;    /* bit i is set if some term has axis i */
-    u32 results; /* the sum of the lines' totals goes here, and then each term's result */
+    u32 results; /* where its terms' sums start */
     u32 place;   /* where its cells are, in a launch that gives each job its own */
 } tbn_job;
 
@@ -78,11 +79,24 @@ typedef struct tbn_term {
     unsigned short axis; /* a base column to sum out first, or TBN_NO_AXIS */
 } tbn_term;
 
-typedef struct tbn_result {
-    u64 sum;
-    u32 occupied;
-    u32 faults; /* cells larger than the total weight, which only a faulty device gives */
-} tbn_result;
+/* A term's result. */
+typedef struct tbn_sum {
+    i64 value;    /* at the view's scale */
+    u32 occupied; /* cells that are not empty */
+    u32 check;    /* of the weight in them, for the host to compare with the view's */
+} tbn_sum;
+
+/* The check of a sum is the check of the sum of the checks. */
+TBN_INLINE u32 tbn_check_of(u64 weight) {
+    return (u32)(weight < 0xffffffffu ? weight : weight % 0xffffffffu);
+}
+
+TBN_INLINE tbn_sum tbn_sum_add(tbn_sum a, tbn_sum b) {
+    a.value = (i64)((u64)a.value + (u64)b.value);
+    a.occupied += b.occupied;
+    a.check = tbn_check_of((u64)a.check + b.check);
+    return a;
+}
 
 typedef struct tbn_launch {
     u64 total;      /* the view's weight, as a cell */

@@ -95,7 +95,7 @@ INLINE word_count tally_ones(const tally *sum) {
 }
 
 INLINE void tally_step(tile tallies, WORK const word *masks, uint mask_count,
-                       __global const word *const *planes, uint w, uint step, const uint fold) {
+                       __global const word *const *planes, position w, uint step, const uint fold) {
     UNROLL for (uint p = 0; p < TILE_PLANES; p++) {
         word plane[1 << FOLD];
         UNROLL for (uint i = 0; i < 1 << FOLD; i++) {
@@ -115,7 +115,7 @@ INLINE __global const word *plane_words(const task *t, uint plane, uint row) {
 /* Tallies masks against the planes of the cells from `first` on, over words w, w + step, ... of the
  * chunk that starts at `row`. */
 INLINE void tally_chunk(const task *t, tile tallies, WORK const word *masks, uint mask_count,
-                        uint first, uint row, uint w, uint step, uint words) {
+                        uint first, uint row, position w, uint step, uint words) {
     __global const word *planes[TILE_PLANES];
     UNROLL for (uint p = 0; p < TILE_PLANES; p++) planes[p] =
         plane_words(t, job_plane(t, first + p), row);
@@ -123,31 +123,6 @@ INLINE void tally_chunk(const task *t, tile tallies, WORK const word *masks, uin
         tally_step(tallies, masks, mask_count, planes, w, step, FOLD);
     if (FOLD != 0)
         for (; w < words; w += step) tally_step(tallies, masks, mask_count, planes, w, step, 0);
-}
-
-/* Builds a line's mask for a chunk, three planes at a time. Returns the union of its words. */
-INLINE word build_mask(const task *t, uint line, uint row, uint words, WORK word *mask) {
-    word seen = 0;
-    uint axis = t->job.size;
-    for (bool first = true;; first = false) {
-        uint a = t->launch.plane_count, b = a, c = a, found = 0, plane;
-        while (axis > 0 && found < 3) {
-            if (!pop_plane(t, --axis, &line, &plane)) continue;
-            c = found ? b : plane;
-            b = found ? a : plane;
-            a = plane;
-            found++;
-        }
-        if (!first && !found) return seen;
-        __global const word *x = plane_words(t, a, row), *y = plane_words(t, b, row),
-                            *z = plane_words(t, c, row);
-        seen = 0;
-        if (first) {
-            FOR_LANES(w, words) seen |= mask[w] = x[w] & y[w] & z[w];
-        } else {
-            FOR_LANES(w, words) seen |= mask[w] &= x[w] & y[w] & z[w];
-        }
-    }
 }
 
 /* The first line from `line` on that the margins do not know. */
@@ -158,48 +133,122 @@ INLINE uint next_unknown(const task *t, uint line) {
 
 #if LANES == 1
 
-/* Counts `mask_count` masks, a constant, against all of the job's planes and the total. */
-INLINE void count_masks(const task *t, WORK const word *masks, const uint *lines,
-                        const uint mask_count, uint row, uint words, uint shift) {
-    const uint width = t->job.plane_count + 1;
-    for (uint first = 0; first < width; first += TILE_PLANES) {
+/* A chunk of rows, with the masks of some lines. */
+typedef struct chunk {
+    uint row, words, shift;
+    uint lines[TILE_MASKS];
+} chunk;
+
+/* A chunk's counts fit in 16 bits, so four of them share one sum across a vector. Adds the first
+ * `count`, a constant, of those in `packed` to their cells. */
+INLINE void add_four(const task *t, uint index, ulong packed, uint shift, const uint count) {
+    const cell4 counts = convert_cell4(as_ushort4(packed)) << shift;
+    if (count == 4 && !is_shared(t)) {
+        *(__global cell4 *)(t->cells + index) += counts;
+        return;
+    }
+    UNROLL for (uint i = 0; i < 4; i++) {
+        if (i < count) add_to_cell(t, index + i, counts[i]);
+    }
+}
+
+/* Counts `mask_count` masks, a constant, from `mask` on against all whole tiles of planes. */
+INLINE void count_masks(const task *t, const chunk *c, uint mask, const uint mask_count) {
+    for (uint first = 0; first + TILE_PLANES <= t->job.plane_count; first += TILE_PLANES) {
         tile tallies;
         clear_tile(tallies);
-        tally_chunk(t, tallies, masks, mask_count, first, row, 0, 1, words);
+        tally_chunk(t, tallies, (WORK word *)t->work + mask * CHUNK_WORDS, mask_count, first,
+                    c->row, 0, 1, c->words);
         UNROLL for (uint m = 0; m < TILE_MASKS; m++) {
             if (m >= mask_count) continue;
-            /* A chunk's counts fit in 16 bits, so they share one sum across the vector. */
             word packed = 0;
-            UNROLL for (uint p = 0; p < TILE_PLANES; p++) packed |= tally_ones(&tallies[m][p])
-                                                                    << 16 * p;
-            const ulong counts = add_lanes(packed);
-            UNROLL for (uint p = 0; p < TILE_PLANES; p++)
-                add_to_cell(t, lines[m] * t->job.stride + first + p,
-                            (cell)(counts >> 16 * p & 0xffff) << shift);
+            UNROLL for (uint p = 0; p < TILE_PLANES; p++) {
+                packed |= tally_ones(&tallies[m][p]) << 16 * p;
+            }
+            add_four(t, c->lines[mask + m] * t->job.stride + first, add_lanes(packed), c->shift,
+                     TILE_PLANES);
         }
     }
 }
 
+/* Stores the AND of three planes, and counts it alone and with the `rest` planes, a constant, that
+ * the tiles leave over. Those are the cells at the end of a line. */
+INLINE word count_rest(const task *t, const chunk *c, __global const word *const *factors,
+                       WORK word *mask, const uint rest) {
+    __global const word *planes[3];
+    word counts[4] = {0, 0, 0, 0};
+    UNROLL for (uint p = 0; p < 3; p++) {
+        if (p < rest)
+            planes[p] = plane_words(t, job_plane(t, t->job.plane_count - rest + p), c->row);
+    }
+    UNROLL_BY(2) for (position w = 0; w < c->words; w++) {
+        const word bits = mask[w] = factors[0][w] & factors[1][w] & factors[2][w];
+        counts[rest] += count_ones(bits);
+        UNROLL for (uint p = 0; p < 3; p++) {
+            if (p < rest) counts[p] += count_ones(bits & planes[p][w]);
+        }
+    }
+    return counts[0] | counts[1] << 16 | counts[2] << 32 | counts[3] << 48;
+}
+
+/* Builds a line's mask, and counts the end of the line. Returns false if the mask is empty. */
+INLINE bool build_mask(const task *t, const chunk *c, uint line, WORK word *mask) {
+    __global const word *x = plane_words(t, t->launch.plane_count, c->row), *y = x, *z = x;
+    for (uint axis = t->job.size, digits = line, found = 0, plane; axis-- > 0;) {
+        if (!pop_plane(t, axis, &digits, &plane)) continue;
+        if (found == 3) {
+            for (position w = 0; w < c->words; w++) mask[w] = x[w] & y[w] & z[w];
+            x = y = mask;
+            found = 1;
+        }
+        __global const word *next = plane_words(t, plane, c->row);
+        z = found ? y : next;
+        y = found++ ? x : next;
+        x = next;
+    }
+    __global const word *const factors[] = {x, y, z};
+    const uint rest = t->job.plane_count % TILE_PLANES;
+    const word packed = rest == 0   ? count_rest(t, c, factors, mask, 0)
+                        : rest == 1 ? count_rest(t, c, factors, mask, 1)
+                        : rest == 2 ? count_rest(t, c, factors, mask, 2)
+                                    : count_rest(t, c, factors, mask, 3);
+    const ulong counts = add_lanes(packed);
+    add_four(t, line * t->job.stride + t->job.plane_count - rest, counts, c->shift, TILE_PLANES);
+    return counts != 0;
+}
+
 INLINE void count_segment(const task *t, tbn_segment segment) {
-    WORK word *masks = (WORK word *)t->work;
-    for (uint row = segment.begin; row < segment.end; row += CHUNK_WORDS * WORD_ROWS) {
-        const uint words = min(divide_up(segment.end - row, WORD_ROWS), (uint)CHUNK_WORDS);
-        uint lines[TILE_MASKS], filled = 0;
+    chunk c = {segment.begin, 0, segment.shift};
+    for (; c.row < segment.end; c.row += CHUNK_WORDS * WORD_ROWS) {
+        c.words = min((segment.end - c.row) / WORD_ROWS, (uint)CHUNK_WORDS);
+        uint filled = 0;
         for (uint line = 0; (line = next_unknown(t, line)) < t->job.lines; line++) {
-            if (!any(build_mask(t, line, row, words, masks + filled * CHUNK_WORDS) != 0)) continue;
-            lines[filled++] = line;
+            const bool occurs =
+                build_mask(t, &c, line, (WORK word *)t->work + filled * CHUNK_WORDS);
+            if (!occurs || t->job.plane_count < TILE_PLANES) continue;
+            c.lines[filled++] = line;
             if (filled < TILE_MASKS) continue;
-            count_masks(t, masks, lines, TILE_MASKS, row, words, segment.shift);
+            count_masks(t, &c, 0, TILE_MASKS);
             filled = 0;
         }
-        for (uint m = 0; m < filled; m++)
-            count_masks(t, masks + m * CHUNK_WORDS, lines + m, 1, row, words, segment.shift);
+        for (uint m = 0; m < filled; m++) count_masks(t, &c, m, 1);
     }
 }
 
 #else
 
 enum { TILE_CELLS = TILE_MASKS * TILE_PLANES, LEAST_TEAM = 8 };
+
+/* A lane ANDs its own two words of the chunk. */
+INLINE void build_mask(const task *t, uint line, uint row, uint words, WORK word *mask) {
+    FOR_LANES(pair, words / 2) {
+        ulong2 bits = ~0ul;
+        for (uint axis = t->job.size, digits = line, plane; axis-- > 0;)
+            if (pop_plane(t, axis, &digits, &plane))
+                bits &= ((__global const ulong2 *)plane_words(t, plane, row))[pair];
+        ((WORK ulong2 *)mask)[pair] = bits;
+    }
+}
 
 /* Each team takes a tile of planes from cell `first` on, with its members on neighbouring words.
  * The tallies stay in registers for the whole segment, and then meet in local memory. */
@@ -255,7 +304,7 @@ INLINE void count_segment(const task *t, tbn_segment segment) {
 
 #endif
 
-INLINE void count_by_planes(const task *t) {
+STAGE void count_by_planes(const task *restrict t) {
     for (uint s = 0; s < t->launch.segment_count; s++) {
         const tbn_segment segment = task_segment(t, s);
         if (segment.begin < segment.end) count_segment(t, segment);
@@ -263,7 +312,7 @@ INLINE void count_by_planes(const task *t) {
 }
 
 /* Along each base column, the omitted state's cells are "any state" less the other states. */
-INLINE void recover_planes(const task *t) {
+STAGE void recover_planes(const task *restrict t) {
     exchange_margins(t);
     __global cell_vector *cells = (__global cell_vector *)t->cells;
     const uint size = t->job.lines * t->job.stride / CELL_VECTOR;

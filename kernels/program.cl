@@ -17,7 +17,7 @@
                      __global const uchar *bits, __global const tbn_segment *segments,             \
                      __global const cell *weights, __global cell *margins,                         \
                      __global const ulong *memo, __global cell *cells,                             \
-                     __global uchar *work_buffer, __global tbn_result *results)
+                     __global uchar *work_buffer, __global tbn_sum *results)
 
 #define DECLARE_TASK(t, work)                                                                      \
     task t = {launch, plan, columns, codes, bits, segments, weights, margins, memo, work}
@@ -35,14 +35,13 @@ INLINE void take_task(task *t, uint index, __global cell *cells) {
 
 #if LANES == 1
 
-INLINE void clear_cells(const task *t) {
-    const uint key_cells = t->job.key_words * t->job.lines / (sizeof(cell) / sizeof(uint));
-    const uint size = divide_up(t->job.lines * t->job.stride + key_cells, CELL_VECTOR);
+STAGE void clear_cells(const task *restrict t) {
+    const uint size = divide_up(t->job.lines * t->job.stride, CELL_VECTOR);
     __global cell_vector *cells = (__global cell_vector *)t->cells;
     for (uint i = 0; i < size; i++) cells[i] = 0;
 }
 
-INLINE void run_task(const task *t, __global tbn_result *results) {
+INLINE void run_task(const task *t, __global tbn_sum *results) {
     const uint steps = t->launch.steps, method = t->launch.kernel_index;
     if (steps & TBN_STEP_CLEAR) clear_cells(t);
     if (steps & TBN_STEP_COUNT) {
@@ -88,6 +87,6 @@ TASK_KERNEL(count_histogram, WORK_BYTES, count_by_histogram(&t))
 TASK_KERNEL(count_hash, WORK_BYTES, count_by_hash(&t))
 TASK_KERNEL(recover_from_planes, sizeof(ulong2), recover_planes(&t))
 TASK_KERNEL(recover_from_scan, sizeof(ulong2), recover_scan(&t))
-TASK_KERNEL(reduce_terms, LANES * sizeof(tbn_result), reduce(&t, results))
+TASK_KERNEL(reduce_terms, LANES * sizeof(tbn_sum), reduce(&t, results))
 
 #endif

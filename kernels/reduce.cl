@@ -10,100 +10,165 @@ typedef struct matrix {
     uint lines;
 } matrix;
 
-/* A function, with what is needed to apply it. */
-typedef struct reducer {
-    __global const tbn_function *function;
-    __global const ulong *memo;
-    uint memo_size;
-} reducer;
+typedef struct partial {
+    ulong sum;
+    uint occupied;
+    cell weight;
+} partial;
 
-/* The rare and long case, kept out of a CPU's loops. */
-#if LANES == 1
-static __attribute__((noinline)) TARGET
-#else
-INLINE
-#endif
-    ulong
-    evaluate(__global const tbn_function *function, __global const uint *plan, cell count,
-             uint scale) {
+INLINE __global const tbn_term *job_terms(const task *t) {
+    return (__global const tbn_term *)(t->plan + t->job.terms);
+}
+
+INLINE __global const tbn_function *term_function(const task *t, uint term) {
+    return (__global const tbn_function *)(t->plan + t->launch.functions) +
+           job_terms(t)[term].function;
+}
+
+/* For a count past the memo. One that cannot be right spoils `check`, which the host looks at. */
+INLINE ulong evaluate(const task *t, uint term, cell count, uint *check) {
+    __global const tbn_function *function = term_function(t, term);
     const tbn_real n = {FRACTIONAL ? (ulong)count >> 32 : count,
                         FRACTIONAL ? (ulong)count << 32 : 0};
-    return tbn_function_at(function, (__global const long *)(plan + function->curve), n, scale);
+    if (count <= t->launch.total)
+        return tbn_function_at(function, (__global const long *)(t->plan + function->curve), n,
+                               t->launch.scale);
+    ++*check;
+    return 0;
 }
 
-INLINE void add_cell(const task *t, reducer f, cell count, tbn_result *result) {
-    result->occupied += count != 0;
-    if (__builtin_expect(count < f.memo_size, !FRACTIONAL))
-        result->sum += f.memo[count];
-    else if (count > t->launch.total)
-        result->faults++;
-    else if (count)
-        result->sum += evaluate(f.function, t->plan, count, t->launch.scale);
+/* A CPU lists such counts in working memory, to keep the long case out of its loops, and to overlap
+ * the evaluations. */
+typedef struct large_count {
+    cell count;
+    uint term;
+} large_count;
+
+STAGE void add_listed(const task *restrict t, position count, __global tbn_sum *results) {
+    for (position i = 0; i < count; i++) {
+        const large_count large = ((WORK const large_count *)t->work)[i];
+        uint faults = 0;
+        __global tbn_sum *result = &results[large.term];
+        result->value = (ulong)result->value + evaluate(t, large.term, large.count, &faults);
+        if (faults) result->check++;
+    }
 }
 
-/* One member's share of a term's lines. */
-INLINE tbn_result sum_lines(const task *t, matrix m, tbn_term term, teams crew,
-                            const uint plane_count) {
-    __global const tbn_function *function =
-        (__global const tbn_function *)(t->plan + t->launch.functions) + term.function;
-    const reducer f = {function, t->memo + function->memo, function->memo_size};
-    tbn_result result = {0, 0, 0};
-    __global const cell *cells = m.cells + crew.member * t->job.stride;
-    for (uint line = crew.member; line < m.lines; line += crew.size) {
-        cell rest = cells[t->job.plane_count];
-        for (uint p = 0; p < plane_count; p++) {
-            const cell count = cells[term.offset + p];
-            add_cell(t, f, count, &result);
-            rest -= count;
+/* A term that is being summed. */
+typedef struct reducer {
+    uint term, memo_size, faults;
+    __global const ulong *memo;
+    position listed;
+    partial sums;
+} reducer;
+
+INLINE cell add_cell(const task *t, reducer *r, cell count) {
+    r->sums.occupied += count != 0;
+    if (LIKELY(count < r->memo_size))
+        r->sums.sum += FRACTIONAL ? 0 : r->memo[count];
+    else if (LANES == 1)
+        ((WORK large_count *)t->work)[r->listed++] = (large_count){count, r->term};
+    else
+        r->sums.sum += evaluate(t, r->term, count, &r->faults);
+    return count;
+}
+
+/* Adds every `step`th line from `line` to `end`. The term has `unrolled` planes, a constant, or any
+ * number from there on if `more`. */
+INLINE void sum_lines(const task *t, __global const cell *cells, uint line, uint end, uint step,
+                      const uint unrolled, const bool more, reducer *r) {
+    const tbn_term term = job_terms(t)[r->term];
+    const position stride = t->job.stride, total = t->job.plane_count - term.offset;
+    __global const cell *stop = cells + term.offset + end * stride;
+    cells += term.offset + line * stride;
+    if (LANES == 1 &&
+        unrolled == 0) { /* a plain table, whose loop is too short to turn once a cell */
+        for (; cells + 3 * stride < stop; cells += 4 * stride) {
+            UNROLL for (position i = 0; i < 4; i++) r->sums.weight +=
+                add_cell(t, r, cells[total + i * stride]);
         }
-        add_cell(t, f, rest, &result);
-        cells += crew.size * t->job.stride;
     }
-    return result;
+    for (; cells < stop; cells += step * stride) {
+        cell rest = cells[total];
+        if (unrolled > 1 && rest == 0) continue;
+        r->sums.weight += rest;
+        UNROLL for (position p = 0; p < 4; p++) {
+            if (p < unrolled) rest -= add_cell(t, r, cells[p]);
+        }
+        for (position p = unrolled; more && p < term.plane_count; p++)
+            rest -= add_cell(t, r, cells[p]);
+        add_cell(t, r, rest);
+    }
 }
 
-INLINE tbn_result sum_term(const task *t, matrix m, tbn_term term, teams crew) {
-#if LANES == 1
-    switch (term.plane_count) {
-    case 0: return sum_lines(t, m, term, crew, 0);
-    case 1: return sum_lines(t, m, term, crew, 1);
-    case 2: return sum_lines(t, m, term, crew, 2);
-    case 3: return sum_lines(t, m, term, crew, 3);
-    }
-#endif
-    return sum_lines(t, m, term, crew, term.plane_count);
+INLINE reducer start_term(const task *t, uint term, position listed) {
+    __global const tbn_function *function = term_function(t, term);
+    return (reducer){term, FRACTIONAL ? 1 : function->memo_size, 0, t->memo + function->memo,
+                     listed};
 }
+
+#if LANES == 1
+
+STAGE void sum_terms(const task *restrict t, matrix m, uint axis, __global tbn_sum *results) {
+    enum {
+        LONG_LIST = WORK_BYTES / sizeof(large_count) / 2,
+        BLOCK = LONG_LIST / TBN_MAX_PLANE_STATES
+    };
+    position listed = 0;
+    for (uint line = 0; line < m.lines; line += BLOCK) {
+        const uint end = min(line + BLOCK, m.lines);
+        for (uint i = 0; i < t->job.term_count; i++) {
+            if (job_terms(t)[i].axis != axis) continue;
+            reducer r = start_term(t, i, listed);
+            switch (job_terms(t)[i].plane_count) {
+            case 0: sum_lines(t, m.cells, line, end, 1, 0, false, &r); break;
+            case 1: sum_lines(t, m.cells, line, end, 1, 1, false, &r); break;
+            case 2: sum_lines(t, m.cells, line, end, 1, 2, false, &r); break;
+            case 3: sum_lines(t, m.cells, line, end, 1, 3, false, &r); break;
+            default: sum_lines(t, m.cells, line, end, 1, 4, true, &r);
+            }
+            const tbn_sum sum = {r.sums.sum, r.sums.occupied, tbn_check_of(r.sums.weight)};
+            results[i] = line ? tbn_sum_add(results[i], sum) : sum;
+            listed = r.listed;
+            if (listed < LONG_LIST) continue;
+            add_listed(t, listed, results);
+            listed = 0;
+        }
+    }
+    add_listed(t, listed, results);
+}
+
+#else
 
 /* Adds up the members' results. The sum is that of the team's first member. */
-INLINE tbn_result sum_team(const task *t, tbn_result own, teams crew) {
-    WORK tbn_result *shared = (WORK tbn_result *)t->work + LANE;
+INLINE tbn_sum sum_team(const task *t, tbn_sum own, teams crew) {
+    WORK tbn_sum *shared = (WORK tbn_sum *)t->work + LANE;
     for (uint step = crew.size / 2; step > 0; step /= 2) {
         *shared = own;
         SYNC();
-        if (crew.member < step) {
-            own.sum += shared[step].sum;
-            own.occupied += shared[step].occupied;
-            own.faults += shared[step].faults;
-        }
+        if (crew.member < step) own = tbn_sum_add(own, shared[step]);
         SYNC();
     }
     return own;
 }
 
-INLINE void sum_terms(const task *t, matrix m, uint axis, __global tbn_result *results) {
-    __global const tbn_term *terms = (__global const tbn_term *)(t->plan + t->job.terms);
+/* Each team takes a term, and each of its members some of the lines. */
+STAGE void sum_terms(const task *restrict t, matrix m, uint axis, __global tbn_sum *results) {
     const teams crew = form_teams(t->job.term_count, 1);
     for (uint first = 0; first < t->job.term_count; first += crew.count) {
-        const uint i = first + crew.team;
-        const bool mine = i < t->job.term_count && terms[i].axis == axis;
-        tbn_result result = {0, 0, 0};
-        if (mine) result = sum_term(t, m, terms[i], crew);
-        result = sum_team(t, result, crew);
-        if (mine && crew.member == 0) results[i] = result;
+        const uint i = min(first + crew.team, t->job.term_count - 1);
+        const bool mine = i == first + crew.team && job_terms(t)[i].axis == axis;
+        reducer r = start_term(t, i, 0);
+        sum_lines(t, m.cells, crew.member, mine ? m.lines : 0, crew.size, 0, true, &r);
+        const tbn_sum own = {r.sums.sum, r.sums.occupied, tbn_check_of(r.sums.weight + r.faults)};
+        const tbn_sum sum = sum_team(t, own, crew);
+        if (mine && crew.member == 0) results[i] = sum;
     }
 }
 
-INLINE matrix sum_out(const task *t, uint axis) {
+#endif
+
+STAGE matrix sum_out(const task *restrict t, uint axis) {
     const uint states = base_column(t, axis).states, size = t->job.lines * t->job.stride;
     uint inner = t->job.stride;
     for (uint later = axis + 1; later < t->job.size; later++) inner *= base_column(t, later).states;
@@ -115,9 +180,8 @@ INLINE matrix sum_out(const task *t, uint axis) {
         uint i = crew.member;
         for (; LANES == 1 && i + 16 <= inner; i += 16) {
             cell16 sum = 0;
-            for (uint state = 0; state < states; state++)
-                sum += vload16(0, from + state * inner + i);
-            vstore16(sum, 0, to + i);
+            for (uint state = 0; state < states; state++) sum += SIXTEEN(from + state * inner + i);
+            SIXTEEN(to + i) = sum;
         }
         for (; i < inner; i += crew.size) {
             cell sum = 0;
@@ -128,28 +192,14 @@ INLINE matrix sum_out(const task *t, uint axis) {
     return (matrix){t->cells + size, t->job.lines / states};
 }
 
-/* For the host to check against the view's weight. */
-INLINE void sum_totals(const task *t, __global tbn_result *result) {
-    cell sum = 0;
-    if (t->job.stride == 1) {
-        FOR_LANES(line, t->job.lines) sum += t->cells[line];
-    } else {
-        FOR_LANES(line, t->job.lines) sum += t->cells[line * t->job.stride + t->job.plane_count];
-    }
-    const tbn_result all = sum_team(t, (tbn_result){sum, 0, 0}, form_teams(1, 1));
-    if (LANE == 0) *result = all;
-}
-
-INLINE void reduce(const task *t, __global tbn_result *results) {
-    results += t->job.results;
-    sum_totals(t, results);
+INLINE void reduce(const task *t, __global tbn_sum *results) {
     for (uint axes = t->job.axes; axes != 0;) {
         const uint axis = 31 - clz(axes);
         axes ^= 1u << axis;
         matrix m = {t->cells, t->job.lines};
         if (axis != TBN_NO_AXIS) m = sum_out(t, axis);
         SYNC();
-        sum_terms(t, m, axis, results + 1);
+        sum_terms(t, m, axis, results + t->job.results);
         SYNC();
     }
 }

@@ -10,12 +10,30 @@
 
 #include "margins.cl"
 
-enum { SCAN_ROWS = LANES == 1 ? TBN_CPU_SCAN_ROWS : TBN_GPU_SCAN_ROWS, COUNTER_BITS = 16 };
+enum {
+    SCAN_ROWS = LANES == 1 ? TBN_CPU_SCAN_ROWS : TBN_GPU_SCAN_ROWS,
+    COUNTER_BITS = 16,
+    LOW_BITS = 7
+};
+
+/* A row of a chunk. A CPU names it by its offset in bytes, which saves a shift at every use. */
+#if LANES == 1
+typedef uint row_name;
+enum { NAME_STEP = sizeof(stripe), AHEAD = 32 };
+#else
+typedef ushort row_name;
+enum { NAME_STEP = 1, AHEAD = 0 };
+#endif
+
+INLINE __global const stripe *row_at(__global const stripe *rows, position name) {
+    return (__global const stripe *)((__global const uchar *)rows +
+                                     name * (TBN_STRIPE_PLANES / 8 / NAME_STEP));
+}
 
 typedef struct sorted_chunk {
-    WORK ushort *keys;  /* each row's group */
-    WORK ushort *order; /* rows, by group */
-    WORK uint *ends;    /* of each group in `order` */
+    WORK ushort *keys;    /* each row's group */
+    WORK row_name *order; /* rows, by group */
+    WORK uint *ends;      /* of each group in `order` */
 } sorted_chunk;
 
 INLINE uint omitted_line(const task *t) {
@@ -25,17 +43,51 @@ INLINE uint omitted_line(const task *t) {
     return line;
 }
 
+#if LANES == 1
+
+/* Sorts the `listed` rows, or the first `count` if that is NULL. Each row takes its rank as its
+ * group is counted, so that no row's place waits for another's. */
+INLINE void place_rows(const task *t, sorted_chunk chunk, WORK const ushort *listed,
+                       position count) {
+    WORK ushort *ranks = (WORK ushort *)(chunk.ends + TBN_CPU_SCAN_GROUPS);
+    UNROLL_BY(4) for (position j = 0; j < count; j++) {
+        ranks[j] = ++chunk.ends[chunk.keys[listed ? listed[j] : j]];
+    }
+    for (uint group = 1; group < t->job.lines; group++) chunk.ends[group] += chunk.ends[group - 1];
+    UNROLL_BY(4) for (position j = 0; j < count; j++) {
+        const position i = listed ? listed[j] : j;
+        chunk.order[chunk.ends[chunk.keys[i]] - ranks[j]] = i * NAME_STEP;
+    }
+}
+
+/* If many of a sample are skipped, it pays to list the others first, which takes no branch. */
+INLINE void order_rows(const task *t, sorted_chunk chunk, uint rows, ushort skipped) {
+    enum { SAMPLE = 32 };
+    uint sampled = 0;
+    for (uint i = 0; i < SAMPLE; i++) sampled += chunk.keys[i * rows / SAMPLE] == skipped;
+    if (sampled < SAMPLE / 2) {
+        place_rows(t, chunk, 0, rows);
+        return;
+    }
+    WORK ushort *listed = (WORK ushort *)(chunk.ends + TBN_CPU_SCAN_GROUPS) + SCAN_ROWS;
+    position count = 0;
+    UNROLL_BY(8) for (position i = 0; i < rows; i++) {
+        listed[count] = i;
+        count += chunk.keys[i] != skipped;
+    }
+    place_rows(t, chunk, listed, count);
+}
+
+#else
+
 /* Turns the groups' sizes into their starts. Each lane sums a run of them, in `partial`. */
 INLINE void start_groups(WORK uint *sizes, uint count, WORK uint *partial) {
     const uint run = divide_up(count, LANES), first = LANE * run, last = min(first + run, count);
-    uint start = 0;
-    if (LANES > 1) {
-        uint own = 0;
-        for (uint group = first; group < last; group++) own += sizes[group];
-        partial[LANE] = own;
-        SYNC();
-        for (uint lane = 0; first < count && lane != LANE; lane++) start += partial[lane];
-    }
+    uint own = 0, start = 0;
+    for (uint group = first; group < last; group++) own += sizes[group];
+    partial[LANE] = own;
+    SYNC();
+    for (uint lane = 0; first < count && lane < LANE; lane++) start += partial[lane];
     for (uint group = first; group < last; group++) {
         const uint size = sizes[group];
         sizes[group] = start;
@@ -43,52 +95,62 @@ INLINE void start_groups(WORK uint *sizes, uint count, WORK uint *partial) {
     }
 }
 
-/* A counting sort of the chunk's rows, less those of the group `skipped`. */
-INLINE void sort_chunk(const task *t, sorted_chunk chunk, uint row, uint rows, uint skipped) {
+INLINE void order_rows(const task *t, sorted_chunk chunk, uint rows, uint skipped) {
+    FOR_LANES(i, rows) if (chunk.keys[i] != skipped) atomic_inc(&chunk.ends[chunk.keys[i]]);
+    SYNC();
+    start_groups(chunk.ends, t->job.lines, (WORK uint *)chunk.order);
+    SYNC();
+    FOR_LANES(i, rows)
+    if (chunk.keys[i] != skipped) chunk.order[atomic_inc(&chunk.ends[chunk.keys[i]])] = i;
+}
+
+#endif
+
+/* A counting sort of the chunk's rows, which may leave out those of the group `skipped`. */
+STAGE void sort_chunk(const task *restrict t, sorted_chunk chunk, uint row, uint rows,
+                      uint skipped) {
     FOR_LANES(group, t->job.lines) chunk.ends[group] = 0;
     SYNC();
     FOR_LANES(run, divide_up(rows, KEY_ROWS)) {
         key_run keys;
         make_keys(t, 0, t->job.size, row + run * KEY_ROWS, &keys);
-        UNROLL for (uint i = 0; i < KEY_ROWS; i++) chunk.keys[run * KEY_ROWS + i] = keys.rows[i];
+        UNROLL for (uint v = 0; v < KEY_VECTORS; v++) {
+            ((WORK short_key_vector *)chunk.keys)[run * KEY_VECTORS + v] =
+                convert_short_keys(keys.vectors[v]);
+        }
     }
     SYNC();
-#if LANES == 1
-    /* Whether a row is skipped is too hard to predict, so list the others with no branch. */
-    WORK ushort *listed = chunk.order + SCAN_ROWS;
-    uint count = 0;
-    for (uint i = 0; i < rows; i++) {
-        listed[count] = i;
-        count += chunk.keys[i] != skipped;
-    }
-#define FOR_SORTED_ROWS(i) for (uint j = 0, i = listed[0]; j < count; i = listed[++j])
-#else
-#define FOR_SORTED_ROWS(i) FOR_LANES(i, rows) if (chunk.keys[i] != skipped)
-#endif
-    FOR_SORTED_ROWS(i) post_increment(&chunk.ends[chunk.keys[i]]);
-    SYNC();
-    start_groups(chunk.ends, t->job.lines, (WORK uint *)chunk.order);
-    SYNC();
-    FOR_SORTED_ROWS(i) chunk.order[post_increment(&chunk.ends[chunk.keys[i]])] = i;
+    order_rows(t, chunk, rows, skipped);
     SYNC();
 }
 
-/* Adds 16 one-hot rows, of which only the first `count` are there. */
-INLINE void add_rows(stripe *counters, __global const stripe *rows, WORK const ushort *order,
-                     uint count) {
+/* Adds `bits` to the counters' levels [first, last), and returns the carry. */
+INLINE stripe ripple(stripe *counters, stripe bits, const uint first, const uint last) {
+    UNROLL for (uint level = 0; level < COUNTER_BITS; level++) {
+        if (level < first || level >= last) continue;
+        const stripe carry = counters[level] & bits;
+        counters[level] ^= bits;
+        bits = carry;
+    }
+    return bits;
+}
+
+/* Adds 16 one-hot rows, of which only the first `count` are there, to the low levels. Returns the
+ * carry out of those. */
+INLINE stripe add_rows(stripe *counters, __global const stripe *rows, WORK const row_name *order,
+                       uint count) {
     stripe bits[16];
-    UNROLL for (uint i = 0; i < 16; i++) bits[i] = i < count ? rows[order[i] * STRIPE_LANES] : 0;
+    UNROLL for (uint i = 0; i < 16; i++) {
+        PREFETCH(row_at(rows, order[AHEAD + i]));
+        bits[i] = i < count ? *row_at(rows, order[i]) : 0;
+    }
     UNROLL for (uint level = 0; level < 4; level++) {
         UNROLL for (uint i = 0; i < 8; i++) {
             if (i < 8u >> level)
                 CARRY_SAVE(stripe, bits[i], counters[level], bits[2 * i], bits[2 * i + 1]);
         }
     }
-    UNROLL for (uint level = 4; level < COUNTER_BITS; level++) {
-        const stripe carry = counters[level] & bits[0];
-        counters[level] ^= bits[0];
-        bits[0] = carry;
-    }
+    return ripple(counters, bits[0], 4, LOW_BITS);
 }
 
 /* Adds the counts of the 16 planes from `plane` on, or of this lane's one, if the job has them. */
@@ -110,21 +172,27 @@ INLINE void add_counts(const task *t, uint line, uint plane, stripe counts, uint
 }
 
 /* Counts `count` rows of one group in the stripe that starts at `plane`. */
-INLINE void scan_rows(const task *t, __global const stripe *rows, WORK const ushort *order,
+INLINE void scan_rows(const task *t, __global const stripe *rows, WORK const row_name *order,
                       uint count, uint line, uint plane, uint shift) {
     stripe counters[COUNTER_BITS];
     UNROLL for (uint level = 0; level < COUNTER_BITS; level++) counters[level] = 0;
-    for (; count >= 16; count -= 16, order += 16) add_rows(counters, rows, order, 16);
-    if (count) add_rows(counters, rows, order, count);
+    while (count > 0) { /* in 2^LOW_BITS rows a counter's low levels carry at most once */
+        uint run = min(count, 1u << LOW_BITS);
+        stripe carry = 0;
+        count -= run;
+        for (; run >= 16; run -= 16, order += 16) carry |= add_rows(counters, rows, order, 16);
+        if (run) carry |= add_rows(counters, rows, order, run);
+        ripple(counters, carry, LOW_BITS, COUNTER_BITS);
+    }
     transpose_bits(counters, COUNTER_BITS);
-    UNROLL for (uint bit = 0; bit < 16; bit++) {
-        add_counts(t, line, plane + 16 * bit, counters[bit] & 0xffff, shift);
-        add_counts(t, line, plane + 16 * (bit + 16), counters[bit] >> 16, shift);
+    UNROLL_ON_GPU for (uint bit = 0; bit < 32; bit++) {
+        add_counts(t, line, plane + 16 * bit, counters[bit % 16] >> bit / 16 * 16 & 0xffff, shift);
     }
 }
 
 /* Each team of STRIPE_LANES takes an equal share of the sorted rows, whatever their groups. */
-INLINE void scan_chunk(const task *t, sorted_chunk chunk, uint row, uint shift) {
+STAGE void scan_chunk(const task *restrict t, sorted_chunk chunk, uint row, uint skipped,
+                      uint shift) {
     const tbn_job job = t->job;
     const uint member = LANE % STRIPE_LANES, sorted = chunk.ends[job.lines - 1];
     const uint share = divide_up(sorted, LANES / STRIPE_LANES * 16) * 16;
@@ -134,9 +202,11 @@ INLINE void scan_chunk(const task *t, sorted_chunk chunk, uint row, uint shift) 
         __global const stripe *rows = (__global const stripe *)t->bits + member +
                                       (s * t->launch.row_stride + row) * STRIPE_LANES;
         for (uint next = begin; next < end;) {
-            const uint line = chunk.keys[chunk.order[next]], stop = min(chunk.ends[line], end);
-            scan_rows(t, rows, chunk.order + next, stop - next, line,
-                      s * TBN_STRIPE_PLANES + member, shift);
+            const uint line = chunk.keys[chunk.order[next] / NAME_STEP],
+                       stop = min(chunk.ends[line], end);
+            if (line != skipped)
+                scan_rows(t, rows, chunk.order + next, stop - next, line,
+                          s * TBN_STRIPE_PLANES + member, shift);
             next = stop;
         }
     }
@@ -148,20 +218,20 @@ INLINE void scan_chunk(const task *t, sorted_chunk chunk, uint row, uint shift) 
 
 INLINE void count_by_scan(const task *t) {
     WORK ushort *work = (WORK ushort *)t->work;
-    const sorted_chunk chunk = {work, work + SCAN_ROWS,
-                                (WORK uint *)(work + (LANES == 1 ? 3 : 2) * SCAN_ROWS)};
+    WORK row_name *order = (WORK row_name *)(work + SCAN_ROWS);
+    const sorted_chunk chunk = {work, order, (WORK uint *)(order + SCAN_ROWS)};
     const uint skipped = omitted_line(t);
     for (uint s = 0; s < t->launch.segment_count; s++) {
         const tbn_segment segment = task_segment(t, s);
         for (uint row = segment.begin; row < segment.end; row += SCAN_ROWS) {
             sort_chunk(t, chunk, row, min(segment.end - row, (uint)SCAN_ROWS), skipped);
-            scan_chunk(t, chunk, row, segment.shift);
+            scan_chunk(t, chunk, row, skipped, segment.shift);
             SYNC();
         }
     }
 }
 
-INLINE void recover_scan(const task *t) {
+STAGE void recover_scan(const task *restrict t) {
     const tbn_job job = t->job;
     const uint skipped = omitted_line(t), width = job.stride / CELL_VECTOR;
     __global const cell *margin = margin_line(t, skipped, 0);

@@ -63,13 +63,17 @@ INLINE tbn_segment task_segment(const task *t, uint index) {
 #define KEY_ROWS 64u
 typedef uint16 key_vector;
 typedef uchar16 narrow_vector;
+typedef ushort16 short_key_vector;
 #define convert_keys convert_uint16
+#define convert_short_keys convert_ushort16
 #else
 #define KEY_VECTORS 1
 #define KEY_ROWS 4u
 typedef uint4 key_vector;
 typedef uchar4 narrow_vector;
+typedef ushort4 short_key_vector;
 #define convert_keys convert_uint4
+#define convert_short_keys convert_ushort4
 #endif
 
 typedef union key_run {

@@ -10,6 +10,7 @@ typedef struct cell_list {
     double *weights;
     size_t count, state_capacity, weight_capacity;
     uint32_t size;
+    uint64_t total; /* of the cells, to check the device by */
 } cell_list;
 
 typedef struct reader {
@@ -43,6 +44,7 @@ static tbn_status add_cell(const tbn_view *view, cell_list *list, uint64_t cell,
                            uint32_t **states) {
     TBN_TRY(reserve_cells(view->context, list, list->count + 1));
     list->weights[list->count] = (double)cell / (view->fractional ? (double)TBN_WEIGHT_ONE : 1);
+    list->total += cell;
     *states = list->states + list->count++ * list->size;
     return TBN_OK;
 }
@@ -61,18 +63,18 @@ static void split_key(const tbn_view *view, const tbn_job_output *output, uint32
 static tbn_status list_table(const tbn_view *view, const tbn_job_output *output, cell_list *list) {
     const tbn_job *job = output->job;
     const uint32_t *word_ends = output->plan + job->columns + job->size;
-    const uint32_t *keys =
-        (const uint32_t *)((const char *)output->cells + job->lines * tbn_cell_size(view));
-    if (job->part == 0) list->count = 0;
+    if (job->part == 0) list->total = list->count = 0;
     list->size = job->size;
     for (uint32_t line = 0; line < job->lines; line++) {
+        const size_t start = (size_t)line * job->stride;
+        const uint32_t *key =
+            (const uint32_t *)output->cells + (start + 1) * (1 + view->fractional);
         uint32_t *states;
-        if (cell_at(view, output, line) == 0) continue;
-        TBN_TRY(add_cell(view, list, cell_at(view, output, line), &states));
+        if (cell_at(view, output, start) == 0) continue;
+        TBN_TRY(add_cell(view, list, cell_at(view, output, start), &states));
         if (job->key_words == 0) split_key(view, output, line, 0, job->size, states);
         for (size_t w = 0; w < job->key_words; w++)
-            split_key(view, output, keys[w * job->lines + line] - 1, w ? word_ends[w - 1] : 0,
-                      word_ends[w], states);
+            split_key(view, output, key[w] - 1, w ? word_ends[w - 1] : 0, word_ends[w], states);
     }
     return TBN_OK;
 }
@@ -81,7 +83,7 @@ static tbn_status list_table(const tbn_view *view, const tbn_job_output *output,
 static tbn_status list_term(const tbn_view *view, const tbn_job_output *output, tbn_term term,
                             uint32_t omitted, cell_list *list) {
     const tbn_job *job = output->job;
-    list->count = 0;
+    list->total = list->count = 0;
     list->size = job->size + 1;
     for (uint32_t line = 0; line < job->lines; line++) {
         const size_t start = (size_t)line * job->stride;
@@ -115,6 +117,8 @@ static int compare_cells(const void *a, const void *b, void *data) {
 
 static tbn_status hand_over(reader *r, const cell_list *list, size_t index) {
     cell_list *sorted = &r->sorted;
+    if (list->total != tbn_weight_as_cell(r->view, r->view->total))
+        return tbn_wrong_counts(r->view);
     r->unsorted = list;
     r->set = r->sets[index];
     sorted->size = list->size;
@@ -147,7 +151,7 @@ static tbn_status read_job(void *data, const tbn_job_output *output) {
     reader *r = data;
     const tbn_job *job = output->job;
     const tbn_term *terms = (const tbn_term *)(output->plan + job->terms);
-    const bool is_matrix = job->stride > 1;
+    const bool is_matrix = job->stride > 1 && job->key_words == 0;
     cell_list *list = job->key_words ? &r->hashed : &r->dense;
     if (!is_matrix) TBN_TRY(list_table(r->view, output, list));
     for (size_t i = 0; job->part + 1 == job->parts && i < job->term_count; i++) {

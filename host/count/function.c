@@ -89,9 +89,11 @@ static uint32_t worthwhile_size(const tbn_view *view, const tbn_function_entry *
 static tbn_status extend_memo(tbn_view *view, tbn_function_entry *entry, tbn_memo_update *update) {
     tbn_memo *pool = &view->residence->memo;
     tbn_function *function = &entry->function;
-    if (entry->memo_generation != pool->generation) function->memo_size = 0;
+    if (entry->memo_generation != pool->generation) function->memo = function->memo_size = 0;
     const uint32_t size = worthwhile_size(view, entry);
-    if (size < 3 * function->memo_size || size > POOL_VALUES - pool->used) return TBN_OK;
+    const bool completes = size > function->memo_size && size > tbn_view_weight(view);
+    if ((size < 3 * function->memo_size && !completes) || size > POOL_VALUES - pool->used)
+        return TBN_OK;
     TBN_TRY(TBN_RESERVE(view->context, update->values, update->capacity, update->count + size));
     uint64_t *values = update->values + update->count;
     values[0] = 0;
@@ -114,8 +116,12 @@ tbn_status tbn_memo_prepare(tbn_view *view, const uint32_t *numbers, size_t coun
     if (pool->used > POOL_VALUES - LARGEST_MEMO) tbn_memo_forget(pool);
     const uint32_t start = pool->used;
     update->count = 0;
-    for (size_t i = 0; i < count; i++)
-        TBN_TRY(extend_memo(view, &view->functions.entries[numbers[i]], update));
+    for (size_t i = 0; i < count; i++) {
+        tbn_function_entry *entry = &view->functions.entries[numbers[i]];
+        TBN_TRY(extend_memo(view, entry, update));
+        /* One that found no room shares the 0 with which the pool starts. */
+        entry->function.memo_size = TBN_MAX(entry->function.memo_size, 1);
+    }
     if (update->count == 0) return TBN_OK;
     return tbn_buffer_write(view->driver, &pool->values, start * sizeof(uint64_t), update->values,
                             update->count * sizeof(uint64_t));

@@ -11,7 +11,7 @@ static double margin_cells(const tbn_view *view, uint32_t levels) {
     double lines = TBN_MARGIN_LEVELS;
     for (uint32_t depth = 0; depth < levels; depth++)
         lines += tbn_subset_count(view->plane_count, depth);
-    return lines * (view->plane_count + 1);
+    return lines * (view->plane_count + 1) + TBN_LINE_ALIGNMENT;
 }
 
 /* A level is worth counting if planes would beat a histogram on a typical set that it serves. */

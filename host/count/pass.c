@@ -218,7 +218,7 @@ tbn_status tbn_flight_launch(tbn_view *view, tbn_flight *flight, tbn_scratch *sc
                           .weighted = view->weights != NULL,
                           .scale = (uint32_t)view->functions.scale},
              view->device->groups};
-    const size_t result_bytes = pass->result_count * sizeof *flight->results;
+    const size_t result_bytes = TBN_MAX(pass->result_count, 1) * sizeof *flight->results;
     TBN_TRY(
         TBN_RESERVE(view->context, flight->results, flight->result_capacity, pass->result_count));
     TBN_TRY(tbn_buffer_reserve(view->driver, &flight->device_results, result_bytes));

@@ -4,16 +4,12 @@
 
 #include "count/function.h"
 
-/* The sum of a function over a table, at the view's scale. */
-typedef struct tbn_sum {
-    int64_t value;
-    uint32_t occupied; /* cells that are not empty */
-} tbn_sum;
-
-/* What the host remembers of a job. */
+/* What the host needs to deliver a job's results, without going back to the plan. */
 typedef struct tbn_job_record {
     uint32_t offset; /* of the job in the plan */
-    tbn_sum *sums;   /* each of its terms goes to sums[tag] */
+    uint32_t results, term_count;
+    bool is_first, is_last; /* of the parts of its table */
+    tbn_sum *sums;          /* each of its terms goes to sums[tag] */
 } tbn_job_record;
 
 typedef struct tbn_pass {
@@ -33,7 +29,7 @@ typedef struct tbn_pass {
 typedef struct tbn_flight {
     tbn_pass pass;
     tbn_buffer plan, device_results;
-    tbn_result *results;
+    tbn_sum *results;
     size_t result_capacity;
     uint8_t *cells; /* read back only when asked for */
     size_t cell_capacity;

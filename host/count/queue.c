@@ -6,7 +6,7 @@
 #include "count/view.h"
 
 /* A CPU's passes stay in its cache. A GPU's are as large as fills it. */
-enum { RESULTS_PER_GROUP = 4096, MOST_RESULTS = 1 << 19 };
+enum { RESULTS_PER_GROUP = 8192, MOST_RESULTS = 1 << 19 };
 
 tbn_status tbn_wrong_counts(const tbn_view *view) {
     return TBN_FAIL(view->context, TBN_ERROR_DEVICE,
@@ -15,30 +15,25 @@ tbn_status tbn_wrong_counts(const tbn_view *view) {
 }
 
 static tbn_status deliver_job(tbn_view *view, const tbn_flight *flight, size_t index) {
-    tbn_queue *queue = &view->residence->queue;
+    const tbn_cell_reader reader = view->residence->queue.reader;
     const tbn_pass *pass = &flight->pass;
-    const tbn_job *job = tbn_pass_job(pass, index);
-    const tbn_result *results = flight->results + job->results + 1;
-    const uint32_t *tags = pass->tags + job->results + 1;
-    /* Other methods' passes may come between the parts of a hash table, but no other such table. */
-    uint64_t counted = results[-1].sum;
-    if (job->parts > 1) counted = queue->counted = counted + (job->part ? queue->counted : 0);
-    if (job->part + 1 == job->parts && counted != tbn_weight_as_cell(view, view->total))
-        return tbn_wrong_counts(view);
-    if (queue->reader.read && job->term_count) {
-        const tbn_job_output output = {job, pass->plan, tags,
-                                       flight->cells + job->place * tbn_cell_size(view)};
-        return queue->reader.read(queue->reader.data, &output);
+    const tbn_job_record job = pass->jobs[index];
+    const uint32_t *tags = pass->tags + job.results;
+    if (reader.read && job.term_count) {
+        const tbn_job *full = tbn_pass_job(pass, index);
+        const tbn_job_output output = {full, pass->plan, tags,
+                                       flight->cells + full->place * tbn_cell_size(view)};
+        return reader.read(reader.data, &output);
     }
-    tbn_sum *sums = pass->jobs[index].sums;
-    uint32_t faults = 0;
-    for (size_t i = 0; i < job->term_count; i++) {
-        const tbn_sum before = job->part ? sums[tags[i]] : (tbn_sum){0};
-        sums[tags[i]] = (tbn_sum){(int64_t)((uint64_t)before.value + results[i].sum),
-                                  before.occupied + results[i].occupied};
-        faults |= results[i].faults;
+    const uint32_t check = tbn_check_of(tbn_weight_as_cell(view, view->total));
+    const tbn_sum *results = flight->results + job.results;
+    uint32_t differs = 0;
+    for (size_t i = 0; i < job.term_count; i++) {
+        tbn_sum *sum = &job.sums[tags[i]];
+        *sum = job.is_first ? results[i] : tbn_sum_add(*sum, results[i]);
+        differs |= sum->check ^ check;
     }
-    return faults ? tbn_wrong_counts(view) : TBN_OK;
+    return differs && job.is_last ? tbn_wrong_counts(view) : TBN_OK;
 }
 
 tbn_status tbn_queue_wait(tbn_view *view, uint64_t count) {
@@ -85,7 +80,7 @@ size_t tbn_queue_pass_size(const tbn_view *view) {
 static bool is_full(const tbn_view *view, const tbn_pass *pass, size_t cells, bool placed) {
     const size_t groups = view->device->groups;
     if ((placed || pass->placed) && pass->cells + cells > tbn_pass_cell_limit(view)) return true;
-    return pass->result_count >= tbn_queue_pass_size(view) ||
+    return pass->result_count + pass->job_count >= tbn_queue_pass_size(view) ||
            (pass->cost >= TBN_LAUNCH_TIME && !view->layouts.streamed &&
             (!pass->placed || pass->job_count >= groups));
 }
@@ -102,7 +97,7 @@ tbn_status tbn_queue_add(tbn_view *view, tbn_kernel kernel, const tbn_job *job, 
 
     const uint32_t columns = TBN_WORDS_OF(tbn_job), planes = columns + job->size + job->key_words;
     const uint32_t terms = planes + (job->plane_list ? job->plane_count : 0);
-    const size_t results = pass->result_count + 1 + job->term_count;
+    const size_t results = pass->result_count + job->term_count;
     uint32_t offset;
     TBN_TRY(TBN_RESERVE(view->context, pass->jobs, pass->job_capacity, pass->job_count + 1));
     TBN_TRY(TBN_RESERVE(view->context, pass->tags, pass->tag_capacity, results));
@@ -110,14 +105,16 @@ tbn_status tbn_queue_add(tbn_view *view, tbn_kernel kernel, const tbn_job *job, 
                             &offset));
     uint32_t *words = pass->plan + offset;
     *space = (tbn_job_space){(tbn_job *)words, words + columns, words + planes,
-                             (tbn_term *)(words + terms), pass->tags + pass->result_count + 1};
+                             (tbn_term *)(words + terms), pass->tags + pass->result_count};
     *space->job = *job;
     space->job->columns = offset + columns;
     space->job->plane_list = job->plane_list ? offset + planes : 0;
     space->job->terms = offset + terms;
     space->job->results = (uint32_t)pass->result_count;
     space->job->place = (uint32_t)pass->cells;
-    pass->jobs[pass->job_count++] = (tbn_job_record){offset, sums};
+    pass->jobs[pass->job_count++] =
+        (tbn_job_record){offset,         space->job->results,         job->term_count,
+                         job->part == 0, job->part + 1 == job->parts, sums};
     pass->result_count = results;
     pass->cells += cells;
     pass->largest_cells = TBN_MAX(pass->largest_cells, cells);

@@ -25,7 +25,6 @@ typedef struct tbn_queue {
     tbn_scratch scratch;
     uint64_t launched, delivered; /* passes */
     double planned;               /* nanoseconds, for all jobs so far */
-    uint64_t counted;             /* the weight in the parts of a hash table so far */
     tbn_cell_reader reader;       /* if it is set, it gets cells and nobody gets sums */
     bool busy;
     tbn_phase outer_phase;

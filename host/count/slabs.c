@@ -5,7 +5,6 @@
 #include "count/view.h"
 
 enum {
-    MOST_STATES_IN_PLANES = 32,
     PLANES_WORTH_SCANNING = 256, /* from here on, one-hot rows are built with the view */
     SPARE_BYTES = 64 << 20,      /* a layout may always take this much */
     MOST_SLAB_ROWS = 1 << 30,    /* so that the kernels' 32-bit row numbers have room to spare */
@@ -24,7 +23,7 @@ static tbn_status describe_columns(tbn_view *view) {
     for (size_t c = 0; c < view->column_count; c++) {
         tbn_column_facts *facts = &view->facts[c];
         const tbn_view_column origin = view->origins[c];
-        facts->has_planes = facts->states <= MOST_STATES_IN_PLANES;
+        facts->has_planes = facts->states <= TBN_MAX_PLANE_STATES;
         facts->first_plane = view->plane_count;
         view->plane_count += tbn_plane_count(facts);
         view->columns[c] = (tbn_column_layout){

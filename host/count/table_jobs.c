@@ -39,10 +39,6 @@ static uint32_t pack_keys(const tbn_view *view, tbn_set set, uint32_t *ends) {
     return words + 1;
 }
 
-static size_t hash_cells(const tbn_view *view, const tbn_job *job, size_t slots) {
-    return slots + slots * job->key_words * sizeof(uint32_t) / tbn_cell_size(view);
-}
-
 /* A table is at most two thirds full. One that would be too large is counted in parts, which are at
  * most half full on average, so that chance does not fill one. */
 static tbn_status size_hash_table(const tbn_view *view, const tbn_lone_table *table, tbn_job *job) {
@@ -52,9 +48,10 @@ static tbn_status size_hash_table(const tbn_view *view, const tbn_lone_table *ta
         return TBN_FAIL(view->context, TBN_ERROR_LIMIT,
                         "a table of %u columns is past the limit of about 2^8000 cells",
                         table->set.size);
+    job->stride += (uint32_t)tbn_divide_up(job->key_words * sizeof(uint32_t), tbn_cell_size(view));
     job->lines = TBN_LINE_ALIGNMENT;
     while (job->lines < 1.5 * keys &&
-           hash_cells(view, job, 2 * (size_t)job->lines) <= tbn_job_cell_limit(view))
+           2 * (size_t)job->lines * job->stride <= tbn_job_cell_limit(view))
         job->lines *= 2;
     if (job->lines < 1.5 * keys) job->parts = (uint32_t)ceil(2 * keys / job->lines);
     return TBN_OK;
@@ -89,8 +86,7 @@ tbn_status tbn_table_add(tbn_view *view, const tbn_lone_table *table, tbn_kernel
         TBN_TRY(size_hash_table(view, table, &job));
     else
         job.lines = (uint32_t)table->cells;
-    const size_t cells =
-        kernel == TBN_HASH ? hash_cells(view, &job, job.lines) : 2 * (size_t)job.lines;
+    const size_t cells = (size_t)job.lines * (kernel == TBN_HASH ? job.stride : 2);
     for (job.part = 0; job.part < job.parts; job.part++) {
         tbn_job_space space;
         TBN_TRY(tbn_queue_add(view, kernel, &job, cells, cost, table->sums, &space));

@@ -25,7 +25,8 @@ typedef struct lattice {
     uint64_t *stamps;      /* for each arity, the stamp under which its recipes were found */
     uint64_t stamp;
     tbn_digest base_form; /* what the stamp stands for */
-    tbn_value *values;
+    const uint32_t **set_recipes;
+    tbn_value *wholes, *values;
     uint32_t *occupied;
 
     tbn_run_callback callback;
@@ -132,7 +133,7 @@ static tbn_status find_recipes(lattice *l, uint32_t i, uint32_t *recipes) {
 static inline tbn_status enter_set(lattice *l, const tbn_run *run, uint32_t i,
                                    const uint32_t **recipes) {
     const uint32_t arity = l->scorer->columns[run->first + i].arity;
-    uint32_t *found = l->recipes + (size_t)arity * l->size;
+    uint32_t *found = l->recipes + (size_t)(l->parent_occupied ? i : arity) * l->size;
     *recipes = found;
     l->set[l->size - 1] = run->first + i;
     if (l->stamps[arity] == l->stamp && !l->parent_occupied) return TBN_OK;
@@ -168,28 +169,45 @@ static tbn_status choose_for_sets(void *data, const tbn_run *run, uint32_t *func
     return TBN_OK;
 }
 
-static tbn_status score_sets(void *data, const tbn_run *run, const tbn_sum *sums) {
-    lattice *l = data;
-    const tbn_scorer *scorer = l->scorer;
-    const uint32_t width = sum_width(l), size = l->size;
-    tbn_value *values = l->values;
+/* Finds the recipes and the first sum's value for each set of a run. */
+static tbn_status value_sets(lattice *l, const tbn_run *run, const tbn_sum *sums) {
+    const size_t width = sum_width(l);
     enter_run(l, run);
     for (uint32_t i = 0; i < run->count; i++, sums += width) {
-        const uint32_t *recipes;
-        TBN_TRY(enter_set(l, run, i, &recipes));
-        tbn_value whole = tbn_term_value(scorer, &scorer->recipes[recipes[0]].whole, sums[0]);
-        l->occupied[i] = sums[0].occupied;
-        for (uint32_t member = 0; member < size; member++) {
-            const tbn_recipe *recipe = &scorer->recipes[recipes[member]];
-            const uint32_t child = l->set[member];
-            if (width > 1)
-                whole = tbn_term_value(scorer, &recipe->whole,
-                                       sums[first_with_same_sum(l, recipes, member)]);
-            const tbn_value parents =
-                l->parent_terms[parent_rank(l, member, i) * l->kinds + kind_of(l, child)];
-            *values++ = tbn_family_value(scorer, recipe, child, whole - parents);
-        }
+        TBN_TRY(enter_set(l, run, i, &l->set_recipes[i]));
+        l->wholes[i] =
+            tbn_term_value(l->scorer, &l->scorer->recipes[*l->set_recipes[i]].whole, *sums);
+        l->occupied[i] = sums->occupied;
     }
+    return TBN_OK;
+}
+
+/* The families whose child is the same member of each set. `is_last` is a constant. */
+static inline void score_member(const lattice *restrict l, const tbn_run *run, const tbn_sum *sums,
+                                uint32_t member, bool is_last, tbn_value *restrict values) {
+    const tbn_scorer *scorer = l->scorer;
+    const tbn_value *parents = l->parent_terms + (size_t)l->first_ranks[member] * l->kinds;
+    for (size_t i = 0, count = run->count; i < count; i++) {
+        const uint32_t *recipes = l->set_recipes[i];
+        const tbn_recipe *recipe = &scorer->recipes[recipes[member]];
+        const uint32_t child = is_last ? run->first + (uint32_t)i : l->set[member];
+        const tbn_value whole =
+            l->parent_occupied
+                ? tbn_term_value(scorer, &recipe->whole,
+                                 sums[i * l->size + first_with_same_sum(l, recipes, member)])
+                : l->wholes[i];
+        values[i * l->size + member] =
+            tbn_family_value(scorer, recipe, child,
+                             whole - parents[(is_last ? 0 : i * l->kinds) + kind_of(l, child)]);
+    }
+}
+
+static tbn_status score_sets(void *data, const tbn_run *run, const tbn_sum *sums) {
+    lattice *l = data;
+    TBN_TRY(value_sets(l, run, sums));
+    for (uint32_t member = 0; member + 1 < l->size; member++)
+        score_member(l, run, sums, member, false, l->values);
+    score_member(l, run, sums, l->size - 1, true, l->values);
     return l->callback(
         l->data, &(tbn_scored_run){run->base, run->first, run->count, l->values, l->occupied});
 }
@@ -205,7 +223,9 @@ static tbn_status allocate(lattice *l) {
     TBN_TRY(TBN_ALLOCATE(context, l->set, l->size));
     TBN_TRY(TBN_ALLOCATE(context, l->parents, l->size));
     TBN_TRY(TBN_ALLOCATE(context, l->first_ranks, l->size));
-    TBN_TRY(TBN_ALLOCATE(context, l->recipes, (size_t)arities * l->size));
+    TBN_TRY(TBN_ALLOCATE(context, l->recipes, (size_t)columns * l->size));
+    TBN_TRY(TBN_ALLOCATE(context, l->set_recipes, columns));
+    TBN_TRY(TBN_ALLOCATE(context, l->wholes, columns));
     TBN_TRY(TBN_ALLOCATE(context, l->stamps, arities));
     TBN_TRY(TBN_ALLOCATE(context, l->values, (size_t)columns * l->size));
     TBN_TRY(TBN_ALLOCATE(context, l->occupied, columns));
@@ -237,7 +257,8 @@ tbn_status tbn_lattice_score(tbn_scorer *scorer, uint32_t size, tbn_run_callback
     if (status == TBN_OK) status = sweep_all(&l);
     void *const arrays[] = {l.ranks.steps, l.kind_columns, l.parent_terms, l.parent_occupied,
                             l.set,         l.parents,      l.first_ranks,  l.recipes,
-                            l.stamps,      l.values,       l.occupied};
+                            l.stamps,      l.values,       l.occupied,     l.set_recipes,
+                            l.wholes};
     for (size_t i = 0; i < TBN_COUNT_OF(arrays); i++) free(arrays[i]);
     return status;
 }

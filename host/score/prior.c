@@ -18,7 +18,7 @@ static tbn_value rising(const tbn_scorer *scorer, double prior, double count) {
     const tbn_function function = tbn_rising_function(prior, scale);
     const tbn_ingredient ingredient = {0, (int64_t)tbn_value_from_nats(tbn_log(prior))};
     const uint64_t sum = tbn_function_at(&function, NULL, tbn_real_from_double(count), scale);
-    return tbn_term_value(scorer, &ingredient, (tbn_sum){(int64_t)sum, 1});
+    return tbn_term_value(scorer, &ingredient, (tbn_sum){.value = (int64_t)sum, .occupied = 1});
 }
 
 static tbn_status ask_caller(const prior_batch *b, const tbn_family *family, const uint32_t *states,

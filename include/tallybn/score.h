@@ -82,7 +82,7 @@ TBN_API uint64_t tbn_scorer_family_count(const tbn_scorer *scorer);
 /* A sum of scores that does not depend on the order of its terms. Start it as {0}. */
 typedef struct tbn_total {
     uint64_t fixed[2];
-    double overflow; /* terms past 2^60 nats, which only absurd penalties reach */
+    double overflow; /* terms past 2^50 nats, which only absurd penalties reach */
 } tbn_total;
 
 TBN_API void tbn_total_add(tbn_total *total, const double *scores, size_t count);
