@@ -106,7 +106,7 @@ double tbn_listing_work(const tbn_problem *problem, uint32_t depth) {
     for (uint32_t size = 1; size <= depth + 1 && work < 1e30; size++) {
         cells *= problem->mean_states;
         planes *= problem->mean_states - 1;
-        const double counting = problem->rows * TBN_MIN(planes / 300, 0.1 * size);
+        const double counting = problem->rows * TBN_MIN(TBN_MAX(planes, cells / 8) / 300, 0.1 * size);
         const double group = counting + 2 * TBN_MIN(cells, problem->rows);
         work += families_at(problem, size - 1) * (60 + group / size);
     }
