@@ -1,0 +1,66 @@
+"""The default search against bnlearn, the true graph and our other searches"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from harness import Bench, Fault, Row, Run, TooSlow, verdict
+from parts.jobs import LARGE, MIDDLING, SMALL, rescore
+from peers import available, run_peer
+from workloads import column_names, table_path
+
+WIDE = ("bbc", "link-50k", "munin-20k")  # which bnlearn does not finish
+
+
+def by_bnlearn(bench: Bench, name: str, search: str) -> Run | None:
+    if name in WIDE or not available(bench, "bnlearn", slow=name not in SMALL):
+        return None
+    try:
+        return run_peer(bench, "bnlearn", "learn", table_path(bench, name), search)
+    except TooSlow:
+        return None
+
+
+def true_score(bench: Bench, name: str) -> float | None:
+    """A sampled table is named after its network and its rows, and lacks its constant columns."""
+    if "-" not in name:
+        return None
+    network = bench.shared / f"data/networks/{name.split('-')[0]}.bif.gz"
+    command = [bench.build / "tallybn", "convert", network, "-", "--format=arcs"]
+    lines = bench.execute([str(word) for word in command]).answer["output"].splitlines()[1:]
+    table = table_path(bench, name)
+    numbers = {column: i for i, column in enumerate(column_names(table))}
+    parents: list[list[int]] = [[] for _ in numbers]
+    for parent, child in (line.split(",") for line in lines):
+        if parent in numbers and child in numbers:
+            parents[numbers[child]].append(numbers[parent])
+    return rescore(bench, table, parents)
+
+
+def measure(bench: Bench, name: str) -> Row:
+    learn = partial(bench.tallybn, "learn", table_path(bench, name))
+    ours = learn() if name in WIDE else bench.in_turn(learn)[0]
+    score = ours.answer["score"]
+    climb, tabu = (by_bnlearn(bench, name, search) for search in ("hc", "tabu"))
+    row: Row = {"bnlearn hc, s": climb.seconds if climb else None, "tallybn, s": ours.seconds}
+    if name in WIDE:
+        row |= verdict("60 s", ours.seconds <= 60)
+    elif name in SMALL:
+        row |= verdict("none", None)
+    else:
+        row |= verdict("5x", climb.seconds >= 5 * ours.seconds if climb else None)
+    row["BIC"] = round(score)
+    rivals = {
+        "bnlearn tabu": tabu.answer["score"] if tabu else None,
+        "true": true_score(bench, name),
+    }
+    for title, rival in rivals.items():
+        if rival is not None and score < rival - 0.01:
+            raise Fault(f"{score} is below the {title} graph's {rival}")
+        row[f"above {title}"] = None if rival is None else round(score - rival)
+    for search in ("hc", "tabu", "anneal"):
+        row[search] = round(score - learn("--search", search).answer["score"])
+    return row
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    return bench.each({name: name for name in (*SMALL, *MIDDLING, *LARGE, *WIDE)}, measure)
