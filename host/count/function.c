@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "count/view.h"
 
-enum { FINEST_SCALE = 46, POOL_VALUES = 2 << 20, LARGEST_MEMO = POOL_VALUES / 8 };
+enum { FINEST_SCALE = 46, MOST_POOL_VALUES = 2 << 20, LARGEST_MEMOS_A_POOL = 8 };
 
 /* No function exceeds 32 for each unit of weight, or for each row if that is more. */
 void tbn_functions_init(tbn_functions *functions, uint64_t total, size_t row_count) {
@@ -76,6 +76,15 @@ tbn_status tbn_function_rising(tbn_view *view, double prior, uint32_t *number) {
     return find(view, TBN_FUNCTION_RISING, NULL, prior, number);
 }
 
+/* The pool takes at most a small share of the device. */
+static uint32_t pool_size(const tbn_view *view) {
+    return (uint32_t)TBN_MIN(view->device->memory / 128 / sizeof(uint64_t), MOST_POOL_VALUES);
+}
+
+static uint32_t largest_memo(const tbn_view *view) {
+    return pool_size(view) / LARGEST_MEMOS_A_POOL;
+}
+
 /* A memo of m values costs the host m evaluations. A table of weight N has at most N / m cells past
  * it, which the device evaluates, so m = sqrt(tables N) balances the two. A GPU evaluates so much
  * faster than the host that far less is worth it. */
@@ -83,7 +92,7 @@ static uint32_t worthwhile_size(const tbn_view *view, const tbn_function_entry *
     const double weight = tbn_view_weight(view);
     const double balance = sqrt(entry->tables * weight) / (view->driver->is_cpu ? 2 : 16);
     return (uint32_t)TBN_MIN(TBN_MIN(balance, entry->cells / 4) + 1,
-                             TBN_MIN(weight + 1, LARGEST_MEMO));
+                             TBN_MIN(weight + 1, largest_memo(view)));
 }
 
 static tbn_status extend_memo(tbn_view *view, tbn_function_entry *entry, tbn_memo_update *update) {
@@ -92,7 +101,7 @@ static tbn_status extend_memo(tbn_view *view, tbn_function_entry *entry, tbn_mem
     if (entry->memo_generation != pool->generation) function->memo = function->memo_size = 0;
     const uint32_t size = worthwhile_size(view, entry);
     const bool completes = size > function->memo_size && size > tbn_view_weight(view);
-    if ((size < 3 * function->memo_size && !completes) || size > POOL_VALUES - pool->used)
+    if ((size < 3 * function->memo_size && !completes) || size > pool_size(view) - pool->used)
         return TBN_OK;
     TBN_TRY(TBN_RESERVE(view->context, update->values, update->capacity, update->count + size));
     uint64_t *values = update->values + update->count;
@@ -112,8 +121,8 @@ tbn_status tbn_memo_prepare(tbn_view *view, const uint32_t *numbers, size_t coun
                             tbn_memo_update *update) {
     if (view->fractional) return TBN_OK;
     tbn_memo *pool = &view->residence->memo;
-    TBN_TRY(tbn_buffer_reserve(view->driver, &pool->values, POOL_VALUES * sizeof(uint64_t)));
-    if (pool->used > POOL_VALUES - LARGEST_MEMO) tbn_memo_forget(pool);
+    TBN_TRY(tbn_buffer_reserve(view->driver, &pool->values, pool_size(view) * sizeof(uint64_t)));
+    if (pool->used > pool_size(view) - largest_memo(view)) tbn_memo_forget(pool);
     const uint32_t start = pool->used;
     update->count = 0;
     for (size_t i = 0; i < count; i++) {

@@ -1,4 +1,3 @@
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -58,37 +57,32 @@ static bool is_right(const tbn_view *view, uint32_t function, uint32_t run, tbn_
     return (uint64_t)sum.value == value && sum.occupied == occupied;
 }
 
-static tbn_status test_view(tbn_view *view, double *seconds) {
+static tbn_status test_view(tbn_view *view) {
     static const uint32_t parents[] = {0, 1};
     const tbn_family family = {2, 2, parents};
     uint32_t functions[2];
     tbn_sum sums[2];
     TBN_TRY(tbn_function_rising(view, 1.0 / 3, &functions[0]));
     TBN_TRY(tbn_function_entropy(view, NULL, 0, &functions[1]));
-    for (int round = 0; round < 2; round++) { /* the first may include compiling */
-        const double start = tbn_now();
-        TBN_TRY(tbn_batch_run(view, &(tbn_batch){&family, 1, functions, sums, {0}}));
-        *seconds = fmin(*seconds, tbn_now() - start);
-        if (!is_right(view, functions[0], 1, sums[0]) ||
-            !is_right(view, functions[1], CHILD_STATES, sums[1]))
-            return TBN_FAIL(view->context, TBN_ERROR_DEVICE, "counting method %d gave a wrong sum",
-                            view->method);
-    }
+    TBN_TRY(tbn_batch_run(view, &(tbn_batch){&family, 1, functions, sums, {0}}));
+    if (!is_right(view, functions[0], 1, sums[0]) ||
+        !is_right(view, functions[1], CHILD_STATES, sums[1]))
+        return TBN_FAIL(view->context, TBN_ERROR_DEVICE, "counting method %d gave a wrong sum",
+                        view->method);
     return TBN_OK;
 }
 
-tbn_status tbn_self_test(tbn_device *device, bool fractional, double *seconds) {
+tbn_status tbn_self_test(tbn_device *device, bool fractional) {
     tbn_context *context = device->driver.context;
     tbn_table *table;
     TBN_TRY(make_table(context, fractional, &table));
     tbn_view_options options;
     tbn_view_options_init(&options);
     tbn_status status = TBN_OK;
-    *seconds = INFINITY;
     while (status == TBN_OK && options.method++ < TBN_METHOD_HASH) {
         tbn_view *view;
         status = tbn_view_create_now(device, table, &options, &view);
-        if (status == TBN_OK) status = test_view(view, seconds);
+        if (status == TBN_OK) status = test_view(view);
         tbn_view_destroy(view);
     }
     tbn_table_destroy(table);

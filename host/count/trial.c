@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "count/planner.h"
@@ -12,8 +13,7 @@
 enum { COLUMNS = 64, STATES = 9, CPU_ROWS = 1 << 15, GPU_ROWS = 1 << 19, FEW_ROWS = 512 };
 enum { REPEATS = 5, MOST_JOBS = 1 << 14 };
 
-#define ENOUGH_TIME 2e6    /* nanoseconds for one measurement */
-#define EMULATOR_TIME 0.02 /* seconds for a job of the self-test; such a device is not timed */
+#define ENOUGH_TIME 2e6 /* nanoseconds for one measurement */
 
 /* A guess, for the planner to work with until the rates are measured. */
 static const tbn_rates first_guess = {{1e-3, 0.5, 0.2, 1}, 0.4, 3e4};
@@ -120,12 +120,11 @@ done:
 /* The user's memory limit is lifted meanwhile: the rates are the device's, and are kept. */
 tbn_status tbn_trial_run(tbn_device *device, bool fractional, tbn_rates *rates) {
     const uint64_t memory_limit = device->options.memory_limit;
-    double seconds;
+    const bool is_simulator = strcmp(device->driver.info.platform, "Oclgrind") == 0; /* too slow */
     device->options.memory_limit = 0;
     *rates = first_guess;
-    tbn_status status = tbn_self_test(device, fractional, &seconds);
-    if (status == TBN_OK && seconds < EMULATOR_TIME)
-        status = measure_all(device, fractional, rates);
+    tbn_status status = tbn_self_test(device, fractional);
+    if (status == TBN_OK && !is_simulator) status = measure_all(device, fractional, rates);
     device->options.memory_limit = memory_limit;
     return status;
 }

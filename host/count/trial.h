@@ -7,7 +7,7 @@
 /* `rates` are those of the device's kernels, which are built and in use meanwhile. */
 TBN_MUST_CHECK tbn_status tbn_trial_run(tbn_device *device, bool fractional, tbn_rates *rates);
 
-/* Counts a table whose cells are known, by every method. `seconds` is the least that one took. */
-TBN_MUST_CHECK tbn_status tbn_self_test(tbn_device *device, bool fractional, double *seconds);
+/* Counts a table whose cells are known, by every method. */
+TBN_MUST_CHECK tbn_status tbn_self_test(tbn_device *device, bool fractional);
 
 #endif
