@@ -4,6 +4,7 @@
  * All paths of a case try one score, and each tries two more, which between them cover most others.
  *
  *     TALLYBN_TEST_SCORES   how many scores each path tries, in place of 3
+ *     TALLYBN_TEST_RANDOM   how many random cases to run, in place of 4
  *     TALLYBN_TEST_SHAPE    cpu or gpu: that shape alone
  *     TALLYBN_TEST_BITS     a file to add a hash of each case's scores to, for comparing devices */
 #include <math.h>
@@ -28,7 +29,7 @@ static tbn_status uneven_prior(void *data, const tbn_family *family, const uint3
     return TBN_OK;
 }
 
-enum { NAMED_SCORES = 13, SCORES = NAMED_SCORES + 7, SCORES_A_PATH = 3 };
+enum { NAMED_SCORES = 13, SCORES = NAMED_SCORES + 7, SCORES_A_PATH = 3, RANDOM_CASES = 4 };
 
 /* Every score with its defaults, and then some with other options. */
 static tbn_score_options score_variant(size_t index, plain_table *shown) {
@@ -47,6 +48,7 @@ static tbn_score_options score_variant(size_t index, plain_table *shown) {
 }
 
 typedef struct run {
+    size_t number; /* of the case */
     trial trial;
     plain_table shown;   /* what the view stands for */
     oracle_cells *cells; /* of each family */
@@ -158,7 +160,7 @@ static tbn_status receive_block(void *data, const tbn_score_block *block) {
 
 static void check_score(run *r, tbn_view *view, const conformance_case *spec, size_t turn,
                         bool cached) {
-    const size_t variant = ((size_t)(spec - CONFORMANCE_CASES) + 7 * turn) % SCORES;
+    const size_t variant = (r->number + 7 * turn) % SCORES;
     r->options = score_variant(variant, &r->shown);
     if (!cached) r->options.cache_bytes = 0;
     r->known_now = r->known + variant * r->trial.family_count;
@@ -220,9 +222,8 @@ static void record_bits(const run *r, const char *name) {
     ck_assert_int_eq(fclose(file), 0);
 }
 
-START_TEST(all_paths_agree_with_the_oracle) {
-    const conformance_case *spec = &CONFORMANCE_CASES[_i];
-    run r = {.trial = trial_create(spec), .random = tbn_random_start(1, 0)};
+static void check_case(const conformance_case *spec, size_t number) {
+    run r = {.number = number, .trial = trial_create(spec), .random = tbn_random_start(1, 0)};
     const size_t count = r.trial.family_count;
     r.shown = oracle_view(&r.trial.table, &r.trial.options);
     r.cells = must_allocate(count, sizeof *r.cells);
@@ -247,6 +248,16 @@ START_TEST(all_paths_agree_with_the_oracle) {
     plain_table_destroy(&r.shown);
     trial_destroy(&r.trial);
 }
+
+START_TEST(listed_case) {
+    check_case(&CONFORMANCE_CASES[_i], (size_t)_i);
+}
+END_TEST
+
+START_TEST(drawn_case) {
+    const conformance_case spec = random_case((uint64_t)_i);
+    check_case(&spec, (size_t)_i);
+}
 END_TEST
 
 START_TEST(no_score_is_left_out) {
@@ -260,9 +271,14 @@ Suite *test_suite(void) {
     for (int i = 0; i < (int)CONFORMANCE_CASE_COUNT; i++) {
         TCase *one = tcase_create(CONFORMANCE_CASES[i].name);
         tcase_set_tags(one, CONFORMANCE_CASES[i].tags);
-        tcase_add_loop_test(one, all_paths_agree_with_the_oracle, i, i + 1);
+        tcase_add_loop_test(one, listed_case, i, i + 1);
         suite_add_tcase(suite, one);
     }
+    const char *asked = getenv("TALLYBN_TEST_RANDOM");
+    TCase *drawn = tcase_create("random");
+    tcase_set_tags(drawn, "long-loops");
+    tcase_add_loop_test(drawn, drawn_case, 0, asked ? (int)strtol(asked, NULL, 10) : RANDOM_CASES);
+    suite_add_tcase(suite, drawn);
     TCase *list = tcase_create("scores");
     tcase_add_test(list, no_score_is_left_out);
     suite_add_tcase(suite, list);

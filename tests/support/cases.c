@@ -21,9 +21,9 @@ const conformance_case CONFORMANCE_CASES[] = {
     {"unseen states", 200, 5, {2, 3, 1}, {2, 6, 4, 3}, .unseen = true},
     {"32 and 33 states", 2000, 5, {32, 33, 2, 16, 17}, .lists = {2, 4, 3, 3}},
     {"256 and 257 states", 1500, 4, {256, 257, 3, 255}, .lists = {1, 4, 3, 2}},
-    {"70000 states", 60, 3, {70000, 2, 300}, .lists = {1, 2, 2, 0}},
-    {"more cells than rows", 300, 8, {7, 12, 20}, .lists = {1, 12, 6, 2}},
-    {"steps from thousands of groups", 5000, 5, {12, 11, 13}, .lists = {0, 0, 0, 4}},
+    {"70000 states", 60, 3, {70000, 2, 300}, {1, 2, 2, 0}, .tags = "long-loops"},
+    {"more cells than rows", 300, 8, {7, 12, 20}, {1, 12, 6, 2}, .tags = "long-loops"},
+    {"thousands of groups", 5000, 5, {12, 11, 13}, {0, 0, 0, 4}, .tags = "long-loops"},
     {"past 2^64 configurations", 150, 36, {20, 31}, .lists = {0, 6, 35, 0}},
     {"70 binary parents", 200, 71, {2}, .lists = {0, 4, 70, 0}},
     {"steps over 600 states", 600, 140, {2, 7, 3, 4, 6}, .lists = {0, 0, 0, 4}},
@@ -40,9 +40,9 @@ const conformance_case CONFORMANCE_CASES[] = {
     {"derived view", 900, 3, {2, 3, 4}, {2, 4, 4, 2}, .weights = WEIGHTS_WHOLE, .mask = true,
      .lags = true, .derived = true},
     {"a small table", 150, 3, {2, 3, 4}, {2, 0, 0, 0}, .tags = "quick"},
-    {"a little of everything", 180, 2, {2, 9}, {1, 2, 3, 2}, .weights = WEIGHTS_FRACTIONAL,
+    {"a little of everything", 180, 2, {2, 5}, {1, 2, 3, 0}, .weights = WEIGHTS_HALVES,
      .unseen = true, .gaps = true, .mask = true, .lags = true, .derived = true, .tags = "quick"},
-    {"a few wide tables", 70, 12, {3, 300, 300}, {0, 3, 11, 0}, .tags = "quick"},
+    {"a few wide tables", 70, 6, {3, 300, 300, 300, 300}, {0, 2, 5, 0}, .tags = "quick"},
     {"streamed", 20001, 24, {2, 3, 4, 5, 40}, {0, 6, 6, 2}, .memory_limit = 256 << 10},
     {"streamed every family", 70001, 5, {2, 3, 2}, {2, 0, 0, 0}, .memory_limit = 256 << 10},
     {"streamed hash table", 30000, 5, {30, 200}, {0, 2, 4, 0}, .memory_limit = 256 << 10},
@@ -56,10 +56,37 @@ const size_t CONFORMANCE_CASE_COUNT = TBN_COUNT_OF(CONFORMANCE_CASES);
 
 enum { MAX_FAMILIES = 8192, MAX_COLUMNS = 256 };
 
+conformance_case random_case(uint64_t seed) {
+    static const uint32_t states[] = {1, 2, 2, 2, 3, 3, 4, 5, 8, 9, 17, 31, 40, 300};
+    static const case_weights weights[] = {WEIGHTS_WHOLE, WEIGHTS_HALVES, WEIGHTS_FRACTIONAL};
+    tbn_random random = tbn_random_start(seed, 0);
+    conformance_case spec = {.name = "random"};
+    spec.rows = 200 + tbn_random_below(&random, 1U << tbn_random_below(&random, 16));
+    spec.columns = 4 + tbn_random_below(&random, 1U << tbn_random_below(&random, 6));
+    const uint32_t variety = 2 + tbn_random_below(&random, TBN_COUNT_OF(states) - 1);
+    for (size_t i = 0; i + 1 < TBN_COUNT_OF(spec.state_counts); i++) {
+        spec.state_counts[i] = states[tbn_random_below(&random, variety)];
+    }
+    spec.lists.every_up_to = tbn_random_below(&random, spec.columns < 8    ? 4
+                                                       : spec.columns < 12 ? 3
+                                                                           : 2);
+    spec.lists.unrelated = tbn_random_below(&random, 10);
+    spec.lists.widest = tbn_random_below(&random, spec.columns);
+    spec.lists.steps = tbn_random_below(&random, 4);
+    if (tbn_random_below(&random, 2)) spec.weights = weights[tbn_random_below(&random, 3)];
+    bool *const features[] = {&spec.unseen, &spec.gaps, &spec.mask, &spec.lags, &spec.derived};
+    for (size_t i = 0; i < TBN_COUNT_OF(features); i++) {
+        *features[i] = tbn_random_below(&random, 4) == 0;
+    }
+    if (tbn_random_below(&random, 6) == 0) spec.memory_limit = 256 << 10;
+    return spec;
+}
+
 static double draw_weight(tbn_random *random, case_weights kind, size_t rows) {
     const uint32_t huge = (uint32_t)(UINT32_MAX / rows);
     switch (kind) {
     case WEIGHTS_WHOLE: return tbn_random_below(random, 6);
+    case WEIGHTS_HALVES: return 0.5 * tbn_random_below(random, 4);
     case WEIGHTS_HUGE: return huge - tbn_random_below(random, huge / 8);
     case WEIGHTS_HUGE_FRACTIONAL: return huge * (1 - tbn_random_unit(random) / 8);
     default: break;

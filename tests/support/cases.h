@@ -9,6 +9,7 @@ typedef enum case_weights {
     WEIGHTS_NONE,
     WEIGHTS_WHOLE,      /* 0 to 5 */
     WEIGHTS_HUGE,       /* whole, with a total near 2^32 */
+    WEIGHTS_HALVES,     /* 0 to 1.5 */
     WEIGHTS_FRACTIONAL, /* below 3, some of them tiny */
     WEIGHTS_HUGE_FRACTIONAL
 } case_weights;
@@ -31,11 +32,16 @@ typedef struct conformance_case {
     bool lags;    /* the view shows the columns in reverse, and then some again with lags */
     bool derived; /* the view is derived from another, and brings the weights itself */
     uint64_t memory_limit;
-    const char *tags; /* "quick" if it is small enough for a simulator */
+    /* "quick": small enough for Oclgrind. "long-loops": some method gives a work-item more than the
+     * 65,535 turns after which Mesa's llvmpipe ends its loops. */
+    const char *tags;
 } conformance_case;
 
 extern const conformance_case CONFORMANCE_CASES[];
 extern const size_t CONFORMANCE_CASE_COUNT;
+
+/* A case whose size and features follow from `seed`. */
+conformance_case random_case(uint64_t seed);
 
 typedef struct family_range {
     size_t first, count;
