@@ -54,11 +54,15 @@ tbn_status tbn_column_match_states(tbn_context *context, const tbn_table_column 
     return added ? TBN_OK : TBN_NO_MEMORY(context);
 }
 
+TBN_VECTORISED static void extend_narrow(const uint8_t *codes, size_t count, uint32_t radix,
+                                         uint32_t *restrict keys) {
+    for (size_t i = 0; i < count; i++) keys[i] = keys[i] * radix + codes[i];
+}
+
 void tbn_column_extend_keys(const tbn_table_column *column, size_t start, size_t count,
                             uint32_t radix, uint32_t *restrict keys) {
     if (column->state_count <= TBN_NARROW_STATES) {
-        const uint8_t *codes = (const uint8_t *)column->codes + start;
-        for (size_t i = 0; i < count; i++) keys[i] = keys[i] * radix + codes[i];
+        extend_narrow((const uint8_t *)column->codes + start, count, radix, keys);
     } else {
         const uint32_t *codes = (const uint32_t *)column->codes + start;
         for (size_t i = 0; i < count; i++) keys[i] = keys[i] * radix + codes[i];

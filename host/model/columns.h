@@ -4,6 +4,13 @@
 
 #include "table/table.h"
 
+/* Builds a static function of integer loops for each width of vectors, to be chosen at start-up. */
+#ifdef __x86_64__
+#define TBN_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define TBN_VECTORISED
+#endif
+
 /* Gives a column, which has a name, copies of the labels and cut points of `source`. */
 TBN_MUST_CHECK tbn_status tbn_column_copy_states(tbn_context *context, tbn_table_column *column,
                                                  const tbn_table_column *source);

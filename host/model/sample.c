@@ -13,11 +13,11 @@
 enum { BLOCK_ROWS = 2048, ROUND_CELLS = 1 << 26 };
 
 /* A draw is uniform below this, and the state is the number of thresholds that it reaches. */
-#define DRAW_END 0x1p63
+#define DRAW_END 0x1p31
 
 typedef struct node_sampler {
     uint64_t key;
-    uint64_t *thresholds; /* state_count - 1 for each row of the node's table */
+    uint32_t *thresholds; /* state_count - 1 for each row of the node's table */
 } node_sampler;
 
 typedef struct sampler {
@@ -30,13 +30,16 @@ typedef struct sampler {
     size_t task_count, start, end; /* the rows of this round */
 } sampler;
 
-/* SplitMix64 (Steele, Lea and Flood, 2014) at position `row`, under a key that Philox gives to each
- * node. Philox for every cell would take longer than all the rest. */
-static inline uint64_t draw(uint64_t key, uint64_t row) {
-    uint64_t bits = key + row * 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return (bits ^ bits >> 31) >> 1;
+/* The top bits of SplitMix64 (Steele, Lea and Flood, 2014) at each row's position, under a key that
+ * Philox gives to each node. Philox for every cell would take longer than all the rest. */
+TBN_VECTORISED static void draw_values(uint64_t key, uint64_t first_row, size_t count,
+                                       uint32_t *values) {
+    const uint64_t step = 0x9e3779b97f4a7c15;
+    uint64_t position = key + first_row * step;
+    for (size_t i = 0; i < count; i++, position += step) {
+        const uint64_t bits = (position ^ position >> 30) * 0xbf58476d1ce4e5b9;
+        values[i] = (uint32_t)((bits ^ bits >> 27) * 0x94d049bb133111eb >> 33);
+    }
 }
 
 /* Dividing by the total puts states of probability 0 at the end of a row out of reach. */
@@ -51,7 +54,7 @@ static tbn_status make_thresholds(tbn_context *context, const tbn_conditional *t
         for (uint32_t state = 0; state <= count; state++) total += probabilities[state];
         for (uint32_t state = 0; state < count; state++) {
             sum += probabilities[state];
-            node->thresholds[row * count + state] = (uint64_t)(sum / total * DRAW_END);
+            node->thresholds[row * count + state] = (uint32_t)(sum / total * DRAW_END + 0.5);
         }
     }
     return TBN_OK;
@@ -81,11 +84,12 @@ static void find_rows(const sampler *job, uint32_t node, size_t start, size_t co
 
 /* Replaces each row number by a drawn state, with a bisection that has no branch to mispredict. It
  * is inlined for small constant widths, which unrolls it. */
-static inline __attribute__((always_inline)) void
-draw_states(node_sampler node, uint32_t width, uint64_t first_row, size_t count, uint32_t *rows) {
+static inline __attribute__((always_inline)) void draw_states(node_sampler node, uint32_t width,
+                                                              const uint32_t *values, size_t count,
+                                                              uint32_t *restrict rows) {
     for (size_t i = 0; i < count; i++) {
-        const uint64_t *thresholds = node.thresholds + (size_t)rows[i] * width;
-        const uint64_t value = draw(node.key, first_row + i);
+        const uint32_t *thresholds = node.thresholds + (size_t)rows[i] * width;
+        const uint32_t value = values[i];
         uint32_t state = 0;
         uint32_t left = width;
         for (; left > 3; left -= left / 2)
@@ -96,18 +100,19 @@ draw_states(node_sampler node, uint32_t width, uint64_t first_row, size_t count,
     }
 }
 
-static void sample_block(const sampler *job, size_t start, size_t count, uint32_t *states) {
-    uint32_t rows[BLOCK_ROWS];
+TBN_VECTORISED static void sample_block(const sampler *job, size_t start, size_t count,
+                                        uint32_t *states) {
+    uint32_t rows[BLOCK_ROWS], values[BLOCK_ROWS];
     for (uint32_t place = 0; place < job->model->graph->node_count; place++) {
         const uint32_t node = job->model->graph->order[place];
         const tbn_table_column *column = &job->table->columns[node];
-        const uint64_t first = job->first_row + start;
+        draw_values(job->nodes[node].key, job->first_row + start, count, values);
         find_rows(job, node, start, count, states, rows);
         switch (column->state_count) {
-        case 2: draw_states(job->nodes[node], 1, first, count, rows); break;
-        case 3: draw_states(job->nodes[node], 2, first, count, rows); break;
-        case 4: draw_states(job->nodes[node], 3, first, count, rows); break;
-        default: draw_states(job->nodes[node], column->state_count - 1, first, count, rows);
+        case 2: draw_states(job->nodes[node], 1, values, count, rows); break;
+        case 3: draw_states(job->nodes[node], 2, values, count, rows); break;
+        case 4: draw_states(job->nodes[node], 3, values, count, rows); break;
+        default: draw_states(job->nodes[node], column->state_count - 1, values, count, rows);
         }
         if (column->state_count > TBN_NARROW_STATES) {
             memcpy((uint32_t *)column->codes + start, rows, count * sizeof *rows);
