@@ -57,9 +57,12 @@ static tbn_status add_rule(tbn_cli *cli, tbn_cli_knowledge *known, tbn_arc_rule 
                            const char *number) {
     if (!rule.from || !rule.to) return tbn_cli_no_memory(cli);
     if (rule.probability == OWN_PROBABILITY) {
-        char *end;
-        rule.probability = strtod(number, &end);
-        if (end == number || *end)
+        char *end, *digits = borrow_name(known, number, strlen(number));
+        if (!digits) return tbn_cli_no_memory(cli);
+        char *comma = strchr(digits, ','); /* a probability has no thousands, so it is decimal */
+        if (comma) *comma = '.';
+        rule.probability = strtod(digits, &end);
+        if (end == digits || *end)
             return tbn_cli_usage(cli, "the probability of '%s' -> '%s' is '%s', not a number",
                                  rule.from, rule.to, number);
     }
@@ -88,7 +91,7 @@ static tbn_status add_typed_rule(tbn_cli *cli, tbn_cli_knowledge *known, const c
 static tbn_status add_table_rules(tbn_cli *cli, tbn_cli_knowledge *known, const char *path,
                                   const tbn_table *table, double probability) {
     for (size_t row = 0; row < tbn_table_row_count(table); row++) {
-        const char *cells[3] = {0};
+        const char *cells[3] = {"", "", ""};
         for (uint32_t i = 0; i < tbn_table_column_count(table); i++) {
             const int32_t state = tbn_table_cell(table, row, i);
             if (state < 0)

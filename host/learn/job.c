@@ -6,6 +6,8 @@
 
 enum { MAX_NODES = 20000 };
 
+#define MAX_APART_CELLS 0x1p33
+
 /* Numbers the nodes by name, and sets up what is numbered so. */
 static tbn_status adopt_nodes(tbn_job *job, const tbn_job_nodes *nodes,
                               const tbn_knowledge *knowledge) {
@@ -70,6 +72,19 @@ static tbn_view_options view_options(const tbn_job *job, tbn_job_rows rows) {
     return options;
 }
 
+/* Each node that was set by experiment is scored on a layout of the table of its own. */
+static tbn_status check_targets(const tbn_job *job) {
+    uint32_t targets = 0;
+    for (uint32_t node = 0; node < job->node_count; node++)
+        targets += tbn_interventions_touch(&job->interventions, node);
+    const double cells = (double)job->table->row_count * job->node_count;
+    if (targets * cells <= MAX_APART_CELLS) return TBN_OK;
+    return TBN_FAIL(job->context, TBN_ERROR_LIMIT,
+                    "the interventions set %u variables, and each needs a copy of the table's %.0f "
+                    "cells; the limit is 2^33 cells in all",
+                    targets, cells);
+}
+
 static tbn_status set_up(tbn_job *job, tbn_device *device, const tbn_job_nodes *nodes,
                          const tbn_knowledge *knowledge) {
     tbn_context *context = job->context;
@@ -80,6 +95,7 @@ static tbn_status set_up(tbn_job *job, tbn_device *device, const tbn_job_nodes *
     if (knowledge->interventions)
         TBN_TRY(tbn_interventions_init(context, &job->table->columns[column],
                                        job->constraints.required, job->inner, &job->interventions));
+    TBN_TRY(check_targets(job));
     const tbn_view_options options = view_options(job, job->rows);
     return tbn_view_create(device, job->table, &options, &job->view);
 }

@@ -57,7 +57,8 @@ static void fill_block(const exact_search *solver, uint32_t node, uint32_t high,
     uint32_t first[1 << BLOCK_BITS]; /* the first option that fits, which is the best */
     const uint32_t count = solver->lists[node].count;
     const masked_set *options = solver->options[node];
-    for (uint32_t low = 0; low < size; low++) first[low] = count;
+    first[0] = count;
+    for (uint32_t low = 1; low < size; low++) first[low] = count;
     for (uint32_t i = 0; i < count && first[0] == count; i++) {
         const uint32_t low = options[i].parents & ~high;
         if (low < size) first[low] = TBN_MIN(first[low], i);

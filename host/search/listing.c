@@ -106,7 +106,8 @@ double tbn_listing_work(const tbn_problem *problem, uint32_t depth) {
     for (uint32_t size = 1; size <= depth + 1 && work < 1e30; size++) {
         cells *= problem->mean_states;
         planes *= problem->mean_states - 1;
-        const double counting = problem->rows * TBN_MIN(TBN_MAX(planes, cells / 8) / 300, 0.1 * size);
+        const double counting =
+            problem->rows * TBN_MIN(TBN_MAX(planes, cells / 8) / 300, 0.1 * size);
         const double group = counting + 2 * TBN_MIN(cells, problem->rows);
         work += families_at(problem, size - 1) * (60 + group / size);
     }
@@ -241,7 +242,7 @@ static tbn_status list_depth(listing *state) {
     const tbn_problem *problem = state->problem;
     const uint32_t size = state->depth + 1;
     const size_t groups = (size_t)tbn_subset_count(problem->node_count, size);
-    uint32_t group[MAX_GROUP];
+    uint32_t group[MAX_GROUP] = {0};
     const set_verdict *subgroups[MAX_GROUP] = {0};
     if (state->depth < state->last_depth)
         TBN_TRY(TBN_ALLOCATE(problem->context, state->level, groups * size));

@@ -34,8 +34,9 @@ def test_the_demo_finds_the_links_of_the_network_behind_its_table(tallybn, commu
     assert set(map(frozenset, tallybn.json("learn", commute)["arcs"])) == links
 
 
-def test_the_command_line_page_shows_real_output(tallybn, root):
-    page = (root / "docs/command-line.md").read_text()
+@pytest.mark.parametrize("name", ["command-line", "search"])
+def test_a_page_shows_real_output(tallybn, root, name):
+    page = (root / f"docs/{name}.md").read_text()
     examples = re.findall(r"```console\n\$ (.*?)\n(.*?)```", page, re.DOTALL)
     assert examples
     env = os.environ | {"PATH": f"{tallybn.path.parent}:{os.environ['PATH']}"}

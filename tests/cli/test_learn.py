@@ -151,7 +151,7 @@ def test_a_tier_takes_names_with_commas(tallybn):
 
 @pytest.mark.parametrize("prior", ["C->B=0.9", "prior.csv"])
 def test_a_probable_arc_is_preferred_and_reported_apart(tallybn, chain, write, prior):
-    write("prior.csv", "from,to,probability\nC,B,0.9\n")
+    write("prior.csv", "from;to;probability\nC;B;0,9\n")
     result = tallybn.json("learn", chain, "--arc-prior", prior)
     assert arcs_of(result) == {("C", "B"), ("B", "A")}
     assert result["prior"] == pytest.approx(2.1972245773)
@@ -216,6 +216,13 @@ def test_interventions_show_the_direction(tallybn, labels):
 def test_a_node_that_is_always_set_has_no_parents(tallybn):
     result = tallybn.json("learn", "-", "--interventions", "set", input=experiment("BBB"))
     assert result["arcs"] == [["B", "A"]]
+
+
+def test_interventions_past_the_limit_of_memory_are_refused(tallybn):
+    names = [f"v{i}" for i in range(2100)]
+    rows = ([f"{'ab'[i % 2]}," * len(names) + name] for i, name in enumerate(names))
+    text = csv_text([*names, "set"], rows)
+    assert "2^33" in tallybn.fails("learn", "-", "--interventions", "set", input=text)
 
 
 def test_an_unknown_intervention_is_named(tallybn):

@@ -18,12 +18,13 @@ static void check_list(const puzzle *subject, const tbn_parent_sets *sets, uint3
     bool listed[1 << PUZZLE_MAX_NODES] = {0};
     const double *worth = subject->worth[node];
     double score, before = INFINITY;
-    for (size_t i = 0; i < tbn_parent_sets_count(sets, node); i++, before = score) {
+    for (size_t i = 0; i < tbn_parent_sets_count(sets, node); i++) {
         const tbn_family family = tbn_parent_sets_get(sets, node, i, &score);
         const uint32_t mask = parent_mask(family.parents, family.parent_count);
         ck_assert(family.child == node && !listed[mask] && score <= before);
         ck_assert(oracle_accepts(score, worth[mask]));
         listed[mask] = true;
+        before = score;
     }
     for (uint32_t mask = 0; mask < 1U << subject->nodes; mask++)
         ck_assert_msg(listed[mask] ==
