@@ -157,7 +157,7 @@ TBN_INLINE u64 tbn_function_at(TBN_GLOBAL const tbn_function *function, TBN_GLOB
         return tbn_fixed_log_gamma(n, scale) - function->origin;
     }
     u64 value = tbn_fixed_entropy(n, scale);
-    if (function->kind == TBN_FUNCTION_CURVED) {
+    if (function->kind == TBN_FUNCTION_CURVED && nodes) {
         const i64 below = tbn_curve_at(nodes, n.whole);
         value += (u64)below;
         if (n.fraction)

@@ -1,11 +1,10 @@
 /* Counting by hashing, for tables with more cells than rows: only occupied cells exist.
  *
- * The job's lines are the slots of an open-addressed table, a power of two. A slot is a cell and
- * then the words of its key. A key word is 1 plus the states of as many columns as fit, so 0 marks
- * a word that nobody has claimed. The plan lists, after the base, the column at which each word
- * ends.
+ * The job's lines are the slots of an open-addressed table. A slot is a cell and then the words of
+ * its key. A key word is 1 plus the states of as many columns as fit, so 0 marks a word that nobody
+ * has claimed. The plan lists, after the base, the column at which each word ends.
  *
- * A row claims a slot's words one by one and moves to the next slot at the first that differs.
+ * A row claims a slot's words one by one, and at the first that differs it tries another slot.
  * Words are written once, so rows with equal keys all end in the same slot, and keys of any length
  * need only 32-bit atomics. */
 #ifndef TBN_KERNELS_HASH_CL
@@ -13,7 +12,9 @@
 
 #include "task.cl"
 
-enum { HASH_BLOCK_ROWS = 4096 };
+/* A third of the slots stay free, so a row never needs nearly this many tries. If one did, the host
+ * would see it missing from the total. */
+enum { MOST_TRIES = 1024, HASH_BLOCK_ROWS = LANES == 1 ? 1152 : 2048 };
 
 /* The keys of a block of rows, in working memory: word w of row i is keys[w * rows + i]. */
 typedef struct key_block {
@@ -21,14 +22,12 @@ typedef struct key_block {
     uint rows;
 } key_block;
 
-INLINE key_vector mix_bits(key_vector bits) {
-    bits *= 0x9e3779b1u;
-    bits = (bits ^ bits >> 15) * 0x85ebca6bu;
-    return bits ^ bits >> 16;
-}
+/* For one hash or a vector of them. Each try mixes the hash again. */
+#define MIX(bits)                                                                                  \
+    ((bits) *= 0x9e3779b1u, (bits) ^= (bits) >> 15, (bits) *= 0x85ebca6bu, (bits) += 1)
 
-INLINE bool has_short_keys(const task *t) {
-    return LANES == 1 && t->job.key_words == 1 && t->job.parts == 1 && !t->launch.weighted;
+INLINE uint pick(uint hash, uint count) {
+    return (ulong)hash * count >> 32;
 }
 
 STAGE void make_block(const task *restrict t, key_block block, uint row, uint count) {
@@ -42,107 +41,111 @@ STAGE void make_block(const task *restrict t, key_block block, uint row, uint co
             WORK key_vector *stored = (WORK key_vector *)(block.keys + w * block.rows);
             UNROLL for (uint v = 0; v < KEY_VECTORS; v++) {
                 stored[run * KEY_VECTORS + v] = keys.vectors[v] + 1;
-                if (!has_short_keys(t)) hashes[v] = mix_bits(hashes[v] + keys.vectors[v]);
+                hashes[v] += keys.vectors[v];
+                MIX(hashes[v]);
             }
         }
-        UNROLL for (uint v = 0; v < KEY_VECTORS;
-                    v++)((WORK key_vector *)block.hashes)[run * KEY_VECTORS + v] = hashes[v];
+        WORK key_vector *stored = (WORK key_vector *)block.hashes;
+        UNROLL for (uint v = 0; v < KEY_VECTORS; v++) stored[run * KEY_VECTORS + v] = hashes[v];
     }
 }
 
-/* The hash's low bits choose the slot, and its high bits the part. */
-INLINE bool in_part(const task *t, uint hash) {
-    return (ulong)hash * t->job.parts >> 32 == t->job.part;
-}
-
-/* Whether `slot` is, or has now become, that of the key of the block's row `i`. */
-INLINE bool claim_slot(const task *t, key_block block, uint i, __global cell *slot) {
-    __global uint *words = (__global uint *)(slot + 1);
-    bool same = true;
-    for (uint w = 0; w < t->job.key_words; w++, words++) {
-        const uint key = block.keys[w * block.rows + i];
-#if LANES == 1
-        const uint held = *words | (key & -(uint)(same & (*words == 0)));
-        *words = held;
-        same &= held == key;
-#else
-        const uint held = atomic_cmpxchg(words, 0, key);
-        if (held != 0 && held != key) return false;
-#endif
-    }
-    return same;
-}
-
-/* Triangular numbers visit every slot of a power of two, and do not form long runs. */
-INLINE uint probe_distance(uint round) {
-    return (ulong)round * (round + 1) / 2;
-}
-
-/* A full table would drop rows, which the host sees in the total. */
 #if LANES == 1
 
-/* A pass of its own: a store whose address waited for a slot would hold up the next slot's load. */
-INLINE position drop_zeros(WORK uint *list, position count) {
-    position kept = 0;
-    UNROLL_BY(4) for (position i = 0; i < count; i++) {
-        const uint item = list[i];
-        list[kept] = item;
-        kept += item != 0;
+/* The rows of a block that have no slot yet, with their hashes and the slots that they try next. */
+typedef struct waiting_rows {
+    WORK uint *rows, *hashes, *places;
+} waiting_rows;
+
+enum { HASH_ROW_WORDS = 3, SLOTS_AHEAD = 24 };
+
+/* Whether the slot is, or has now become, that of the key. Masks, since a choice compiles to a
+ * branch. No other core has this table, so two words can be claimed at once. */
+INLINE bool claim_slot(__global uint *slot, WORK const uint *key, position key_step, uint words) {
+    if (words == 2) {
+        typedef ulong loose_pair __attribute__((aligned(sizeof(uint))));
+        const ulong own = upsample(key[key_step], key[0]), before = *(__global loose_pair *)slot;
+        return (*(__global loose_pair *)slot = before | (own & -(ulong)(before == 0))) == own;
     }
-    return kept;
+    uint differs = 0;
+    for (uint w = 0; w < words; w++, key += key_step) {
+        const uint own = *key, before = slot[w];
+        differs |= (slot[w] = before | (own & -(uint)((differs | before) == 0))) ^ own;
+    }
+    return differs == 0;
 }
 
-/* Collisions are too hard to predict, so every row tries one slot in each round, with no branch. */
+/* Collisions are too hard to predict, so every waiting row tries one slot, with no branch. Returns
+ * how many still wait. The last two arguments are constants in the commonest cases. */
+INLINE position try_slots(const task *t, key_block block, waiting_rows waiting, position count,
+                          __global const cell *weights, uint words) {
+    __global cell *cells = t->cells;
+    position left = 0;
+    UNROLL_BY(2) for (position j = 0; j < count; j++) {
+        const uint i = waiting.rows[j], hash = waiting.hashes[j];
+        __global cell *slot = cells + waiting.places[j];
+        PREFETCH(cells + waiting.places[j + SLOTS_AHEAD]);
+        const bool found =
+            claim_slot((__global uint *)(slot + 1), block.keys + i, block.rows, words);
+        *slot += (weights ? weights[i] : 1) & -(cell)found;
+        waiting.rows[left] = i;
+        waiting.hashes[left] = hash;
+        left += !found;
+    }
+    return left;
+}
+
+STAGE position try_round(const task *restrict t, key_block block, waiting_rows waiting,
+                         position count, uint row) {
+    for (position v = 0; v < divide_up(count, 16); v++) {
+        key_vector hashes = ((WORK key_vector *)waiting.hashes)[v];
+        ((WORK key_vector *)waiting.hashes)[v] = MIX(hashes);
+        const key_vector slots = convert_uint16(convert_ulong16(hashes) * t->job.lines >> 32);
+        ((WORK key_vector *)waiting.places)[v] = slots * t->job.stride;
+    }
+    const uint words = t->job.key_words;
+    __global const cell *weights = t->launch.weighted ? t->weights + row : 0;
+    if (!weights && words == 1) return try_slots(t, block, waiting, count, 0, 1);
+    if (!weights && words == 2) return try_slots(t, block, waiting, count, 0, 2);
+    return try_slots(t, block, waiting, count, weights, words);
+}
+
 INLINE void insert_block(const task *t, key_block block, uint row, uint count) {
-    WORK uint *waiting = block.hashes + block.rows;
-    const uint mask = t->job.lines - 1;
-    for (uint i = 0; i < count; i++) waiting[i] = in_part(t, block.hashes[i]) ? i + 1 : 0;
-    position left = drop_zeros(waiting, count);
-    for (uint round = 0; left > 0 && round <= mask; round++) {
-        count = left;
-        for (uint j = 0; j < count; j++) {
-            const uint i = waiting[j] - 1, slot = (block.hashes[i] + probe_distance(round)) & mask;
-            const bool found = claim_slot(t, block, i, t->cells + slot * t->job.stride);
-            t->cells[slot * t->job.stride] += row_weight(t, row + i) & -(cell)found;
-            waiting[j] = found ? 0 : i + 1;
-        }
-        left = drop_zeros(waiting, count);
+    const waiting_rows waiting = {block.hashes + 2 * block.rows, block.hashes,
+                                  block.hashes + block.rows};
+    position left = t->job.parts == 1 ? count : 0;
+    for (uint v = 0; v < divide_up(left, 16); v++)
+        ((WORK key_vector *)waiting.rows)[v] = 16 * v + RUN_OF_16;
+    for (uint i = 0; t->job.parts > 1 && i < count; i++) {
+        const uint hash = block.hashes[i];
+        waiting.rows[left] = i;
+        waiting.hashes[left] = hash;
+        left += pick(hash, t->job.parts) == t->job.part;
     }
-}
-
-/* The same for the commonest table: all rows, unweighted, with keys of one word. A slot is then one
- * 64-bit word, and the keys themselves can wait for the next round. */
-STAGE void insert_short_keys(__global ulong *restrict slots, uint slot_count, key_block block,
-                             position left) {
-    WORK uint *restrict keys = block.keys, *restrict places = block.hashes;
-    for (uint round = 0; left > 0 && round < slot_count; round++) {
-        for (position v = 0; v < divide_up(left, 16); v++) {
-            const key_vector hashes = mix_bits(((WORK key_vector *)keys)[v]);
-            ((WORK key_vector *)places)[v] = (hashes + probe_distance(round)) & (slot_count - 1);
-        }
-        const position count = left;
-        left = 0;
-        UNROLL_BY(4) for (position j = 0; j < count; j++) {
-            const uint key = keys[j];
-            const ulong empty = (ulong)key << 32, before = slots[places[j]];
-            const ulong held = __builtin_unpredictable(before == 0) ? empty : before;
-            const bool found = held >> 32 == key;
-            slots[places[j]] = held + found;
-            keys[left] = key;
-            left += !found;
-        }
-    }
+    for (uint tries = 0; left > 0 && tries < MOST_TRIES; tries++)
+        left = try_round(t, block, waiting, left, row);
 }
 
 #else
 
+enum { HASH_ROW_WORDS = 1 };
+
+INLINE bool claim_slot(__global uint *slot, WORK const uint *key, uint key_step, uint words) {
+    for (uint w = 0; w < words; w++, key += key_step) {
+        const uint before = atomic_cmpxchg(slot + w, 0, *key);
+        if (before != 0 && before != *key) return false;
+    }
+    return true;
+}
+
 INLINE void insert_block(const task *t, key_block block, uint row, uint count) {
-    const uint mask = t->job.lines - 1;
     FOR_LANES(i, count) {
-        if (!in_part(t, block.hashes[i])) continue;
-        for (uint round = 0; round <= mask; round++) {
-            const uint slot = ((block.hashes[i] + probe_distance(round)) & mask) * t->job.stride;
-            if (!claim_slot(t, block, i, t->cells + slot)) continue;
+        uint hash = block.hashes[i];
+        if (pick(hash, t->job.parts) != t->job.part) continue;
+        for (uint tries = 0; tries < MOST_TRIES; tries++) {
+            const uint slot = pick(MIX(hash), t->job.lines) * t->job.stride;
+            __global uint *words = (__global uint *)(t->cells + slot + 1);
+            if (!claim_slot(words, block.keys + i, block.rows, t->job.key_words)) continue;
             add_to_cell(t, slot, row_weight(t, row + i));
             break;
         }
@@ -153,19 +156,13 @@ INLINE void insert_block(const task *t, key_block block, uint row, uint count) {
 
 STAGE void count_by_hash(const task *restrict t) {
     const uint key_words = t->job.key_words;
-    const uint fit = WORK_BYTES / sizeof(uint) / (key_words + 2) / KEY_ROWS * KEY_ROWS;
+    const uint fit = WORK_BYTES / sizeof(uint) / (key_words + HASH_ROW_WORDS) / KEY_ROWS * KEY_ROWS;
     const uint rows = min(fit, (uint)HASH_BLOCK_ROWS);
     const key_block block = {(WORK uint *)t->work, (WORK uint *)t->work + key_words * rows, rows};
     for (uint row = t->begin; row < t->end; row += rows) {
         const uint count = min(t->end - row, rows);
         make_block(t, block, row, count);
         SYNC();
-#if LANES == 1
-        if (has_short_keys(t)) {
-            insert_short_keys((__global ulong *)t->cells, t->job.lines, block, count);
-            continue;
-        }
-#endif
         insert_block(t, block, row, count);
         SYNC();
     }

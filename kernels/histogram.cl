@@ -15,7 +15,7 @@ enum { COPY_CELLS = TBN_GPU_WORK_BYTES / sizeof(cell), MAX_COPIES = LANES == 1 ?
 INLINE void make_places(const task *t, uint row, uint shift, key_run *places) {
     make_keys(t, 0, t->job.size, row, places);
 #if LANES == 1
-    const key_vector copy = (key_vector)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const key_vector copy = RUN_OF_16;
 #else
     const key_vector copy = LANE;
 #endif
@@ -44,14 +44,24 @@ INLINE void add_rows_from(const task *t, WORK cell *copies, uint shift, uint beg
 INLINE void add_all_rows(const task *t, WORK cell *copies, uint shift, bool in_work) {
     uint row = t->begin;
 #if LANES == 1
-    /* The commonest case, with nothing in its loop but the increments. */
-    enum { RUNS = 8 };
+    /* Whole blocks, with nothing in their loops but the additions. */
+    enum { ROWS = TBN_ROW_ALIGNMENT, RUNS = ROWS / KEY_ROWS, CACHE_LINE = 64 };
     __global cell *target = in_work ? copies : t->cells;
-    for (; !t->launch.weighted && (in_work || !is_shared(t)) && row + RUNS * KEY_ROWS <= t->end;) {
-        key_run places[RUNS];
-        for (uint run = 0; run < RUNS; run++, row += KEY_ROWS)
-            make_places(t, row, shift, &places[run]);
-        UNROLL_BY(16) for (position i = 0; i < RUNS * KEY_ROWS; i++) target[((uint *)places)[i]]++;
+    for (; (in_work || !is_shared(t)) && row + ROWS <= t->end; row += ROWS) {
+        key_run runs[RUNS];
+        const uint *places = (const uint *)runs;
+        for (uint i = 0; i < RUNS; i++) make_places(t, row + i * KEY_ROWS, shift, &runs[i]);
+        for (uint axis = 0; axis < t->job.size; axis++) {
+            __global const uchar *next =
+                t->codes + base_column(t, axis).unit * t->launch.row_stride + row + 2 * ROWS;
+            UNROLL for (uint i = 0; i < ROWS; i += CACHE_LINE) PREFETCH(next + i);
+        }
+        if (t->launch.weighted) {
+            __global const cell *weights = t->weights + row;
+            UNROLL_BY(8) for (position i = 0; i < ROWS; i++) target[places[i]] += weights[i];
+        } else {
+            UNROLL_BY(16) for (position i = 0; i < ROWS; i++) target[places[i]]++;
+        }
     }
 #endif
     add_rows_from(t, copies, shift, row, in_work);

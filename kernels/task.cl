@@ -59,8 +59,13 @@ INLINE tbn_segment task_segment(const task *t, uint index) {
 
 /* Keys are made for a run of rows at once. Layouts are padded, so a run may pass the last row. */
 #if LANES == 1
+#ifdef __AVX512F__
+#define KEY_VECTORS 8
+#else
 #define KEY_VECTORS 4
-#define KEY_ROWS 64u
+#endif
+#define KEY_ROWS (16u * KEY_VECTORS)
+#define RUN_OF_16 (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 typedef uint16 key_vector;
 typedef uchar16 narrow_vector;
 typedef ushort16 short_key_vector;

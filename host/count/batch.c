@@ -89,8 +89,8 @@ static uint32_t choose_extension(const grouper *g, const tbn_family *family, tbn
     for (size_t i = 0; i <= family->parent_count; i++) {
         const uint32_t c = tbn_family_member(family, i);
         const uint32_t planes = tbn_plane_count(&g->view->facts[c]);
-        const uint64_t votes = planes ? *votes_for(g, digest, c) / 4 : 0;
-        best = TBN_MAX(best, votes << 48 | (uint64_t)planes << 32 | c);
+        const uint32_t votes = planes ? *votes_for(g, digest, c) / 4u : 0;
+        best = TBN_MAX(best, (uint64_t)(votes * TBN_MAX_PLANE_STATES + planes) << 32 | c);
     }
     return (uint32_t)best;
 }

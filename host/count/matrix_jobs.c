@@ -58,7 +58,7 @@ static double finishing_cost(const tbn_view *view, const tbn_matrix *matrix, con
     if (job->size > TBN_MAX_AXES || cells_needed(matrix, job) > (double)tbn_job_cell_limit(view))
         return INFINITY;
     return view->kernels->rates.cell * matrix->lines *
-           (matrix->summed_width + job->stride / 4.0 + 4.0 * job->size);
+           (matrix->summed_width + job->stride / 4.0 + 12.0 * job->size);
 }
 
 /* The unit of work is one row in one cell, and building a mask is worth three cells. */

@@ -39,8 +39,8 @@ static uint32_t pack_keys(const tbn_view *view, tbn_set set, uint32_t *ends) {
     return words + 1;
 }
 
-/* A table is at most two thirds full. One that would be too large is counted in parts, which are at
- * most half full on average, so that chance does not fill one. */
+/* A table is at most half full, or two thirds if that lets it fit. One that is larger still is
+ * counted in parts. */
 static tbn_status size_hash_table(const tbn_view *view, const tbn_lone_table *table, tbn_job *job) {
     const double keys = most_occupied(view, table->cells);
     job->key_words = pack_keys(view, table->set, NULL);
@@ -49,10 +49,8 @@ static tbn_status size_hash_table(const tbn_view *view, const tbn_lone_table *ta
                         "a table of %u columns is past the limit of about 2^8000 cells",
                         table->set.size);
     job->stride += (uint32_t)tbn_divide_up(job->key_words * sizeof(uint32_t), tbn_cell_size(view));
-    job->lines = TBN_LINE_ALIGNMENT;
-    while (job->lines < 1.5 * keys &&
-           2 * (size_t)job->lines * job->stride <= tbn_job_cell_limit(view))
-        job->lines *= 2;
+    const size_t most = tbn_job_cell_limit(view) / job->stride;
+    job->lines = (uint32_t)TBN_MIN((size_t)(2 * keys) + TBN_LINE_ALIGNMENT, most);
     if (job->lines < 1.5 * keys) job->parts = (uint32_t)ceil(2 * keys / job->lines);
     return TBN_OK;
 }

@@ -21,10 +21,10 @@ typedef struct stream {
 } stream;
 
 static tbn_status send_block(stream *s) {
+    if (s->families == 0) return TBN_OK;
     const tbn_score_block block = {s->families / s->size, s->size, s->columns, s->scores};
     s->done += s->families;
     s->families = 0;
-    if (block.count == 0) return TBN_OK;
     if (++s->blocks % BLOCKS_PER_REPORT == 0 || s->done == s->total)
         tbn_progress(s->scorer->context, "scoring families", s->done, s->total);
     return s->callback(s->data, &block);
