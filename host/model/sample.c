@@ -10,7 +10,7 @@
 #include "model/columns.h"
 #include "model/model.h"
 
-enum { BLOCK_ROWS = 2048, ROUND_CELLS = 1 << 26 };
+enum { BLOCK_ROWS = 2048, TASKS_A_THREAD = 8, ROUND_CELLS = 1 << 26 };
 
 /* A draw is uniform below this, and the state is the number of thresholds that it reaches. */
 #define DRAW_END 0x1p31
@@ -155,7 +155,8 @@ tbn_status tbn_model_sample(tbn_context *context, const tbn_model *model, uint64
     sampler job = {.model = model,
                    .first_row = first_row,
                    .most_parents = tbn_model_most_parents(model),
-                   .task_count = TBN_MIN(tbn_thread_count(), row_count / BLOCK_ROWS + 1)};
+                   .task_count =
+                       TBN_MIN(TASKS_A_THREAD * tbn_thread_count(), row_count / BLOCK_ROWS + 1)};
     tbn_status status;
     TBN_TRY_GOTO(prepare(context, &job, seed, row_count));
     for (; job.start < row_count; job.start = job.end) {
