@@ -10,7 +10,7 @@
 #ifndef TBN_KERNELS_HASH_CL
 #define TBN_KERNELS_HASH_CL
 
-#include "task.cl"
+#include "keys.cl"
 
 /* A third of the slots stay free, so a row never needs nearly this many tries. If one did, the host
  * would see it missing from the total. */
@@ -115,7 +115,8 @@ INLINE void insert_block(const task *t, key_block block, uint row, uint count) {
                                   block.hashes + block.rows};
     position left = t->job.parts == 1 ? count : 0;
     for (uint v = 0; v < divide_up(left, 16); v++)
-        ((WORK key_vector *)waiting.rows)[v] = 16 * v + RUN_OF_16;
+        ((WORK key_vector *)waiting.rows)[v] =
+            16 * v + (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     for (uint i = 0; t->job.parts > 1 && i < count; i++) {
         const uint hash = block.hashes[i];
         waiting.rows[left] = i;

@@ -8,6 +8,7 @@
 #ifndef TBN_KERNELS_SCAN_CL
 #define TBN_KERNELS_SCAN_CL
 
+#include "keys.cl"
 #include "margins.cl"
 
 enum {
@@ -112,11 +113,10 @@ STAGE void sort_chunk(const task *restrict t, sorted_chunk chunk, uint row, uint
     FOR_LANES(group, t->job.lines) chunk.ends[group] = 0;
     SYNC();
     FOR_LANES(run, divide_up(rows, KEY_ROWS)) {
-        key_run keys;
-        make_keys(t, 0, t->job.size, row + run * KEY_ROWS, &keys);
-        UNROLL for (uint v = 0; v < KEY_VECTORS; v++) {
-            ((WORK short_key_vector *)chunk.keys)[run * KEY_VECTORS + v] =
-                convert_short_keys(keys.vectors[v]);
+        short_key_run keys;
+        make_short_keys(t, 0, t->job.size, row + run * KEY_ROWS, &keys);
+        UNROLL for (uint v = 0; v < SHORT_KEY_VECTORS; v++) {
+            ((WORK short_key_vector *)chunk.keys)[run * SHORT_KEY_VECTORS + v] = keys.vectors[v];
         }
     }
     SYNC();

@@ -115,7 +115,7 @@ static size_t add_requests(const grouper *g, uint32_t f, tbn_request *requests) 
     const uint32_t *functions = g->batch->functions, extension = g->members[f].extension;
     const uint32_t tag = 2 * f;
     requests[0] = (tbn_request){extension, TBN_NO_COLUMN, functions ? functions[tag] : 0, tag};
-    if (!functions) return 1;
+    if (!functions || functions[tag + 1] == TBN_ABSENT) return 1;
     requests[1] =
         (tbn_request){extension, g->batch->families[f].child, functions[tag + 1], tag + 1};
     return 2;

@@ -9,8 +9,8 @@
 /* A batch has at most this many families, which bounds its memory. */
 enum { TBN_BATCH_LIMIT = 1 << 19 };
 
-/* Family i has the functions 2 i, for its whole table, and 2 i + 1, for that of its parents; `sums`
- * is numbered likewise. When cells are read, both are NULL and a table's tag is 2 i. */
+/* Family i has the functions 2 i, for its whole table, and 2 i + 1, for that of its parents or
+ * TBN_ABSENT; `sums` is numbered likewise. When cells are read, both are NULL and a tag is 2 i. */
 typedef struct tbn_batch {
     const tbn_family *families;
     size_t count;

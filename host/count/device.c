@@ -9,7 +9,7 @@
 #include "count/trial.h"
 #include "device/store.h"
 
-enum { GPU_LANES = 256, GPU_GROUPS_PER_UNIT = 4 };
+enum { GPU_LANES = 256, LEAST_GPU_LANES = 32, GPU_GROUPS_PER_UNIT = 4 };
 
 static const char source[] = {
 #include "program.inc"
@@ -46,8 +46,15 @@ static tbn_status build(tbn_device *device, bool fractional, tbn_kernels *kernel
         cl_int code;
         kernels->entries[i] = clCreateKernel(kernels->program.handle, names[i], &code);
         TBN_TRY(tbn_driver_check(&device->driver, code, "clCreateKernel"));
+        size_t lanes;
+        TBN_TRY(TBN_CALL(&device->driver, clGetKernelWorkGroupInfo, kernels->entries[i],
+                         device->driver.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof lanes, &lanes, NULL));
+        device->driver.max_group = TBN_MIN(device->driver.max_group, lanes);
     }
-    return TBN_OK;
+    if (device->lanes <= device->driver.max_group) return TBN_OK;
+    return TBN_FAIL(device->driver.context, TBN_ERROR_DEVICE,
+                    "%s cannot run the kernels in groups of %u", device->driver.info.name,
+                    device->lanes);
 }
 
 static void release(tbn_kernels *kernels) {
@@ -102,6 +109,10 @@ static tbn_status start(tbn_device *device) {
     const tbn_kernels *kernels;
     TBN_TRY(tbn_driver_open(device->opening, device->selector, &device->driver));
     choose_shape(device);
+    const tbn_status status = tbn_device_kernels(device, false, &kernels);
+    if (device->lanes <= device->driver.max_group || device->driver.max_group < LEAST_GPU_LANES)
+        return status;
+    choose_shape(device); /* a kernel's registers allow only smaller groups than the device does */
     return tbn_device_kernels(device, false, &kernels);
 }
 

@@ -7,21 +7,25 @@
 #include "base/memory.h"
 #include "count/view.h"
 
-enum { CPU_CELL_BYTES = 64 << 20, GPU_CELL_BYTES = 1 << 30, LEAST_CELL_BYTES = 256 << 10 };
-enum { JOB_CELL_BYTES = 16 << 20, TICKETS_PER_GROUP = 16 };
+enum { CPU_PASS_BYTES = 64 << 20, GPU_PASS_BYTES = 1 << 30, LEAST_PASS_BYTES = 256 << 10 };
+enum {
+    CPU_JOB_BYTES = 16 << 20,
+    GPU_JOB_BYTES = 64 << 20
+}; /* that one group reduces in a launch */
+enum { TICKETS_PER_GROUP = 16 };
 
 size_t tbn_pass_cell_limit(const tbn_view *view) {
     const tbn_driver *driver = view->driver;
     const size_t groups = view->device->groups;
-    size_t bytes = driver->is_cpu ? TBN_MAX(CPU_CELL_BYTES, groups << 21) : GPU_CELL_BYTES;
+    size_t bytes = driver->is_cpu ? TBN_MAX(CPU_PASS_BYTES, groups << 21) : GPU_PASS_BYTES;
     bytes = TBN_MIN(bytes, TBN_MIN(driver->max_buffer, view->device->memory / 4));
     const uint64_t limit = view->device->options.memory_limit;
-    if (limit) bytes = TBN_MIN(bytes, TBN_MAX(limit, LEAST_CELL_BYTES));
+    if (limit) bytes = TBN_MIN(bytes, TBN_MAX(limit, LEAST_PASS_BYTES));
     return bytes / tbn_cell_size(view);
 }
 
 size_t tbn_job_cell_limit(const tbn_view *view) {
-    const size_t bytes = view->driver->is_cpu ? JOB_CELL_BYTES : SIZE_MAX;
+    const size_t bytes = view->driver->is_cpu ? CPU_JOB_BYTES : GPU_JOB_BYTES;
     return TBN_MIN(tbn_pass_cell_limit(view) / 2, bytes / tbn_cell_size(view));
 }
 

@@ -38,17 +38,28 @@ static tbn_status fill_slots(void *data, const tbn_scored_run *run) {
 }
 
 /* A member's place in its set is the number of members below it. */
-static size_t slot_of(const dense_level *level, const tbn_family *family) {
+static inline size_t slot_with(const dense_level *level, const tbn_family *family,
+                               size_t parent_count) {
     uint32_t rank = 0, child_place = 0;
-    for (size_t i = 0; i < family->parent_count; i++) {
+    for (size_t i = 0; i < parent_count; i++) {
         const uint32_t parent = family->parents[i];
         uint32_t place = family->child < parent;
-        for (size_t k = 0; k < family->parent_count; k++) place += family->parents[k] < parent;
+        for (size_t k = 0; k < parent_count; k++) place += family->parents[k] < parent;
         rank += tbn_rank_step(&level->ranks, place, parent);
         child_place += parent < family->child;
     }
     rank += tbn_rank_step(&level->ranks, child_place, family->child);
-    return (size_t)rank * level->size + child_place;
+    return rank * (parent_count + 1) + child_place;
+}
+
+/* With the loops unrolled for the usual sizes. */
+static size_t slot_of(const dense_level *level, const tbn_family *family) {
+    switch (family->parent_count) {
+    case 1: return slot_with(level, family, 1);
+    case 2: return slot_with(level, family, 2);
+    case 3: return slot_with(level, family, 3);
+    default: return slot_with(level, family, family->parent_count);
+    }
 }
 
 static void pick_slots(void *data, size_t task) {

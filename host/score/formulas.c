@@ -129,7 +129,7 @@ static const tbn_formula formulas[] = {
     {"k2", k2, TBN_SCORE_USES_CHILD},
     {"bd", bd, TBN_SCORE_USES_CHILD | TBN_SCORE_TAKES_PRIOR},
     {"bdeu", bdeu, TBN_SCORE_USES_SIZE},
-    {"bds", bdeu, TBN_SCORE_USES_OCCUPIED},
+    {"bds", bdeu, TBN_SCORE_USES_SIZE | TBN_SCORE_USES_OCCUPIED},
     {"bdj", bdj, TBN_SCORE_USES_CHILD},
     {"fnml", fnml, TBN_SCORE_USES_CHILD},
     {"qnml", qnml, TBN_SCORE_USES_SIZE},

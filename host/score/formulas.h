@@ -27,7 +27,6 @@ typedef struct tbn_ingredient {
 typedef struct tbn_recipe {
     tbn_ingredient whole, parents;
     tbn_value penalty; /* or, if it is hopeless, the family's value */
-    double configurations;
 } tbn_recipe;
 
 enum {

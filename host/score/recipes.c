@@ -10,7 +10,7 @@ static tbn_status add(tbn_scorer *scorer, const tbn_form *form, tbn_digest key, 
     *number = scorer->forms.count;
     TBN_TRY(TBN_RESERVE(scorer->context, scorer->recipes, scorer->recipe_capacity, *number + 1));
     tbn_recipe *recipe = &scorer->recipes[*number];
-    *recipe = (tbn_recipe){.configurations = form->configurations};
+    *recipe = (tbn_recipe){0};
     TBN_TRY(scorer->formula->write_recipe(scorer->view, &scorer->options, form, recipe));
     return tbn_map_add(scorer->context, &scorer->forms, key);
 }
@@ -40,17 +40,9 @@ static tbn_form form_of(const tbn_scorer *scorer, const tbn_family *family) {
     return form;
 }
 
-static tbn_form occupied_form(const tbn_scorer *scorer, uint32_t child, double occupied) {
-    const uint32_t states = scorer->view->facts[child].states;
-    return (tbn_form){.states = states, .configurations = occupied, .cells = occupied * states};
-}
-
 tbn_status tbn_recipe_add(tbn_scorer *scorer, const tbn_family *family, tbn_digest key,
                           uint32_t *number) {
-    tbn_form form = form_of(scorer, family);
-    if (tbn_scorer_has(scorer, TBN_SCORE_USES_OCCUPIED))
-        form = occupied_form(scorer, family->child,
-                             TBN_MIN(form.configurations, (double)scorer->view->row_count));
+    const tbn_form form = form_of(scorer, family);
     if (tbn_scorer_has(scorer, TBN_SCORE_USES_SIZE) && form.cells > MOST_CELLS)
         return TBN_FAIL(scorer->context, TBN_ERROR_LIMIT,
                         "a family of %u parents has more than 1e300 cells, the limit for %s",
@@ -64,6 +56,8 @@ tbn_status tbn_recipe_find_occupied(tbn_scorer *scorer, uint32_t child, uint32_t
         scorer->columns[child].as_child + tbn_digest_of(occupied, TBN_ROLE_OCCUPIED);
     *number = tbn_map_find(&scorer->forms, key);
     if (*number != TBN_ABSENT) return TBN_OK;
-    const tbn_form form = occupied_form(scorer, child, occupied);
+    const uint32_t states = scorer->view->facts[child].states;
+    const tbn_form form = {
+        .states = states, .configurations = occupied, .cells = (double)occupied * states};
     return add(scorer, &form, key, number);
 }
