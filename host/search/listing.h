@@ -14,8 +14,8 @@ double tbn_listing_work(const tbn_problem *problem, uint32_t depth);
 /* Refuses a depth that is too large to hold or to finish. */
 TBN_MUST_CHECK tbn_status tbn_listing_check(const tbn_problem *problem, uint32_t depth, bool prune);
 
-/* Fills each node's list, and sorts it. With `prune`, only with the sets that beat their subsets;
- * the first set of depth 0 always does. */
+/* Fills each node's list, and sorts it. With `prune`, only with the sets that beat their subsets,
+ * which the set of depth 0 always does. */
 TBN_MUST_CHECK tbn_status tbn_listing_run(tbn_problem *problem, uint32_t depth, bool prune,
                                           tbn_candidates *lists);
 

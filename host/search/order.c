@@ -41,6 +41,7 @@ static void trim(order_search *search, tbn_candidates *list) {
 static tbn_status make_lists(order_search *search) {
     tbn_problem *problem = search->problem;
     const uint32_t deepest = tbn_listing_depth(problem, true);
+    /* More effort goes to moves and growth, and not to a deeper list. */
     const double allowance = LISTING_SHARE * problem->budget / TBN_MAX(problem->effort, 1);
     uint32_t depth = 0;
     while (depth < deepest && tbn_listing_work(problem, depth + 1) < allowance) depth++;
