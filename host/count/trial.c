@@ -11,9 +11,9 @@
 #include "count/planner.h"
 
 enum { COLUMNS = 64, STATES = 9, CPU_ROWS = 1 << 15, GPU_ROWS = 1 << 19, FEW_ROWS = 512 };
-enum { REPEATS = 5, MOST_JOBS = 1 << 14 };
+enum { ROUNDS = 3, REPEATS = 3, MOST_JOBS = 1 << 14 };
 
-#define ENOUGH_TIME 2e6 /* nanoseconds for one measurement */
+#define ENOUGH_TIME 1e6 /* nanoseconds for one measurement */
 
 /* A guess, for the planner to work with until the rates are measured. */
 static const tbn_rates first_guess = {{1e-3, 0.5, 0.2, 1}, 0.4, 3e4};
@@ -24,7 +24,7 @@ typedef struct probe {
     bool few_rows;
 } probe;
 
-static const probe method_probes[TBN_KERNELS] = {{TBN_METHOD_PLANES, 1, 4, false},
+static const probe method_probes[TBN_KERNELS] = {{TBN_METHOD_PLANES, 2, 4, false},
                                                  {TBN_METHOD_SCAN, 1, COLUMNS - 1, false},
                                                  {TBN_METHOD_HISTOGRAM, 2, 1, false},
                                                  {TBN_METHOD_HASH, 4, 1, false}};
@@ -107,9 +107,16 @@ static tbn_status measure_all(tbn_device *device, bool fractional, tbn_rates *ra
     TBN_TRY_GOTO(make_table(context, rows, &large));
     if (fractional) TBN_TRY_GOTO(TBN_ALLOCATE(context, weights, rows));
     for (size_t row = 0; weights && row < rows; row++) weights[row] = 0.5;
-    TBN_TRY_GOTO(measure(device, small, weights, &cell_probe, rates, &rates->cell));
-    for (size_t i = 0; i < TBN_KERNELS; i++)
-        TBN_TRY_GOTO(measure(device, large, weights, &method_probes[i], rates, &rates->work[i]));
+    /* Noise only ever slows a measurement, and comes in spells, so each keeps its best round. */
+    for (int round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i <= TBN_KERNELS; i++) {
+            double *rate = i ? &rates->work[i - 1] : &rates->cell;
+            const double before = round ? *rate : INFINITY;
+            TBN_TRY_GOTO(measure(device, i ? large : small, weights,
+                                 i ? &method_probes[i - 1] : &cell_probe, rates, rate));
+            *rate = fmin(*rate, before);
+        }
+    }
 done:
     tbn_table_destroy(small);
     tbn_table_destroy(large);
