@@ -35,17 +35,19 @@ INLINE __global cell *margin_line(const task *t, uint line, uint depth) {
     return t->margins + index * width;
 }
 
-/* A CPU copies whole vectors, past the planes that it wants; the margins are padded for that. */
+/* A CPU copies whole vectors, past the planes that it wants; the margins are padded for that. But
+ * while they are being kept, another core may be writing the next line. */
 INLINE void copy_from_margin(const task *t, __global const cell *margin, __global cell *own,
                              teams crew) {
     const uint planes = t->job.plane_count;
+    uint i = crew.member;
     if (LANES == 1 && !t->job.plane_list) {
-        for (uint i = 0; i < planes; i += 16)
+        for (; i < (t->job.keep ? planes & ~15u : planes); i += 16)
             SIXTEEN(own + i) = SIXTEEN(margin + t->job.first_plane + i);
-        own[planes] = margin[t->launch.plane_count];
-    } else {
-        for (uint i = crew.member; i <= planes; i += crew.size) own[i] = margin[job_plane(t, i)];
+        i = min(i, planes);
     }
+    for (; i < planes; i += crew.size) own[i] = margin[job_plane(t, i)];
+    if (crew.member == 0) own[planes] = margin[t->launch.plane_count];
 }
 
 /* Fills the lines that the margins know, and gives them the job's deepest lines if it keeps any.

@@ -21,7 +21,7 @@
 #if LANES == 1 && (defined __x86_64__ || defined __aarch64__)
 #define PREFETCH(address) __builtin_prefetch(address)
 #else
-#define PREFETCH(address)
+#define PREFETCH(address) (void)(address)
 #endif
 
 #define LIKELY(condition) __builtin_expect(condition, 1)

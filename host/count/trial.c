@@ -37,7 +37,7 @@ static tbn_status make_table(tbn_context *context, size_t rows, tbn_table **tabl
     for (size_t i = 0; i < rows + COLUMNS; i++)
         codes[i] = (int32_t)((uint32_t)tbn_digest_of(i, TBN_ROLE_MEMBER) % STATES);
     tbn_column columns[COLUMNS];
-    char names[COLUMNS][4];
+    char names[COLUMNS][12];
     for (int c = 0; c < COLUMNS; c++) {
         snprintf(names[c], sizeof names[c], "%d", c);
         columns[c] = (tbn_column){names[c], codes + c, STATES, NULL};
