@@ -43,3 +43,7 @@ if(PYTEST)
 else()
   message(STATUS "pytest is not installed, so the command line is not tested")
 endif()
+
+# For ci/pack.
+add_executable(card_bench card/card_bench.c card/ceiling.c)
+target_link_libraries(card_bench PRIVATE test_support)
