@@ -170,7 +170,7 @@ static bool run_workload(const workload *w, size_t rows, tbn_device *device, dou
     const bool right = sample_is_right(&plain, &options, &b, &random);
     printf("%-24s %8zu %8u %9zu %9.4f %17.2e  %s\n", w->name, rows, w->columns, b.count, median,
            (double)rows * (double)b.count / median, right ? "right" : "WRONG");
-    if (w->method == TBN_METHOD_PLANES && ceiling > 0) {
+    if (w->method == TBN_METHOD_PLANES && tbn_device_describe(device)->is_gpu) {
         const double rate = (double)rows * sum_over_sets(&plain, w->parents + 1, true) / median;
         printf("    %.2e rows x free cells a second: %.0f%% of the ceiling\n", rate,
                100 * rate / ceiling);
