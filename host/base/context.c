@@ -13,6 +13,7 @@ struct tbn_context {
     tbn_callbacks callbacks;
     double deadline;
     bool uncancellable;
+    bool hides_progress;
     tbn_phase phase;
     double phase_start;
     double seconds[TBN_PHASE_COMPUTE + 1];
@@ -74,8 +75,12 @@ void tbn_notice(tbn_context *context, const char *format, ...) {
 }
 
 void tbn_progress(tbn_context *context, const char *task, uint64_t done, uint64_t total) {
-    if (context->callbacks.progress)
+    if (context->callbacks.progress && !context->hides_progress)
         context->callbacks.progress(context->callbacks.data, task, done, total);
+}
+
+void tbn_allow_progress(tbn_context *context, bool allowed) {
+    context->hides_progress = !allowed;
 }
 
 void tbn_set_deadline(tbn_context *context, double deadline) {

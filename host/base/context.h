@@ -29,6 +29,9 @@ void tbn_set_message(tbn_context *context, const char *format, ...) TBN_PRINTF(2
 void tbn_notice(tbn_context *context, const char *format, ...) TBN_PRINTF(2);
 void tbn_progress(tbn_context *context, const char *task, uint64_t done, uint64_t total);
 
+/* While this is off, tbn_progress says nothing. For the parts of a task that reports its own. */
+void tbn_allow_progress(tbn_context *context, bool allowed);
+
 /* A time of tbn_now from which tbn_poll cancels all work, or INFINITY. */
 void tbn_set_deadline(tbn_context *context, double deadline);
 

@@ -25,6 +25,9 @@ uint32_t tbn_random_below(tbn_random *random, uint32_t bound);
 /* Uniform in (0, 1), in steps of 2^-52, so its logarithm is finite. */
 double tbn_random_unit(tbn_random *random);
 
+/* The successes in `trials` with this chance each. Cost: about their standard deviation. */
+uint32_t tbn_random_binomial(tbn_random *random, uint32_t trials, double chance);
+
 void tbn_random_shuffle(tbn_random *random, uint32_t *items, uint32_t count);
 
 #endif

@@ -22,7 +22,7 @@
         if (status != TBN_OK) goto done;                                                           \
     } while (0)
 
-enum { TBN_MAX_FLAG_GROUPS = 10, TBN_CLI_MESSAGE_SIZE = 4096, TBN_EXIT_INTERRUPTED = 130 };
+enum { TBN_MAX_FLAG_GROUPS = 12, TBN_CLI_MESSAGE_SIZE = 4096, TBN_EXIT_INTERRUPTED = 130 };
 
 typedef struct tbn_command {
     const char *name;
@@ -166,6 +166,9 @@ TBN_MUST_CHECK tbn_status tbn_cli_name_data(tbn_cli *cli, tbn_model *model, cons
 
 /* Writes a model where tbn_cli_text_stream says. */
 TBN_MUST_CHECK tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model);
+
+/* Prints "from -> to", with no end of line. */
+void tbn_cli_print_arc(FILE *stream, const tbn_graph *graph, tbn_arc arc);
 
 /* An arc as the pair of its ends' names, or NULL when out of memory. */
 json_t *tbn_cli_arc(const tbn_graph *graph, size_t index);

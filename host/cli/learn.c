@@ -22,21 +22,68 @@ static tbn_flag flags[] = {
 
 static const tbn_flag_group search_flags = {"Search", flags, init};
 
+static tbn_flag bootstrap_list[] = {
+    TBN_FLAG("bootstrap", "B", &settings.bootstrap,
+             "search on B resamples of the rows, and give the averaged graph with the strength and "
+             "direction of each arc"),
+    TBN_FLAG("threshold", "P", &settings.threshold,
+             "keep the arcs whose strength is above P (default: estimated from the strengths)"),
+    {0}};
+
+static const tbn_flag_group bootstrap_flags = {"Confidence", bootstrap_list, NULL};
+
+static const double LEAST_PRINTED_STRENGTH = 0.1;
+
+static void print_arc(FILE *stream, const tbn_learned *learned, tbn_arc arc, size_t index) {
+    tbn_cli_print_arc(stream, learned->graph, arc);
+    if (learned->strengths)
+        fprintf(stream, "  strength %.3f, direction %.3f", learned->strengths[index].strength,
+                learned->strengths[index].direction);
+}
+
+static void print_weak_pairs(FILE *stream, const tbn_learned *learned) {
+    const size_t first = tbn_graph_arc_count(learned->graph);
+    for (size_t i = first; i < learned->strength_count; i++) {
+        if (learned->strengths[i].strength < LEAST_PRINTED_STRENGTH) break;
+        print_arc(stream, learned, learned->strengths[i].arc, i);
+        fputs("  (left out)\n", stream);
+    }
+}
+
 static void print_graph(FILE *stream, const tbn_learned *learned) {
     const tbn_graph *graph = learned->graph;
     const tbn_arc *arcs = tbn_graph_arcs(graph);
     const size_t count = tbn_graph_arc_count(graph);
     for (size_t i = 0; i < count; i++) {
-        tbn_csv_write_field(stream, tbn_graph_node_name(graph, arcs[i].from), '\t');
-        fputs(" -> ", stream);
-        tbn_csv_write_field(stream, tbn_graph_node_name(graph, arcs[i].to), '\t');
+        print_arc(stream, learned, arcs[i], i);
         fputs(learned->reversible[i] ? "  (reversible)\n" : "\n", stream);
     }
+    print_weak_pairs(stream, learned);
     fprintf(stream, "%s%u nodes, %zu arcs, %zu rows\n", count ? "\n" : "",
             tbn_graph_node_count(graph), count, learned->rows);
     fprintf(stream, "%s %.6f", settings.score.name, learned->score);
     if (learned->prior != 0) fprintf(stream, ", prior %.6f", learned->prior);
     fprintf(stream, "\nsearch %s, stopped: %s\n", learned->search, tbn_stop_name(learned->stopped));
+    if (learned->strengths)
+        fprintf(stream, "%u replicates, threshold %.3f\n", learned->replicates, learned->threshold);
+}
+
+/* Each pair is listed both ways, so that any arc can be looked up. */
+static tbn_status report_strengths(tbn_cli *cli, const tbn_learned *learned) {
+    json_t *list = json_array();
+    int failed = 0;
+    for (size_t i = 0; i < 2 * learned->strength_count; i++) {
+        const tbn_strength pair = learned->strengths[i / 2];
+        const char *ends[] = {tbn_graph_node_name(learned->graph, pair.arc.from),
+                              tbn_graph_node_name(learned->graph, pair.arc.to)};
+        failed |= json_array_append_new(
+            list, json_pack("{s:s, s:s, s:f, s:f}", "from", ends[i % 2], "to", ends[1 - i % 2],
+                            "strength", pair.strength, "direction",
+                            i % 2 ? 1 - pair.direction : pair.direction));
+    }
+    TBN_TRY(tbn_cli_report(cli, "{s:o, s:I, s:f}", "strengths", list, "replicates",
+                           (json_int_t)learned->replicates, "threshold", learned->threshold));
+    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
 }
 
 static tbn_status report_graph(tbn_cli *cli, const tbn_learned *learned) {
@@ -52,6 +99,7 @@ static tbn_status report_graph(tbn_cli *cli, const tbn_learned *learned) {
                            learned->search, "stopped", tbn_stop_name(learned->stopped), "rows",
                            (json_int_t)learned->rows));
     TBN_TRY(tbn_cli_report_graph(cli, graph));
+    if (settings.bootstrap) TBN_TRY(report_strengths(cli, learned));
     return failed ? tbn_cli_no_memory(cli) : TBN_OK;
 }
 
@@ -75,6 +123,10 @@ static tbn_status run(tbn_cli *cli) {
     tbn_learned *learned = NULL;
     if (tbn_flag_given(cli, "time-limit") && settings.time_limit <= 0)
         return tbn_cli_usage(cli, "--time-limit must be above 0");
+    if (tbn_flag_given(cli, "bootstrap") && settings.bootstrap == 0)
+        return tbn_cli_usage(cli, "--bootstrap must be above 0");
+    if (tbn_flag_given(cli, "threshold") && (!settings.bootstrap || settings.threshold < 0))
+        return tbn_cli_usage(cli, "--threshold is from 0 to 1, and needs --bootstrap");
     TBN_TRY(tbn_cli_score_options(cli, &settings.score));
     TBN_TRY(tbn_cli_fit_options(cli, &settings.score, &settings.fit));
     settings.graph_only = !tbn_cli_wants_model(cli);
@@ -94,7 +146,11 @@ static tbn_status run(tbn_cli *cli) {
     tbn_interrupt_defer();
     TBN_TRY_GOTO(tbn_learn(cli->context, cli->device, cli->table, &settings, &learned));
     tbn_interrupt_resume();
-    if (learned->stopped == TBN_STOP_TIME_LIMIT || learned->stopped == TBN_STOP_INTERRUPTED)
+    if (learned->replicates < settings.bootstrap)
+        tbn_cli_notice("the bootstrap stopped early (%s), after %u of %u replicates%s",
+                       tbn_stop_name(learned->stopped), learned->replicates, settings.bootstrap,
+                       learned->replicates ? "" : "; this is the first one's best graph so far");
+    else if (learned->stopped == TBN_STOP_TIME_LIMIT || learned->stopped == TBN_STOP_INTERRUPTED)
         tbn_cli_notice("the search stopped early (%s); this is the best graph so far",
                        tbn_stop_name(learned->stopped));
     status = write_result(cli, learned);
@@ -117,11 +173,12 @@ const tbn_command tbn_learn_command = {
     .examples = "tallybn learn survey.csv\n"
                 "tallybn learn survey.csv -o survey.html\n"
                 "tallybn learn survey.csv --search hc --score bdeu --max-parents 3 --json\n"
+                "tallybn learn survey.csv --search hc --bootstrap 200\n"
                 "tallybn learn survey.csv --tier age,sex --tier degree --forbid 'income->*'",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&search_flags, &tbn_knowledge_flags, &tbn_score_flags, &tbn_prior_flags,
-               &tbn_estimator_flags, &tbn_table_flags, &tbn_device_flags, &tbn_format_flags,
-               &tbn_output_flags},
+    .groups = {&search_flags, &bootstrap_flags, &tbn_knowledge_flags, &tbn_score_flags,
+               &tbn_prior_flags, &tbn_estimator_flags, &tbn_table_flags, &tbn_device_flags,
+               &tbn_format_flags, &tbn_output_flags},
     .run = run,
 };

@@ -108,6 +108,12 @@ tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model) {
     return stream ? tbn_model_write(cli->context, model, (tbn_format)format.index, stream) : TBN_OK;
 }
 
+void tbn_cli_print_arc(FILE *stream, const tbn_graph *graph, tbn_arc arc) {
+    tbn_csv_write_field(stream, tbn_graph_node_name(graph, arc.from), '\t');
+    fputs(" -> ", stream);
+    tbn_csv_write_field(stream, tbn_graph_node_name(graph, arc.to), '\t');
+}
+
 json_t *tbn_cli_arc(const tbn_graph *graph, size_t index) {
     const tbn_arc arc = tbn_graph_arcs(graph)[index];
     return json_pack("[ss]", tbn_graph_node_name(graph, arc.from),

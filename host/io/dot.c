@@ -73,9 +73,12 @@ static void write_arcs(const tbn_model *model, FILE *stream) {
         fputs(" -> ", stream);
         write_name(stream, graph->names[graph->arcs[i].to]);
         fprintf(stream, " [id=\"arc-%zu\"", i);
-        if (model->gains && top > 0)
-            fprintf(stream, ", penwidth=%s",
-                    tbn_decimal_rounded(0.6 + 3.4 * sqrt(fmax(model->gains[i], 0) / top), 2).text);
+        if (model->strengths || (model->gains && top > 0)) {
+            /* Strengths are mostly above a half, and gains mostly far below the top. */
+            const double share = model->strengths ? pow(fmin(fmax(model->strengths[i], 0), 1), 3)
+                                                  : sqrt(fmax(model->gains[i], 0) / top);
+            fprintf(stream, ", penwidth=%s", tbn_decimal_rounded(0.6 + 3.4 * share, 2).text);
+        }
         fputs(model->reversible[i] ? ", style=dashed];\n" : "];\n", stream);
     }
 }

@@ -79,25 +79,46 @@ static tbn_status take_cuts(const tbn_draft *draft, const json_t *node,
                  : bad_field(draft, node, "cuts", "increasing numbers, one fewer than its states");
 }
 
+/* Whether every node has a list of this name, as long as its parents. */
+static bool covers_arcs(const json_t *nodes, const tbn_graph *graph, const char *key) {
+    for (uint32_t i = 0; i < graph->node_count; i++) {
+        const json_t *list = json_object_get(json_array_get(nodes, i), key);
+        if (json_array_size(list) != tbn_graph_parent_count(graph, i)) return false;
+    }
+    return true;
+}
+
+static tbn_status take_arc_values(tbn_context *context, const json_t *nodes, const tbn_graph *graph,
+                                  const char *key, double **values) {
+    TBN_TRY(TBN_ALLOCATE(context, *values, tbn_graph_arc_count(graph)));
+    for (uint32_t i = 0; i < graph->node_count; i++) {
+        const json_t *list = json_object_get(json_array_get(nodes, i), key);
+        for (uint32_t j = 0; j < tbn_graph_parent_count(graph, i); j++)
+            (*values)[graph->first[i] + j] = json_real_value(json_array_get(list, j));
+    }
+    return TBN_OK;
+}
+
 /* A file whose scores are incomplete, as after an edit by hand, is taken to have none. */
 static tbn_status take_scores(tbn_context *context, const json_t *nodes, tbn_model *model) {
     const tbn_graph *graph = model->graph;
-    for (uint32_t i = 0; i < graph->node_count; i++) {
-        const json_t *node = json_array_get(nodes, i);
-        if (!json_is_real(json_object_get(node, "score")) ||
-            json_array_size(json_object_get(node, "gains")) != tbn_graph_parent_count(graph, i))
-            return TBN_OK;
-    }
+    for (uint32_t i = 0; i < graph->node_count; i++)
+        if (!json_is_real(json_object_get(json_array_get(nodes, i), "score"))) return TBN_OK;
+    if (!covers_arcs(nodes, graph, "gains")) return TBN_OK;
     TBN_TRY(TBN_ALLOCATE(context, model->scores, graph->node_count));
-    TBN_TRY(TBN_ALLOCATE(context, model->gains, tbn_graph_arc_count(graph)));
-    for (uint32_t i = 0; i < graph->node_count; i++) {
-        const json_t *node = json_array_get(nodes, i);
-        model->scores[i] = json_real_value(json_object_get(node, "score"));
-        for (uint32_t j = 0; j < tbn_graph_parent_count(graph, i); j++)
-            model->gains[graph->first[i] + j] =
-                json_real_value(json_array_get(json_object_get(node, "gains"), j));
-    }
-    return TBN_OK;
+    for (uint32_t i = 0; i < graph->node_count; i++)
+        model->scores[i] = json_real_value(json_object_get(json_array_get(nodes, i), "score"));
+    return take_arc_values(context, nodes, graph, "gains", &model->gains);
+}
+
+/* Likewise. */
+static tbn_status take_strengths(tbn_context *context, const json_t *nodes, tbn_model *model) {
+    const tbn_graph *graph = model->graph;
+    if (!json_object_get(json_array_get(nodes, 0), "strengths") ||
+        !covers_arcs(nodes, graph, "strengths") || !covers_arcs(nodes, graph, "directions"))
+        return TBN_OK;
+    TBN_TRY(take_arc_values(context, nodes, graph, "strengths", &model->strengths));
+    return take_arc_values(context, nodes, graph, "directions", &model->directions);
 }
 
 /* Prior knowledge may have fixed arcs that the graph alone leaves open. */
@@ -158,6 +179,7 @@ static tbn_status take_model(tbn_draft *draft, const json_t *root, tbn_model **m
     for (size_t i = 0; i < json_array_size(nodes); i++)
         TBN_TRY(take_cuts(draft, json_array_get(nodes, i), &(*model)->variables->columns[i]));
     TBN_TRY(take_scores(draft->context, nodes, *model));
+    TBN_TRY(take_strengths(draft->context, nodes, *model));
     take_directions(nodes, *model);
     return take_history(draft, root, *model);
 }

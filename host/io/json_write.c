@@ -112,6 +112,11 @@ static tbn_status write_node(writer *self, uint32_t node) {
         write_number(stream, ",\n      \"score\": ", model->scores[node]);
         write_field(stream, "gains", model->gains + model->graph->first[node], parent_count);
     }
+    if (model->strengths) {
+        const size_t first = model->graph->first[node];
+        write_field(stream, "strengths", model->strengths + first, parent_count);
+        write_field(stream, "directions", model->directions + first, parent_count);
+    }
     if (model->conditionals) TBN_TRY(write_table(self, node));
     fputs("\n    }", stream);
     return tbn_poll(self->context);

@@ -158,6 +158,7 @@ static tbn_status note_weights(tbn_context *context, const reader *job, const ch
                                tbn_table *table) {
     tbn_weight total = 0;
     for (size_t row = 0; row < table->row_count; row++) total += job->weights[row];
+    table->survey = !job->options->counts;
     return tbn_table_add_note(context, table, TBN_NOTE_WEIGHTS, name,
                               job->options->counts
                                   ? "counts of %.0f rows"

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "learn/job.h"
 #include "model/model.h"
 
@@ -41,15 +42,30 @@ static tbn_status record_search(tbn_context *context, const tbn_learn_options *o
     return tbn_model_set_setting(context, model, "interventions", known->interventions);
 }
 
-tbn_status tbn_job_fit(tbn_job *job, const tbn_learn_options *options, tbn_learned *learned) {
+static tbn_status record_strengths(tbn_context *context, const tbn_learned *learned) {
+    tbn_model *model = learned->model;
+    const size_t count = tbn_graph_arc_count(model->graph);
+    TBN_TRY(TBN_ALLOCATE(context, model->strengths, count));
+    TBN_TRY(TBN_ALLOCATE(context, model->directions, count));
+    for (size_t i = 0; i < count; i++) {
+        model->strengths[i] = learned->strengths[i].strength;
+        model->directions[i] = learned->strengths[i].direction;
+    }
+    TBN_TRY(tbn_model_set_number(context, model, "replicates", learned->replicates));
+    return tbn_model_set_number(context, model, "threshold", learned->threshold);
+}
+
+tbn_status tbn_job_fit(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
+                       tbn_learned *learned) {
     tbn_context *context = job->context;
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     tbn_allow_cancelling(context, false); /* that would lose the whole search */
     tbn_job_problem posed = {0};
-    tbn_status status = tbn_job_pose(job, NULL, &options->score, &posed);
+    tbn_status status = tbn_job_pose(job, rows, &options->score, &posed);
     if (status == TBN_OK) status = tbn_model_create(context, learned->graph, &learned->model);
     if (status == TBN_OK) status = fit_nodes(job, &posed, &options->fit, learned->model);
     if (status == TBN_OK) status = record_search(context, options, learned);
+    if (status == TBN_OK && learned->strengths) status = record_strengths(context, learned);
     tbn_job_problem_release(job, &posed);
     tbn_allow_cancelling(context, true);
     tbn_enter_phase(context, phase);

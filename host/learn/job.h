@@ -72,9 +72,18 @@ TBN_MUST_CHECK tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows,
                                         const tbn_learn_options *options, uint64_t stream,
                                         tbn_learned **learned);
 
-/* Sets `learned->model`, from the job's own rows. */
-TBN_MUST_CHECK tbn_status tbn_job_fit(tbn_job *job, const tbn_learn_options *options,
-                                      tbn_learned *learned);
+/* Describes a graph that keeps the constraints as if a search on the job's rows had found it, but
+ * for `search` and `stopped`. Its nodes are matched by name. */
+TBN_MUST_CHECK tbn_status tbn_job_rate(tbn_job *job, const tbn_graph *graph,
+                                       const tbn_score_options *score, tbn_learned **learned);
+
+/* As tbn_job_learn, for `options->bootstrap` replicates. Destroy `learned` even if this fails. */
+TBN_MUST_CHECK tbn_status tbn_job_bootstrap(tbn_job *job, const tbn_learn_options *options,
+                                            tbn_learned **learned);
+
+/* Sets `learned->model`. `rows` is as above. */
+TBN_MUST_CHECK tbn_status tbn_job_fit(tbn_job *job, const tbn_job_rows *rows,
+                                      const tbn_learn_options *options, tbn_learned *learned);
 
 /* Flags the reversible arcs of a graph on the caller's nodes, given the job's knowledge. */
 void tbn_job_mark_reversible(const tbn_job *job, const tbn_graph *graph, bool *reversible);

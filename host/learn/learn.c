@@ -10,8 +10,10 @@
 #define MAX_EFFORT 1e6
 
 void tbn_learn_options_init(tbn_learn_options *options) {
-    *options = (tbn_learn_options){
-        .size = sizeof *options, .knowledge.max_parents = TBN_ANY_PARENT_COUNT, .effort = 1};
+    *options = (tbn_learn_options){.size = sizeof *options,
+                                   .knowledge.max_parents = TBN_ANY_PARENT_COUNT,
+                                   .effort = 1,
+                                   .threshold = -1};
     tbn_score_options_init(&options->score);
     tbn_fit_options_init(&options->fit);
 }
@@ -27,6 +29,9 @@ tbn_status tbn_learn_options_check(tbn_context *context, const tbn_learn_options
     if (!(options->time_limit >= 0))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the time limit is %g, not 0 or more seconds",
                         options->time_limit);
+    if (!(options->threshold <= 1))
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the threshold is %g, not from 0 to 1",
+                        options->threshold);
     TBN_TRY(tbn_knowledge_check(context, &options->knowledge));
     TBN_TRY(tbn_fit_options_check(context, &options->fit));
     return tbn_score_options_check(context, &options->score);
@@ -83,8 +88,8 @@ static tbn_status describe_best(const tbn_job *job, const tbn_problem *problem,
     return status;
 }
 
-tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
-                         uint64_t stream, tbn_learned **learned) {
+static tbn_status solve(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
+                        uint64_t stream, bool searching, tbn_learned **learned) {
     tbn_context *context = job->context;
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     tbn_status status;
@@ -98,7 +103,7 @@ tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows, const tbn_learn
     TBN_TRY_GOTO(tbn_job_pose(job, rows, &options->score, &posed));
     TBN_TRY_GOTO(tbn_problem_start(problem, start, tbn_random_start(options->seed, stream),
                                    options->effort));
-    TBN_TRY_GOTO(run_search(problem, options, result));
+    if (searching) TBN_TRY_GOTO(run_search(problem, options, result));
     TBN_TRY_GOTO(describe_best(job, problem, result));
     result->rows = tbn_view_row_count(posed.view);
     result->families = problem->families;
@@ -110,6 +115,17 @@ done:
     tbn_graph_destroy(start);
     tbn_enter_phase(context, phase);
     return status;
+}
+
+tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
+                         uint64_t stream, tbn_learned **learned) {
+    return solve(job, rows, options, stream, true, learned);
+}
+
+tbn_status tbn_job_rate(tbn_job *job, const tbn_graph *graph, const tbn_score_options *score,
+                        tbn_learned **learned) {
+    const tbn_learn_options options = {.score = *score, .start = graph, .effort = 1};
+    return solve(job, NULL, &options, 0, false, learned);
 }
 
 tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *table,
@@ -127,8 +143,10 @@ tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *
     tbn_status status = TBN_OK;
     if (own.prior_network)
         status = tbn_prior_create(context, own.prior_network, job->view, &own.score, &prior);
-    if (status == TBN_OK) status = tbn_job_learn(job, NULL, &own, 0, learned);
-    if (status == TBN_OK && !own.graph_only) status = tbn_job_fit(job, &own, *learned);
+    if (status == TBN_OK)
+        status = own.bootstrap ? tbn_job_bootstrap(job, &own, learned)
+                               : tbn_job_learn(job, NULL, &own, 0, learned);
+    if (status == TBN_OK && !own.graph_only) status = tbn_job_fit(job, NULL, &own, *learned);
     tbn_prior_destroy(prior);
     tbn_job_destroy(job);
     if (status == TBN_OK) return TBN_OK;
@@ -143,5 +161,6 @@ void tbn_learned_destroy(tbn_learned *learned) {
     tbn_graph_destroy(learned->graph);
     free(learned->reversible);
     free(learned->node_scores);
+    free(learned->strengths);
     free(learned);
 }

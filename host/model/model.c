@@ -51,6 +51,8 @@ void tbn_model_destroy(tbn_model *model) {
     free(model->conditionals);
     free(model->scores);
     free(model->gains);
+    free(model->strengths);
+    free(model->directions);
     free(model->reversible);
     tbn_table_destroy(model->variables);
     tbn_graph_destroy(model->graph);
@@ -81,6 +83,14 @@ const double *tbn_model_scores(const tbn_model *model) {
 
 const double *tbn_model_gains(const tbn_model *model) {
     return model->gains;
+}
+
+const double *tbn_model_strengths(const tbn_model *model) {
+    return model->strengths;
+}
+
+const double *tbn_model_directions(const tbn_model *model) {
+    return model->directions;
 }
 
 uint32_t tbn_model_most_parents(const tbn_model *model) {

@@ -34,7 +34,8 @@ struct tbn_model {
     double weight;                 /* of the rows that it was fitted to, or 0 if unknown */
     double *scores;
     double *gains;
-    bool *reversible; /* for each arc, as from tbn_graph_mark_reversible */
+    double *strengths, *directions; /* for each arc, from a bootstrap; or NULL */
+    bool *reversible;               /* for each arc, as from tbn_graph_mark_reversible */
     tbn_setting *settings;
     size_t setting_count, setting_capacity;
 };

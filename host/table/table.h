@@ -31,6 +31,7 @@ struct tbn_table {
     uint32_t column_count;
     tbn_table_column *columns;
     tbn_weight *weights;  /* NULL when every row counts once */
+    bool survey;          /* the weights are not counts: each row is one observation */
     tbn_dictionary names; /* a name's number is its column's */
     tbn_note *notes;
     size_t note_count, note_capacity;

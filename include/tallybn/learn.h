@@ -23,6 +23,10 @@ typedef struct tbn_learn_options {
     const tbn_model *prior_network; /* NULL, or for the score bd: see tbn_prior_create */
     tbn_fit_options fit;
     bool graph_only; /* do not fit the graph */
+    /* If not 0, the result is the average of this many searches on resampled rows, which share the
+     * time limit. docs/confidence.md has the method. */
+    uint32_t bootstrap;
+    double threshold; /* it joins the pairs that are stronger; negative, the default: estimated */
 } tbn_learn_options;
 
 TBN_API void tbn_learn_options_init(tbn_learn_options *options);
@@ -45,6 +49,13 @@ typedef enum tbn_stop {
 /* "local optimum", "work done", "optimum", "time limit" or "interrupted". */
 TBN_API const char *tbn_stop_name(tbn_stop stop);
 
+/* What a bootstrap says of a pair of nodes. */
+typedef struct tbn_strength {
+    tbn_arc arc;
+    double strength;  /* the share of the replicates that join the two */
+    double direction; /* the share of those that point as `arc` does; a reversible arc is half */
+} tbn_strength;
+
 /* A search's result. It owns what it points to. */
 typedef struct tbn_learned {
     tbn_graph *graph;    /* nodes in the table's order; each node's parents in the order of names */
@@ -57,6 +68,13 @@ typedef struct tbn_learned {
     const char *search;  /* the search that ran; static text */
     tbn_stop stopped;
     tbn_model *model; /* the graph with its tables, gains and settings; NULL with `graph_only` */
+
+    /* From a bootstrap: one for each of the graph's arcs, in their order, and then for each other
+     * pair that any replicate joined, strongest first. None if no replicate was finished. */
+    tbn_strength *strengths;
+    size_t strength_count;
+    uint32_t replicates; /* that were finished */
+    double threshold;
 } tbn_learned;
 
 /* Searches for the graph with the highest score plus prior; `options` may be NULL. Short of a time

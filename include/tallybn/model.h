@@ -81,6 +81,10 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_score(tbn_model *model, tbn_scorer *
 TBN_API const double *tbn_model_scores(const tbn_model *model);
 TBN_API const double *tbn_model_gains(const tbn_model *model);
 
+/* For each of tbn_graph_arcs, as in tbn_strength. NULL unless a bootstrap made the model. */
+TBN_API const double *tbn_model_strengths(const tbn_model *model);
+TBN_API const double *tbn_model_directions(const tbn_model *model);
+
 /* Records a setting that made the model, such as "search", in place of any of the same name. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_set_setting(tbn_context *context, tbn_model *model,
                                                         const char *name, const char *value);

@@ -10,7 +10,9 @@ for (const { column, text } of model.notes ?? []) {
 const settings = model.settings ?? {};
 const numbers = new Map(nodes.map((node, i) => [node.name, i]));
 const arcs = nodes.flatMap((node, to) => node.parents.map((name, i) => (
-  { from: numbers.get(name), to, gain: node.gains?.[i], reversible: node.reversible[i] })));
+  { from: numbers.get(name), to, gain: node.gains?.[i], reversible: node.reversible[i],
+    strength: node.strengths?.[i], direction: node.directions?.[i] })));
+const resampled = arcs.some(arc => arc.strength != null);
 const topGain = arcs.reduce((top, arc) => Math.max(top, arc.gain ?? 0), 0);
 
 const byId = id => document.getElementById(id);
@@ -52,10 +54,11 @@ function meterRow(label, share, value) {
 // `centre` is the node whose own name goes without saying.
 function arcTable(list, centre) {
   const end = i => i !== centre && link(nodes[i].name, i);
-  return make("table", [...list].sort((a, b) => b.gain - a.gain).map(arc => {
+  return make("table", [...list].sort((a, b) => a.strength - b.strength || b.gain - a.gain).map(arc => {
     const arrow = arc.reversible ? " \u21e2 " : " \u2192 ";
     const label = centre < 0 ? [end(arc.from), arrow, end(arc.to)]
       : [end(arc.from), end(arc.to), arc.reversible && make("span.soft", " reversible")];
+    if (resampled) return meterRow(label, arc.strength, `${percent(arc.strength)} (${percent(arc.direction)})`);
     if (arc.gain == null) return make("tr", make("td", label));
     return meterRow(label, arc.gain / (topGain || 1), format(arc.gain, topGain < 100 ? 1 : 0));
   }));
@@ -76,10 +79,14 @@ function overview() {
   return [
     section("How to read it", make("ul",
       make("li", "Click a variable for its probabilities. Scroll to zoom, and drag to move."),
-      scored && make("li", "A thicker arc adds more to the network's score."),
+      resampled && make("li", "A thicker arc has more strength: the share of the searches on resampled " +
+        "rows that found it. Its direction is the share of those that point it this way."),
+      scored && !resampled && make("li", "A thicker arc adds more to the network's score."),
       make("li", "A dashed arc is reversible: the data cannot tell which way it points. " +
         "No arc is proof of a cause."))),
-    scored && section("Strongest arcs, by score gain in nats", arcTable(strongest, -1)),
+    resampled && section("Least certain arcs, by strength (and direction)",
+      arcTable([...arcs].sort((a, b) => a.strength - b.strength).slice(0, 12), -1)),
+    scored && !resampled && section("Strongest arcs, by score gain in nats", arcTable(strongest, -1)),
     settings.rows_read && section("What was done to the data",
       history.length ? make("ul", history) : make("p", "Every row and column was used as it is.")),
     model.settings && section("Settings", make("table", Object.entries(settings).map(
@@ -121,7 +128,8 @@ function details(i) {
   const marginal = marginals[i];
   const inward = arcs.filter(arc => arc.to === i);
   const outward = arcs.filter(arc => arc.from === i);
-  const gain = model.score === undefined ? "" : ", with each arc's score gain";
+  const gain = resampled ? ", with each arc's strength (and direction)"
+    : model.score === undefined ? "" : ", with each arc's score gain";
   return [
     link("\u2190 Overview", -1),
     make("h2", node.name),
@@ -238,9 +246,10 @@ shapes.forEach((shape, i) => {
   byId("names").append(make("option", nodes[i].name));
 });
 lines.forEach((line, i) => {
-  const { from, to, gain } = arcs[i];
+  const { from, to, gain, strength, direction } = arcs[i];
   line.querySelector("title").textContent =
-    `${nodes[from].name} \u2192 ${nodes[to].name}${gain == null ? "" : `: ${format(gain, 1)} nats`}`;
+    `${nodes[from].name} \u2192 ${nodes[to].name}${gain == null ? "" : `: ${format(gain, 1)} nats`}` +
+    (resampled ? `, strength ${percent(strength)}, direction ${percent(direction)}` : "");
 });
 svg.querySelector(".graph > title")?.remove();
 choose(-1);

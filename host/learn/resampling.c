@@ -1,0 +1,98 @@
+#include "learn/resampling.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "count/view.h"
+
+static double weight_of(const tbn_view *view, uint32_t row) {
+    return view->weights ? (double)view->weights[row] / (double)TBN_WEIGHT_ONE : 1;
+}
+
+tbn_status tbn_resampler_init(const tbn_view *view, tbn_resampler *resampler) {
+    const tbn_table *table = tbn_view_table(view);
+    *resampler = (tbn_resampler){.view = view, .counted = view->weights && !table->survey};
+    TBN_TRY(TBN_ALLOCATE(view->context, resampler->rows, view->row_count));
+    TBN_TRY(TBN_ALLOCATE(view->context, resampler->drawn, table->row_count));
+    TBN_TRY(TBN_ALLOCATE(view->context, resampler->rest, table->row_count));
+    TBN_TRY(TBN_ALLOCATE(view->context, resampler->undealt, table->row_count));
+    for (uint32_t row = 0, count = 0; row < table->row_count; row++)
+        if (!view->used || view->used[row]) resampler->rows[count++] = row;
+    return TBN_OK;
+}
+
+void tbn_resampler_release(tbn_resampler *resampler) {
+    free(resampler->rows);
+    free(resampler->drawn);
+    free(resampler->rest);
+    free(resampler->undealt);
+}
+
+double tbn_resampler_observations(const tbn_resampler *resampler) {
+    const tbn_view *view = resampler->view;
+    return resampler->counted ? tbn_view_weight(view) : (double)view->row_count;
+}
+
+/* A multinomial, as a binomial for each row, so that the cost does not follow the total. */
+static void draw_counts(tbn_resampler *resampler, tbn_random *random) {
+    const tbn_view *view = resampler->view;
+    uint32_t draws = (uint32_t)fmin(fmax(round(tbn_view_weight(view)), 1), UINT32_MAX);
+    tbn_weight ahead = view->total;
+    for (size_t i = 0; i < view->row_count; i++) {
+        const uint32_t row = resampler->rows[i];
+        const uint32_t count =
+            tbn_random_binomial(random, draws, (double)view->weights[row] / (double)ahead);
+        resampler->drawn[row] = count;
+        draws -= count;
+        ahead -= view->weights[row];
+    }
+}
+
+/* Survey weights are scaled to their old total, so that a score's penalty stays the same. */
+static void draw_rows(tbn_resampler *resampler, tbn_random *random) {
+    const tbn_view *view = resampler->view;
+    const uint32_t count = (uint32_t)view->row_count, *rows = resampler->rows;
+    double total = 0;
+    for (uint32_t i = 0; i < count; i++) resampler->drawn[rows[i]] = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t row = rows[tbn_random_below(random, count)];
+        resampler->drawn[row] += weight_of(view, row);
+        total += weight_of(view, row);
+    }
+    const double scale = tbn_view_weight(view) / total;
+    for (uint32_t i = 0; view->weights && i < count; i++) resampler->drawn[rows[i]] *= scale;
+}
+
+void tbn_resampler_draw(tbn_resampler *resampler, tbn_random *random) {
+    (resampler->counted ? draw_counts : draw_rows)(resampler, random);
+}
+
+/* Takes from a count what falls to the first of `folds`. A fraction is one more observation. */
+static double deal_count(tbn_random *random, double *count, uint32_t folds) {
+    const double whole = floor(*count);
+    double dealt = tbn_random_binomial(random, (uint32_t)whole, 1.0 / folds);
+    if (*count > whole && tbn_random_below(random, folds) == 0) dealt += *count - whole;
+    *count -= dealt;
+    return dealt;
+}
+
+bool tbn_resampler_fold(tbn_resampler *resampler, tbn_random *random, uint32_t fold,
+                        uint32_t count) {
+    const tbn_view *view = resampler->view;
+    if (fold == 0) tbn_random_shuffle(random, resampler->rows, (uint32_t)view->row_count);
+    bool has_drawn = false, has_rest = false;
+    for (size_t i = 0; i < view->row_count; i++) {
+        const uint32_t row = resampler->rows[i];
+        const double weight = weight_of(view, row);
+        if (fold == 0) resampler->undealt[row] = weight;
+        if (resampler->counted)
+            resampler->drawn[row] = deal_count(random, &resampler->undealt[row], count - fold);
+        else
+            resampler->drawn[row] = i % count == fold ? weight : 0;
+        resampler->rest[row] = weight - resampler->drawn[row];
+        has_drawn |= resampler->drawn[row] > 0;
+        has_rest |= resampler->rest[row] > 0;
+    }
+    return has_drawn && has_rest;
+}
