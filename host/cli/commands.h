@@ -9,6 +9,9 @@
     X(predict) \
     X(sample) \
     X(convert) \
+    X(audit) \
+    X(compare) \
+    X(rank_scores) \
     X(count) \
     X(score) \
     X(parent_sets) \

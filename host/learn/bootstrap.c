@@ -134,7 +134,7 @@ static tbn_status list_strengths(const tally *self, tbn_learned *learned) {
 
 static tbn_status conclude(tally *self, const tbn_learn_options *options, tbn_learned **learned) {
     tbn_job *job = self->job;
-    if (self->pairs) qsort(self->pairs, self->pair_count, sizeof *self->pairs, by_falling_strength);
+    qsort(self->pairs, self->pair_count, sizeof *self->pairs, by_falling_strength);
     const double threshold = options->threshold < 0 ? estimate_threshold(self) : options->threshold;
     size_t kept = 0;
     while (kept < self->pair_count &&
@@ -162,7 +162,8 @@ tbn_status tbn_job_bootstrap(tbn_job *job, const tbn_learn_options *options,
     const tbn_phase phase = tbn_enter_phase(job->context, TBN_PHASE_COMPUTE);
     tally self = {.job = job};
     *learned = NULL;
-    tbn_status status = run_replicates(&self, options);
+    tbn_status status = TBN_RESERVE(job->context, self.pairs, self.capacity, job->node_count);
+    if (status == TBN_OK) status = run_replicates(&self, options);
     tbn_allow_cancelling(job->context, false); /* that would lose every replicate */
     if (status == TBN_OK) status = conclude(&self, options, learned);
     tbn_allow_cancelling(job->context, true);

@@ -98,16 +98,15 @@ static tbn_status fit_node(void *data, size_t index, const tbn_cells *cells) {
     return tbn_conditional_index(job->context, table);
 }
 
-static tbn_status count_families(fitter *job, tbn_view *view) {
-    const tbn_graph *graph = job->model->graph;
-    const tbn_model_part part = job->part;
+tbn_status tbn_count_families(tbn_context *context, const tbn_graph *graph, tbn_model_part part,
+                              tbn_view *view, tbn_cells_callback callback, void *data) {
     const size_t count = part.end - part.first;
     tbn_set *sets = NULL;
     uint32_t *columns = NULL;
     tbn_status status;
-    TBN_TRY_GOTO(TBN_ALLOCATE(job->context, sets, count));
-    TBN_TRY_GOTO(TBN_ALLOCATE(job->context, columns,
-                              graph->first[part.end] - graph->first[part.first] + count));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, sets, count));
+    TBN_TRY_GOTO(
+        TBN_ALLOCATE(context, columns, graph->first[part.end] - graph->first[part.first] + count));
     uint32_t *next = columns;
     for (uint32_t node = part.first; node < part.end; node++) {
         sets[node - part.first] = (tbn_set){next, tbn_graph_parent_count(graph, node) + 1};
@@ -115,7 +114,7 @@ static tbn_status count_families(fitter *job, tbn_view *view) {
             *next++ = tbn_part_column(part, graph->parents[arc]);
         *next++ = tbn_part_column(part, node);
     }
-    status = tbn_view_count(view, sets, count, fit_node, job);
+    status = tbn_view_count(view, sets, count, callback, data);
 done:
     free(sets);
     free(columns);
@@ -152,7 +151,8 @@ tbn_status tbn_model_fit_part(tbn_context *context, tbn_model *model, tbn_model_
     fitter job = {context, *options, model, part, tbn_view_weight(view), 0};
     const tbn_phase before = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     tbn_status status = model->conditionals ? TBN_OK : describe_data(&job, view);
-    if (status == TBN_OK) status = count_families(&job, view);
+    if (status == TBN_OK)
+        status = tbn_count_families(context, model->graph, part, view, fit_node, &job);
     tbn_enter_phase(context, before);
     return status;
 }

@@ -1,7 +1,9 @@
 /* A model's score, node by node and arc by arc. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "model/model.h"
 #include "score/scorer.h"
@@ -41,6 +43,23 @@ static tbn_status record_options(tbn_context *context, tbn_model *model,
             if (settings[i].scores[j] && strcmp(settings[i].scores[j], options->name) == 0)
                 TBN_TRY(tbn_model_set_number(context, model, settings[i].name, settings[i].value));
     return TBN_OK;
+}
+
+static double recorded(const tbn_model *model, const char *name, double otherwise) {
+    const char *text = tbn_model_setting(model, name);
+    double value;
+    return text && tbn_decimal_parse(text, &value) ? value : otherwise;
+}
+
+void tbn_model_score_options(const tbn_model *model, tbn_score_options *options) {
+    if (!tbn_model_setting(model, "score")) return;
+    options->name = tbn_model_setting(model, "score");
+    options->ess = recorded(model, "ess", options->ess);
+    options->gamma = recorded(model, "gamma", options->gamma);
+    options->confidence = recorded(model, "confidence", options->confidence);
+    options->pseudo_count = recorded(model, "pseudo_count", options->pseudo_count);
+    const double penalty = recorded(model, "penalty", options->penalty);
+    if (fabs(penalty - log(model->weight) / 2) > 1e-9) options->penalty = penalty;
 }
 
 static tbn_status store_scores(tbn_context *context, tbn_model *model, tbn_model_part part,

@@ -87,6 +87,17 @@ TBN_MUST_CHECK tbn_status tbn_model_fit_part(tbn_context *context, tbn_model *mo
 TBN_MUST_CHECK tbn_status tbn_model_score_part(tbn_model *model, tbn_model_part part,
                                                tbn_scorer *scorer);
 
+/* Counts each node's parents and then itself. Table number i is that of node `part.first` + i. */
+TBN_MUST_CHECK tbn_status tbn_count_families(tbn_context *context, const tbn_graph *graph,
+                                             tbn_model_part part, tbn_view *view,
+                                             tbn_cells_callback callback, void *data);
+
+/* Sets `likelihoods[node]` to the sum of ln P(node | its parents) over the rows of a view that has
+ * the model's states. */
+TBN_MUST_CHECK tbn_status tbn_model_likelihoods(tbn_context *context, const tbn_model *model,
+                                                tbn_model_part part, tbn_view *view,
+                                                double *likelihoods);
+
 /* TBN_ERROR_INPUT for a bare model. */
 TBN_MUST_CHECK tbn_status tbn_model_require_tables(tbn_context *context, const tbn_model *model);
 

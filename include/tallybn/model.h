@@ -77,6 +77,10 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_graph_for_table(tbn_context *context, cons
  * column i is node i. An arc's gain is how far the score falls when that arc alone is removed. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_score(tbn_model *model, tbn_scorer *scorer);
 
+/* Sets in `options` the score that the model records, if any, with those of its options that it
+ * uses. A penalty that followed from the rows is not set. The name lives as long as the model. */
+TBN_API void tbn_model_score_options(const tbn_model *model, tbn_score_options *options);
+
 /* A score for each node, and a gain for each of tbn_graph_arcs. NULL if the model has none. */
 TBN_API const double *tbn_model_scores(const tbn_model *model);
 TBN_API const double *tbn_model_gains(const tbn_model *model);

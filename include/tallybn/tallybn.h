@@ -2,6 +2,8 @@
 #ifndef TALLYBN_TALLYBN_H
 #define TALLYBN_TALLYBN_H
 
+#include <tallybn/audit.h>
+#include <tallybn/compare.h>
 #include <tallybn/context.h>
 #include <tallybn/device.h>
 #include <tallybn/families.h>
@@ -16,6 +18,7 @@
 #include <tallybn/read.h>
 #include <tallybn/score.h>
 #include <tallybn/table.h>
+#include <tallybn/validation.h>
 #include <tallybn/view.h>
 
 #endif

@@ -83,3 +83,18 @@ def test_posteriors_equal_pyagrums(tallybn, write, tmp_path):
     (theirs,) = run("pyagrum_posteriors.py", tmp_path / "m.bifxml", data, "n20")
     ours = rows_of(tallybn("predict", "m.json", data, "--target", "n20").stdout)[1:]
     assert [[float(p) for p in row[1:]] for row in ours] == [pytest.approx(p) for p in theirs]
+
+
+def test_strengths_and_distance_agree_with_bnlearn(tallybn, write, root, tmp_path):
+    """An order of the columns leaves the two climbs no ties to break differently."""
+    bnlearn = require("bnlearn", "Rscript", "-e", "library(bnlearn)")
+    truth = root / "docs/example/commute.bif"
+    data = write("t.csv", tallybn("sample", truth, "--rows", 150).stdout)
+    tiers = [f"--tier={name}" for name in rows_of(data.read_text())[0]]
+    result = tallybn.json("learn", data, *tiers, "--search=hc", "--bootstrap=1000", "-o", "m.bif")
+    distance, *theirs = bnlearn("bnlearn_confidence.R", truth, tmp_path / "m.bif", data)
+    assert tallybn.json("compare", truth, "m.bif")["shd"] == distance > 0
+    ours = {(pair["from"], pair["to"]): pair["strength"] for pair in result["strengths"]}
+    assert any(0.2 < strength < 0.8 for _, _, strength in theirs)
+    for start, end, strength in theirs:
+        assert ours.get((start, end), 0) == pytest.approx(strength, abs=0.07)

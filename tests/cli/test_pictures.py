@@ -104,6 +104,16 @@ def test_the_page_of_a_fitted_model(tallybn, write, browse, tmp_path):
         assert f"{row['given'][0]} {100 * row['p'][0]:.1f}%" in " ".join(details.split())
 
 
+def test_the_page_shows_strengths(tallybn, write, browse):
+    data = write("t.csv", "A,B\n" + "0,0\n1,1\n" * 8 + "0,1\n1,0\n" * 2)
+    pair = tallybn.json("learn", data, "--bootstrap=40", "-o", "m.html")["strengths"][0]
+    assert 0.5 < pair["strength"] < 1
+    shown = f"{100 * pair['strength']:.1f}% (50.0%)"
+    overview, details = browse("m.html", "return [panel(), (click(1), panel())]")
+    assert shown in overview
+    assert shown in details
+
+
 @pytest.mark.parametrize("count", [8, 200])
 def test_the_page_stays_readable(tallybn, write, browse, count):
     """No node covers another, all are in sight at first, and a search makes one legible."""

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "base/random.h"
 #include "support/suite.h"
 
@@ -34,11 +36,30 @@ START_TEST(draws_are_uniform) {
 }
 END_TEST
 
+START_TEST(binomials_have_the_right_chances) {
+    enum { DRAWS = 20000, HUGE_DRAWS = 400 };
+    const double chances[] = {0.2401, 0.4116, 0.2646, 0.0756, 0.0081};
+    double seen[5] = {0}, sum = 0, squares = 0;
+    tbn_random random = tbn_random_start(3, 0);
+    for (int i = 0; i < DRAWS; i++) seen[tbn_random_binomial(&random, 4, 0.3)]++;
+    for (int k = 0; k < 5; k++)
+        ck_assert_double_eq_tol(seen[k] / DRAWS, chances[k], 4 * sqrt(chances[k] / DRAWS));
+    for (int i = 0; i < HUGE_DRAWS; i++) {
+        const double z = (tbn_random_binomial(&random, 4000000000U, 0.75) - 3e9) / sqrt(7.5e8);
+        sum += z;
+        squares += z * z;
+    }
+    ck_assert_double_eq_tol(sum / HUGE_DRAWS, 0, 0.2);
+    ck_assert_double_eq_tol(squares / HUGE_DRAWS, 1, 0.25);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("random");
     TCase *tests = tcase_create("random");
     tcase_add_test(tests, seed_zero_gives_the_published_block);
     tcase_add_test(tests, draws_are_uniform);
+    tcase_add_test(tests, binomials_have_the_right_chances);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -1,0 +1,114 @@
+/* tallybn audit */
+#include "cli/cli.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Unless --score names one, the score is the model's, but for the options that flags give. */
+static tbn_status inherit_score(tbn_cli *cli, tbn_score_options *options) {
+    if (tbn_flag_given(cli, "score")) return TBN_OK;
+    const tbn_score_options given = *options;
+    tbn_model_score_options(cli->network, options);
+    if (tbn_flag_given(cli, "ess")) options->ess = given.ess;
+    if (tbn_flag_given(cli, "penalty")) options->penalty = given.penalty;
+    if (tbn_flag_given(cli, "gamma")) options->gamma = given.gamma;
+    if (tbn_flag_given(cli, "confidence")) options->confidence = given.confidence;
+    if (tbn_flag_given(cli, "pseudo-count")) options->pseudo_count = given.pseudo_count;
+    if (!strcmp(options->name, "bd") && !tbn_model_setting(cli->network, "pseudo_count") &&
+        !tbn_flag_given(cli, "prior-network"))
+        return tbn_cli_usage(cli, "the model was scored with a prior network; give that with "
+                                  "--prior-network, or another --score");
+    return tbn_score_options_check(cli->context, options);
+}
+
+static void print_audit(FILE *stream, const tbn_audit *audit, const char *score, size_t rows) {
+    const size_t count = tbn_graph_arc_count(audit->graph);
+    size_t flagged = 0;
+    if (count) fprintf(stream, "%14s %10s %9s  arc\n", "gain", "cmi", "p-value");
+    for (size_t i = 0; i < count; i++) {
+        const tbn_arc_audit *arc = &audit->arcs[i];
+        fprintf(stream, "%14.3f %10.6f %9.2g  ", arc->gain, arc->dependence.information,
+                arc->dependence.p_value);
+        tbn_cli_print_arc(stream, audit->graph, tbn_graph_arcs(audit->graph)[i]);
+        fputs(arc->flagged ? "  (flagged: it gains with no information)\n" : "\n", stream);
+        flagged += arc->flagged;
+    }
+    fprintf(stream, "%s%zu arcs, %zu flagged, %zu rows\n%s %.6f\n", count ? "\n" : "", count,
+            flagged, rows, score, audit->score);
+    fprintf(stream, "divergence of the data from the graph: %.6f nats a row\n", audit->divergence);
+    if (!isnan(audit->model_divergence))
+        fprintf(stream, "and from the model's own tables: %.6f\n", audit->model_divergence);
+}
+
+static tbn_status report_audit(tbn_cli *cli, const tbn_audit *audit, const char *score) {
+    const tbn_graph *graph = audit->graph;
+    json_t *arcs = json_array();
+    int failed = 0;
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
+        const tbn_arc ends = tbn_graph_arcs(graph)[i];
+        const tbn_arc_audit *arc = &audit->arcs[i];
+        failed |= json_array_append_new(
+            arcs, json_pack("{s:s, s:s, s:o?, s:f, s:f, s:b}", "from",
+                            tbn_graph_node_name(graph, ends.from), "to",
+                            tbn_graph_node_name(graph, ends.to), "gain", json_real(arc->gain),
+                            "cmi", arc->dependence.information, "p_value", arc->dependence.p_value,
+                            "flagged", arc->flagged));
+    }
+    TBN_TRY(tbn_cli_report(cli, "{s:o, s:s, s:o?, s:f, s:o?}", "arcs", arcs, "score_name", score,
+                           "score", json_real(audit->score), "divergence", audit->divergence,
+                           "model_divergence", json_real(audit->model_divergence)));
+    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+}
+
+static tbn_status audit(tbn_cli *cli, const tbn_score_options *scoring) {
+    tbn_status status;
+    tbn_scorer *scorer = NULL;
+    tbn_audit *result = NULL;
+    FILE *stream;
+    TBN_TRY_GOTO(tbn_cli_make_scorer(cli, scoring, &scorer));
+    TBN_TRY_GOTO(tbn_model_audit(cli->context, cli->network, cli->view, scorer, &result));
+    TBN_TRY_GOTO(tbn_cli_text_stream(cli, &stream));
+    if (stream) print_audit(stream, result, scoring->name, tbn_view_row_count(cli->view));
+    if (cli->json) status = report_audit(cli, result, scoring->name);
+done:
+    tbn_audit_destroy(result);
+    tbn_scorer_destroy(scorer);
+    return status;
+}
+
+static tbn_status run(tbn_cli *cli) {
+    if (!strcmp(cli->operands[0], "-") && !strcmp(cli->operands[1], "-"))
+        return tbn_cli_usage(cli, "the model and the table cannot both be standard input");
+    tbn_score_options scoring;
+    tbn_read_options reading;
+    TBN_TRY(tbn_cli_score_options(cli, &scoring));
+    TBN_TRY(tbn_cli_read_options(cli, &reading));
+    reading.tidy = true;
+    TBN_TRY(tbn_cli_open_device(cli));
+    TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
+    TBN_TRY(inherit_score(cli, &scoring));
+    TBN_TRY(tbn_cli_read_prior(cli, &scoring));
+    TBN_TRY(tbn_cli_read_table(cli, cli->operands[1], &reading));
+    if (tbn_model_setting(cli->network, "interventions"))
+        tbn_cli_notice("the model was learned with interventions, but an audit takes every row as "
+                       "an observation");
+    TBN_TRY(tbn_cli_make_view(cli, NULL));
+    return audit(cli, &scoring);
+}
+
+const tbn_command tbn_audit_command = {
+    .name = "audit",
+    .summary = "say how far a table supports each arc",
+    .usage = "MODEL DATA",
+    .description = "Gives each arc's score gain, and the mutual information of its ends given the "
+                   "child's other parents. An arc is flagged if the score rewards it although that "
+                   "information is exactly 0. Also gives the divergence of the data from the "
+                   "network. Without --score, the score is the one that made the model, if any.",
+    .examples = "tallybn audit model.json survey.csv\n"
+                "tallybn audit '[age][income|age]' survey.csv --score bdeu --json",
+    .min_operands = 2,
+    .max_operands = 2,
+    .groups = {&tbn_score_flags, &tbn_prior_flags, &tbn_table_flags, &tbn_device_flags,
+               &tbn_output_flags},
+    .run = run,
+};

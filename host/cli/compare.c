@@ -1,0 +1,106 @@
+/* tallybn compare */
+#include "cli/cli.h"
+
+#include <math.h>
+#include <string.h>
+
+static uint32_t mebibytes = 1024;
+
+static tbn_flag flags[] = {
+    TBN_FLAG("memory", "MIB", &mebibytes,
+             "give no divergence if one of its exact queries needs more (default: 1024)"),
+    {0}};
+
+static const tbn_flag_group divergence_flags = {"Divergence", flags, NULL};
+
+/* Prints the arcs, and adds them to the JSON. */
+static tbn_status write_arcs(tbn_cli *cli, FILE *stream, const char *kind, const tbn_graph *graph,
+                             const size_t *places, size_t count) {
+    json_t *list = json_array();
+    int failed = 0;
+    for (size_t i = 0; i < count; i++) {
+        failed |= json_array_append_new(list, tbn_cli_arc(graph, places[i]));
+        if (!stream) continue;
+        fprintf(stream, "%-10s", kind);
+        tbn_cli_print_arc(stream, graph, tbn_graph_arcs(graph)[places[i]]);
+        putc('\n', stream);
+    }
+    TBN_TRY(tbn_cli_report(cli, "{s:o}", kind, list));
+    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+}
+
+static tbn_status write_structure(tbn_cli *cli, FILE *stream, const tbn_graph *a,
+                                  const tbn_graph *b, const tbn_comparison *found) {
+    TBN_TRY(write_arcs(cli, stream, "added", b, found->added, found->added_count));
+    TBN_TRY(write_arcs(cli, stream, "missing", a, found->missing, found->missing_count));
+    TBN_TRY(write_arcs(cli, stream, "reversed", a, found->reversed, found->reversed_count));
+    const size_t same = tbn_graph_arc_count(a) - found->missing_count - found->reversed_count;
+    if (stream)
+        fprintf(stream, "%s%zu arcs the same, %zu added, %zu missing, %zu reversed\nshd %zu\n",
+                found->added_count + found->missing_count + found->reversed_count ? "\n" : "", same,
+                found->added_count, found->missing_count, found->reversed_count, found->distance);
+    return tbn_cli_report(cli, "{s:I}", "shd", (json_int_t)found->distance);
+}
+
+/* The arcs are worth having even where there is no divergence, so that is no failure. */
+static tbn_status write_divergence(tbn_cli *cli, FILE *stream, double divergence, const char *why) {
+    const char *value = isnan(divergence) ? "unknown" : "infinite";
+    if (isfinite(divergence)) {
+        if (stream) fprintf(stream, "kl %.10g\n", divergence);
+        return tbn_cli_report(cli, "{s:f}", "kl", divergence);
+    }
+    if (stream) fprintf(stream, "kl %s: %s\n", value, why);
+    return tbn_cli_report(cli, "{s:n, s:s++}", "kl", "kl_note", value, ": ", why);
+}
+
+static tbn_status compare(tbn_cli *cli, const tbn_model *a, const tbn_model *b) {
+    const tbn_graph *first = tbn_model_graph(a), *second = tbn_model_graph(b);
+    tbn_inference_options options;
+    tbn_inference_options_init(&options);
+    options.memory = (uint64_t)mebibytes << 20;
+    double divergence = NAN;
+    tbn_status status = tbn_model_divergence(cli->context, a, b, &options, &divergence);
+    if (status != TBN_ERROR_INPUT && status != TBN_ERROR_LIMIT) TBN_TRY(status);
+    char why[TBN_CLI_MESSAGE_SIZE];
+    snprintf(why, sizeof why, "%s%s", tbn_context_message(cli->context),
+             status == TBN_ERROR_LIMIT ? "; see --memory" : "");
+
+    tbn_comparison *found;
+    FILE *stream;
+    TBN_TRY(tbn_graph_compare(cli->context, first, second, &found));
+    const uint32_t unshared =
+        tbn_graph_node_count(first) + tbn_graph_node_count(second) - 2 * found->shared_nodes;
+    if (unshared > 0)
+        tbn_cli_notice("nodes in both networks: %u; in only one: %u", found->shared_nodes,
+                       unshared);
+    TBN_TRY_GOTO(tbn_cli_text_stream(cli, &stream));
+    TBN_TRY_GOTO(write_structure(cli, stream, first, second, found));
+    status = write_divergence(cli, stream, divergence, why);
+done:
+    tbn_comparison_destroy(found);
+    return status;
+}
+
+static tbn_status run(tbn_cli *cli) {
+    if (!strcmp(cli->operands[0], "-") && !strcmp(cli->operands[1], "-"))
+        return tbn_cli_usage(cli, "the networks cannot both be standard input");
+    TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
+    TBN_TRY(tbn_cli_read_model(cli, cli->operands[1], &cli->model));
+    return compare(cli, cli->network, cli->model);
+}
+
+const tbn_command tbn_compare_command = {
+    .name = "compare",
+    .summary = "say how two networks differ",
+    .usage = "A B",
+    .description =
+        "Lists the arcs that B adds to A, lacks and reverses. shd counts the pairs of nodes in "
+        "which their equivalence classes differ, so turning a reversible arc costs nothing. kl is "
+        "the exact Kullback-Leibler divergence of A from B, in nats: put the true network first.",
+    .examples = "tallybn compare truth.bif learned.json\n"
+                "tallybn compare '[A][B|A][C|B]' '[A][C][B|A:C]' --json",
+    .min_operands = 2,
+    .max_operands = 2,
+    .groups = {&divergence_flags, &tbn_output_flags},
+    .run = run,
+};

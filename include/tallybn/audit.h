@@ -1,0 +1,40 @@
+/* How far a table supports a network. docs/confidence.md has the formulas. */
+#ifndef TALLYBN_AUDIT_H
+#define TALLYBN_AUDIT_H
+
+#include <tallybn/info.h>
+#include <tallybn/model.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tbn_arc_audit {
+    double gain;               /* how far the score falls when this arc alone is removed */
+    tbn_dependence dependence; /* of its ends, given the child's other parents */
+    bool flagged;              /* it gains, although they are exactly independent in the table */
+} tbn_arc_audit;
+
+/* It owns what it points to. */
+typedef struct tbn_audit {
+    tbn_graph *graph;    /* the model's arcs, on the table's columns */
+    tbn_arc_audit *arcs; /* for each of tbn_graph_arcs */
+    double score;
+    /* KL of the table's frequencies from the graph with its likeliest tables, in nats a row. */
+    double divergence;
+    /* The same from the model's own tables. Infinite if they rule a row out, and NaN if it has none
+     * or if the table has other columns or states. */
+    double model_divergence;
+} tbn_audit;
+
+/* Audits a model, which may be bare. The scorer is one of `view`, which has all the columns of its
+ * table in their order; see tbn_table_read_for_model. Memory follows the distinct rows. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_audit(tbn_context *context, const tbn_model *model,
+                                                  tbn_view *view, tbn_scorer *scorer,
+                                                  tbn_audit **audit);
+TBN_API void tbn_audit_destroy(tbn_audit *audit);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,39 @@
+/* How two networks differ. Nodes and states are matched by name, and no device is needed. */
+#ifndef TALLYBN_COMPARE_H
+#define TALLYBN_COMPARE_H
+
+#include <tallybn/inference.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* It owns what it points to. A node that one graph lacks is taken to have no arcs there. */
+typedef struct tbn_comparison {
+    /* Places in tbn_graph_arcs: of B for the arcs that only it has, and of A for the others. */
+    size_t *added, *missing, *reversed;
+    size_t added_count, missing_count, reversed_count;
+    /* The pairs of nodes that the two equivalence classes join differently, or only one joins. */
+    size_t distance;
+    uint32_t shared_nodes;
+} tbn_comparison;
+
+TBN_API TBN_MUST_CHECK tbn_status tbn_graph_compare(tbn_context *context, const tbn_graph *a,
+                                                    const tbn_graph *b,
+                                                    tbn_comparison **comparison);
+TBN_API void tbn_comparison_destroy(tbn_comparison *comparison);
+
+/* The exact Kullback-Leibler divergence of A from B, the sum of A ln(A / B), in nats. It is
+ * infinite if B rules out what A allows, and the context's message then names the node. Models that
+ * are bare, or differ in their nodes or cut points, are TBN_ERROR_INPUT. `options` may be NULL, and
+ * a query that needs more than their `memory` is TBN_ERROR_LIMIT. Cost: up to two queries a node.
+ */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_divergence(tbn_context *context, const tbn_model *a,
+                                                       const tbn_model *b,
+                                                       const tbn_inference_options *options,
+                                                       double *divergence);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

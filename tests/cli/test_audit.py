@@ -1,0 +1,155 @@
+"""tallybn audit and tallybn rank-scores, against counts made in Python."""
+
+import json
+import math
+import random
+from collections import Counter
+
+import pytest
+from networks import distribution, load
+from test_learn import chain_rows, csv_text
+
+# Suzuki's example: Y is Z and W, so it says nothing more about X.
+SUZUKI = csv_text("XZWY", [(z ^ w, z, w, z & w) for z in (0, 1) for w in (0, 1)] * 3)
+
+
+def entropy(rows, columns):
+    counts = Counter(tuple(row[i] for i in columns) for row in rows)
+    return -sum(n * math.log(n / len(rows)) for n in counts.values()) / len(rows)
+
+
+def by_arc(result):
+    return {arc["from"] + arc["to"]: arc for arc in result["arcs"]}
+
+
+@pytest.mark.parametrize("score", ["bdeu", "bds", "bdj", "k2", "fnml", "loglik", "bic"])
+def test_only_bdeu_rewards_a_parent_that_says_nothing(tallybn, score):
+    arguments = ["audit", "[Z][W][Y|Z:W][X|Z:W:Y]", "-", "--score", score]
+    arcs = by_arc(tallybn.json(*arguments, input=SUZUKI))
+    assert [name for name, arc in arcs.items() if arc["flagged"]] == ["YX"] * (score == "bdeu")
+    assert arcs["YX"]["cmi"] == 0
+    if score == "bdeu":
+        assert arcs["YX"]["gain"] == pytest.approx(3.4226644402 - 3.1206342302)
+        assert "Y -> X  (flagged" in tallybn(*arguments, input=SUZUKI).stdout
+
+
+@pytest.mark.parametrize("extra", [0, 1])
+def test_the_flag_needs_exact_independence(tallybn, extra):
+    """One row in a billion is far below what the information resolves."""
+    cells = [(0, 0, 10**9 + extra), (0, 1, 1), (1, 0, 10**9), (1, 1, 1)]
+    rows = [(z, z, x, n) for z in (0, 1) for _, x, n in cells[2:]]
+    rows += [(2, y, x, n // 1000 + (n % 1000)) for y, x, n in cells]
+    flags = ["--counts=n", "--score=bdeu", "--ess=100"]
+    result = tallybn.json("audit", "[Z][Y][X|Z:Y]", "-", *flags, input=csv_text("ZYXn", rows))
+    arc = by_arc(result)["YX"]
+    assert arc["gain"] > 1
+    assert arc["cmi"] < 1e-12
+    assert arc["flagged"] == (extra == 0)
+
+
+def test_gains_information_and_divergences(tallybn, write):
+    rows = chain_rows(4, 300)
+    data = write("t.csv", csv_text("ABCD", rows))
+    other = write("other.csv", csv_text("DCBA", chain_rows(4, 40)))
+    tallybn("fit", other, "--network", "[A][B|A][D][C|B:D]", "-o", "m.json")
+    result = tallybn.json("audit", "m.json", data)
+
+    def conditional(child, parents):
+        return entropy(rows, [child, *parents]) - entropy(rows, parents)
+
+    for name, parent, child, others in [("AB", 0, 1, []), ("BC", 1, 2, [3]), ("DC", 3, 2, [1])]:
+        cmi = conditional(child, others) - conditional(child, [parent, *others])
+        gain = 300 * cmi - 2 ** len(others) * math.log(300) / 2
+        arc = by_arc(result)[name]
+        assert (arc["cmi"], arc["gain"]) == pytest.approx((cmi, gain))
+    families = [(0, []), (1, [0]), (3, []), (2, [1, 3])]
+    whole = entropy(rows, range(4))
+    assert result["divergence"] == pytest.approx(sum(conditional(*f) for f in families) - whole)
+
+    loss = 0
+    for node in load(tallybn, "m.json")["nodes"]:
+        for cells in (dict(zip("ABCD", map(str, row))) for row in rows):
+            chances = distribution(node, [cells[parent] for parent in node["parents"]])
+            loss -= math.log(chances[node["states"].index(cells[node["name"]])]) / 300
+    assert result["model_divergence"] == pytest.approx(loss - whole)
+    strange = csv_text("ABCD", [*rows, (2, 0, 0, 0)])
+    assert tallybn.json("audit", "m.json", "-", input=strange)["model_divergence"] is None
+
+
+@pytest.mark.parametrize("flags", ["--score=bdeu --ess=7", "--penalty=1.25", "--score=k2"])
+def test_the_score_is_the_models_own_unless_flags_say(tallybn, write, flags):
+    data = write("t.csv", SUZUKI)
+    learned = tallybn.json("learn", data, *flags.split(), "-o", "m.json")
+    assert tallybn.json("audit", "m.json", data)["score"] == learned["score"]
+    plain = tallybn.json("score", data, "--network", "m.json", "--score", "aic")
+    assert tallybn.json("audit", "m.json", data, "--score", "aic")["score"] == plain["sum"]
+
+
+def held_out_loss(train, row, penalty):
+    """Of two binary columns, joined if that gains more than the penalty, with one count added."""
+    gain = len(train) * (entropy(train, [0]) + entropy(train, [1]) - entropy(train, [0, 1]))
+    like = [other for other in train if other[0] == row[0]]
+    basis = like if gain > penalty else train
+    chance = (sum(other[1] == row[1] for other in basis) + 1) / (len(basis) + 2)
+    return -math.log(chance * (len(like) + 1) / (len(train) + 2))
+
+
+def test_leaving_one_out_gives_the_exact_loss(tallybn):
+    rows = [(0, 0)] * 9 + [(0, 1)] * 3 + [(1, 0)] * 4 + [(1, 1)] * 7
+    flags = ["--scores", "bic, aic,loglik", "--folds=23", "--estimator=dirichlet", "--forbid=B->A"]
+    result = tallybn.json("rank-scores", "-", *flags, input=csv_text("AB", [*rows, ("?", 1)]))
+    losses = {
+        name: [held_out_loss(rows[:i] + rows[i + 1 :], row, penalty) for i, row in enumerate(rows)]
+        for name, penalty in [("bic", math.log(22) / 2), ("aic", 1), ("loglik", 0)]
+    }
+    ranked = sorted(losses, key=lambda name: sum(losses[name]))
+    assert [line["score"] for line in result["ranking"]] == ranked != list(losses)
+    assert (result["folds"], result["rows"]) == (23, 23)
+    for line in result["ranking"]:
+        gaps = [a - b for a, b in zip(losses[line["score"]], losses[ranked[0]])]
+        mean = sum(gaps) / 23
+        error = math.sqrt(sum((gap - mean) ** 2 for gap in gaps) / (22 * 23))
+        assert line["log_loss"] == pytest.approx(sum(losses[line["score"]]) / 23)
+        assert (line["behind"], line["standard_error"]) == pytest.approx((mean, error))
+
+
+def test_a_score_that_overfits_comes_last(tallybn):
+    draw = random.Random(1)
+    text = csv_text("ABCDEF", [draw.choices(range(3), k=6) for _ in range(300)])
+    lines = tallybn("rank-scores", "-", "--scores=loglik,bdeu:2", input=text).stdout.splitlines()
+    assert [line.split()[0] for line in lines[:3]] == ["score", "bdeu:2", "loglik"]
+    assert float(lines[1].split()[1]) == pytest.approx(6 * math.log(3), abs=0.05)
+
+
+@pytest.mark.parametrize("flag", ["--counts", "--weights"])
+def test_weights_count_in_the_folds(tallybn, flag):
+    """Were a counted row held out whole, its cell would be unseen and the loss far higher."""
+    cells = [(0, 0, 6000), (0, 1, 1000), (1, 0, 1000), (1, 1, 2000)]
+    text = csv_text("ABn", cells * (1 if flag == "--counts" else 500))
+    (line,) = tallybn.json("rank-scores", "-", flag, "n", "--scores=bic", input=text)["ranking"]
+    expected = -sum(p * math.log(p) for p in (0.6, 0.1, 0.1, 0.2))
+    assert (line["log_loss"], line["arcs"]) == (pytest.approx(expected, abs=0.005), 1)
+
+
+def test_a_value_that_was_set_is_not_predicted(tallybn):
+    """A copies B unless it was set, so only B costs anything."""
+    rows = [(b, b, "none") for b in (0, 1)] * 400 + [(1 - b, b, "A") for b in (0, 1)] * 400
+    flags = ["--interventions=set", "--scores=bic", "--estimator=mle"]
+    result = tallybn("rank-scores", "-", *flags, "--json", input=csv_text(["A", "B", "set"], rows))
+    (line,) = json.loads(result.stdout)["ranking"]
+    assert line["log_loss"] == pytest.approx(math.log(2), abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("flag", "status", "words"),
+    [
+        ("--scores=bic,nope", 2, "nope"),
+        ("--scores=bic:3", 2, "bic:3"),
+        ("--scores=bdeu:x", 2, "bdeu:x"),
+        ("--score=bic", 2, "--scores"),
+        ("--folds=1", 2, "--folds"),
+        ("--folds=13", 1, "12 rows are too few"),
+    ],
+)
+def test_a_ranking_that_cannot_be_made(tallybn, write, flag, status, words):
+    assert words in tallybn.fails("rank-scores", write("t.csv", SUZUKI), flag, status=status)
