@@ -27,6 +27,14 @@ INLINE uint line_depth(const task *t, uint line) {
     return depth;
 }
 
+/* The line of depth 0. */
+INLINE uint omitted_line(const task *t) {
+    uint line = 0;
+    for (uint axis = 0; axis < t->job.size; axis++)
+        line = line * base_column(t, axis).states + base_column(t, axis).omitted;
+    return line;
+}
+
 INLINE __global cell *margin_line(const task *t, uint line, uint depth) {
     const uint width = t->launch.plane_count + 1;
     uint index = TBN_MARGIN_LEVELS, plane;
@@ -54,8 +62,10 @@ INLINE void copy_from_margin(const task *t, __global const cell *margin, __globa
  * The plane of every row also covers the padding, so its own count is not the one to keep. */
 STAGE void exchange_margins(const task *restrict t) {
     const tbn_job job = t->job;
-    const teams crew = form_teams(job.lines, 8);
-    for (uint line = crew.team; line < job.lines; line += crew.count) {
+    const bool only_one = job.known == 1 && !job.keep;
+    const uint first = only_one ? omitted_line(t) : 0, end = only_one ? first + 1 : job.lines;
+    const teams crew = form_teams(end - first, 8);
+    for (uint line = first + crew.team; line < end; line += crew.count) {
         const uint depth = line_depth(t, line);
         __global cell *own = t->cells + line * job.stride;
         if (depth < job.known) {

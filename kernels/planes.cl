@@ -125,12 +125,6 @@ INLINE void tally_chunk(const task *t, tile tallies, WORK const word *masks, uin
         for (; w < words; w += step) tally_step(tallies, masks, mask_count, planes, w, step, 0);
 }
 
-/* The first line from `line` on that the margins do not know. */
-INLINE uint next_unknown(const task *t, uint line) {
-    while (line < t->job.lines && line_depth(t, line) < t->job.known) line++;
-    return line;
-}
-
 #if LANES == 1
 
 /* A chunk of rows, with the masks of some lines. */
@@ -171,10 +165,12 @@ INLINE void count_masks(const task *t, const chunk *c, uint mask, const uint mas
     }
 }
 
-/* Stores the AND of three planes, and counts it alone and with the `rest` planes, a constant, that
- * the tiles leave over. Those are the cells at the end of a line. */
+/* Takes the AND of three planes, stores it if there are tiles, and counts it alone and with the
+ * `rest` planes, a constant, that the tiles leave over. Those are the cells at the end of a line.
+ */
 INLINE word count_rest(const task *t, const chunk *c, __global const word *const *factors,
                        WORK word *mask, const uint rest) {
+    const bool has_tiles = t->job.plane_count >= TILE_PLANES;
     __global const word *planes[3];
     word counts[4] = {0, 0, 0, 0};
     UNROLL for (uint p = 0; p < 3; p++) {
@@ -182,7 +178,8 @@ INLINE word count_rest(const task *t, const chunk *c, __global const word *const
             planes[p] = plane_words(t, job_plane(t, t->job.plane_count - rest + p), c->row);
     }
     UNROLL_BY(2) for (position w = 0; w < c->words; w++) {
-        const word bits = mask[w] = factors[0][w] & factors[1][w] & factors[2][w];
+        const word bits = factors[0][w] & factors[1][w] & factors[2][w];
+        if (has_tiles) mask[w] = bits;
         counts[rest] += count_ones(bits);
         UNROLL for (uint p = 0; p < 3; p++) {
             if (p < rest) counts[p] += count_ones(bits & planes[p][w]);
@@ -191,22 +188,23 @@ INLINE word count_rest(const task *t, const chunk *c, __global const word *const
     return counts[0] | counts[1] << 16 | counts[2] << 32 | counts[3] << 48;
 }
 
-/* Builds a line's mask, and counts the end of the line. Returns false if the mask is empty. */
+/* Builds a line's mask, and counts the end of the line. Returns false if the margins know the line,
+ * or its mask is empty. */
 INLINE bool build_mask(const task *t, const chunk *c, uint line, WORK word *mask) {
-    __global const word *x = plane_words(t, t->launch.plane_count, c->row), *y = x, *z = x;
-    for (uint axis = t->job.size, digits = line, found = 0, plane; axis-- > 0;) {
-        if (!pop_plane(t, axis, &digits, &plane)) continue;
-        if (found == 3) {
-            for (position w = 0; w < c->words; w++) mask[w] = x[w] & y[w] & z[w];
-            x = y = mask;
-            found = 1;
-        }
-        __global const word *next = plane_words(t, plane, c->row);
-        z = found ? y : next;
-        y = found++ ? x : next;
-        x = next;
+    uint planes[TBN_MAX_AXES + 1], depth = 0;
+    for (uint axis = t->job.size, digits = line; axis-- > 0;)
+        depth += pop_plane(t, axis, &digits, &planes[depth]);
+    if (depth < t->job.known) return false;
+    planes[depth] = depth ? planes[0] : t->launch.plane_count; /* for factors that are left over */
+    __global const word *factors[3] = {plane_words(t, planes[0], c->row)};
+    for (uint next = 1;; next += 2) {
+        factors[1] = plane_words(t, planes[min(next, depth)], c->row);
+        factors[2] = plane_words(t, planes[min(next + 1, depth)], c->row);
+        if (next + 2 >= depth) break;
+        for (position w = 0; w < c->words; w++)
+            mask[w] = factors[0][w] & factors[1][w] & factors[2][w];
+        factors[0] = mask;
     }
-    __global const word *const factors[] = {x, y, z};
     const uint rest = t->job.plane_count % TILE_PLANES;
     const word packed = rest == 0   ? count_rest(t, c, factors, mask, 0)
                         : rest == 1 ? count_rest(t, c, factors, mask, 1)
@@ -222,7 +220,7 @@ INLINE void count_segment(const task *t, tbn_segment segment) {
     for (; c.row < segment.end; c.row += CHUNK_WORDS * WORD_ROWS) {
         c.words = min((segment.end - c.row) / WORD_ROWS, (uint)CHUNK_WORDS);
         uint filled = 0;
-        for (uint line = 0; (line = next_unknown(t, line)) < t->job.lines; line++) {
+        for (uint line = 0; line < t->job.lines; line++) {
             const bool occurs =
                 build_mask(t, &c, line, (WORK word *)t->work + filled * CHUNK_WORDS);
             if (!occurs || t->job.plane_count < TILE_PLANES) continue;
@@ -238,6 +236,12 @@ INLINE void count_segment(const task *t, tbn_segment segment) {
 #else
 
 enum { TILE_CELLS = TILE_MASKS * TILE_PLANES, LEAST_TEAM = 8 };
+
+/* The first line from `line` on that the margins do not know. */
+INLINE uint next_unknown(const task *t, uint line) {
+    while (line < t->job.lines && line_depth(t, line) < t->job.known) line++;
+    return line;
+}
 
 /* A lane ANDs its own two words of the chunk. */
 INLINE void build_mask(const task *t, uint line, uint row, uint words, WORK word *mask) {

@@ -37,13 +37,6 @@ typedef struct sorted_chunk {
     WORK uint *ends;      /* of each group in `order` */
 } sorted_chunk;
 
-INLINE uint omitted_line(const task *t) {
-    uint line = 0;
-    for (uint axis = 0; axis < t->job.size; axis++)
-        line = line * base_column(t, axis).states + base_column(t, axis).omitted;
-    return line;
-}
-
 #if LANES == 1
 
 /* Sorts the `listed` rows, or the first `count` if that is NULL. Each row takes its rank as its

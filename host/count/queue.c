@@ -80,7 +80,10 @@ size_t tbn_queue_pass_size(const tbn_view *view) {
 static bool is_full(const tbn_view *view, const tbn_pass *pass, size_t cells, bool placed) {
     const size_t groups = view->device->groups;
     if ((placed || pass->placed) && pass->cells + cells > tbn_pass_cell_limit(view)) return true;
-    return pass->result_count + pass->job_count >= tbn_queue_pass_size(view) ||
+    /* The first passes are small, so that the device starts soon. */
+    const tbn_queue *queue = &view->residence->queue;
+    const size_t share = queue->launched - queue->launched_before < 2 ? 4 : 1;
+    return (pass->result_count + pass->job_count) * share >= tbn_queue_pass_size(view) ||
            (pass->cost >= TBN_LAUNCH_TIME && !view->layouts.streamed &&
             (!pass->placed || pass->job_count >= groups));
 }
@@ -131,6 +134,7 @@ tbn_status tbn_queue_begin(tbn_view *view, tbn_cell_reader reader) {
         return TBN_FAIL(view->context, TBN_ERROR_ARGUMENT,
                         "a callback may not count or score on the table that called it");
     queue->busy = true;
+    queue->launched_before = queue->launched;
     queue->reader = reader;
     queue->outer_phase = tbn_enter_phase(view->context, TBN_PHASE_COMPUTE);
     return TBN_OK;
