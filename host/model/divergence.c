@@ -51,6 +51,14 @@ static tbn_status match(matcher *self) {
             return TBN_FAIL(context, TBN_ERROR_INPUT,
                             "the networks bin \"%s\" at different cut points", a->name);
         TBN_TRY(tbn_column_match_states(context, a, b, &self->states[node], &stranger));
+        bool shared = false;
+        for (uint32_t i = 0; i < a->state_count; i++)
+            shared |= self->states[node][i] != TBN_NO_TEXT;
+        if (!shared)
+            return TBN_FAIL(
+                context, TBN_ERROR_INPUT,
+                "the networks name the states of \"%s\" differently, as \"%s\" and \"%s\"", a->name,
+                a->labels[0], b->labels[0]);
     }
     return TBN_OK;
 }

@@ -25,8 +25,9 @@ TBN_API void tbn_comparison_destroy(tbn_comparison *comparison);
 
 /* The exact Kullback-Leibler divergence of A from B, the sum of A ln(A / B), in nats. It is
  * infinite if B rules out what A allows, and the context's message then names the node. Models that
- * are bare, or differ in their nodes or cut points, are TBN_ERROR_INPUT. `options` may be NULL, and
- * a query that needs more than their `memory` is TBN_ERROR_LIMIT. Cost: up to two queries a node.
+ * are bare, or differ in their nodes, cut points or all of a node's states, are TBN_ERROR_INPUT.
+ * `options` may be NULL, and a query that needs more than their `memory` is TBN_ERROR_LIMIT. Cost:
+ * up to two queries a node.
  */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_divergence(tbn_context *context, const tbn_model *a,
                                                        const tbn_model *b,

@@ -93,6 +93,8 @@ def test_why_there_is_no_divergence(tallybn, write):
     small = write("a.bif", SMALL)
     renamed = write("b.bif", SMALL.replace("Y", "Z"))
     assert 'only one of the networks has "Y"' in tallybn.json("compare", small, renamed)["kl_note"]
+    coded = write("c.bif", SMALL.replace("y, n", "1, 0"))
+    assert tallybn.json("compare", small, coded)["kl_note"].startswith("unknown: the networks name")
     assert "--memory" in tallybn.json("compare", small, small, "--memory", 0)["kl_note"]
     model = random_model({"A": ["low", "high"]})
     for cut in (1, 2):
