@@ -20,7 +20,9 @@ static tbn_flag flags[] = {
              "the scores to rank, split by commas; bdeu:10 or bds:10 sets the equivalent sample "
              "size (default: bic,aic,bdeu,bdeu:10,bds,k2,fnml,qnml)"),
     TBN_FLAG("folds", "K", &folds, "the parts into which the rows are dealt (default: 5)"),
-    TBN_FLAG("search", "NAME", &settings.search, "hc, tabu, anneal, order or exact (default: hc)"),
+    TBN_FLAG(
+        "search", "NAME", &settings.search,
+        "hc, which is much the quickest, tabu, anneal, order or exact (default: as for learn)"),
     TBN_FLAG("effort", "X", &settings.effort,
              "tabu, anneal, order: do X times the usual work (default: 1)"),
     TBN_FLAG("seed", "N", &settings.seed, "the seed of everything random (default: 0)"),
@@ -100,7 +102,6 @@ static tbn_status run(tbn_cli *cli) {
     tbn_cli_knowledge known = {0};
     tbn_ranking *ranking = NULL;
     if (folds < 2) return tbn_cli_usage(cli, "--folds must be 2 or more");
-    if (!settings.search) settings.search = "hc";
     TBN_TRY(tbn_cli_score_options(cli, &settings.score));
     TBN_TRY(parse_scores(cli, &chosen));
     TBN_TRY(tbn_cli_fit_options(cli, &settings.score, &settings.fit));
