@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "count/trial.h"
+#include "device/discovery.h"
 #include "device/store.h"
 
 enum { GPU_LANES = 256, LEAST_GPU_LANES = 32, GPU_GROUPS_PER_UNIT = 4 };
@@ -20,7 +20,7 @@ void tbn_device_options_init(tbn_device_options *options) {
 }
 
 static bool is_pocl(const tbn_driver *driver) {
-    return strcmp(driver->info.platform, "Portable Computing Language") == 0;
+    return strcmp(driver->info.platform, TBN_POCL_PLATFORM) == 0;
 }
 
 static bool has_vector_popcount(const tbn_driver *driver) {
@@ -170,10 +170,7 @@ tbn_status tbn_device_wait(tbn_device *device) {
     if (device->opened != TBN_OK)
         return TBN_FAIL(device->context, device->opened, "%s",
                         tbn_context_message(device->opening));
-    if (device->driver.process != getpid())
-        return TBN_FAIL(device->context, TBN_ERROR_DEVICE,
-                        "OpenCL does not survive a fork: start workers with spawn instead");
-    return TBN_OK;
+    return tbn_check_not_forked(device->context);
 }
 
 const tbn_device_info *tbn_device_describe(const tbn_device *device) {

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "count/view.h"
+#include "device/discovery.h"
 
 /* A CPU's passes stay in its cache. A GPU's are as large as fills it. */
 enum { RESULTS_PER_GROUP = 8192, MOST_RESULTS = 1 << 19 };
@@ -130,6 +131,7 @@ tbn_status tbn_queue_add(tbn_view *view, tbn_kernel kernel, const tbn_job *job, 
 
 tbn_status tbn_queue_begin(tbn_view *view, tbn_cell_reader reader) {
     tbn_queue *queue = &view->residence->queue;
+    TBN_TRY(tbn_check_not_forked(view->context));
     if (queue->busy)
         return TBN_FAIL(view->context, TBN_ERROR_ARGUMENT,
                         "a callback may not count or score on the table that called it");

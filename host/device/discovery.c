@@ -1,8 +1,10 @@
 #include "device/discovery.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -95,14 +97,43 @@ static tbn_found_device *best_match(device_list *list, const char *selector) {
     return best;
 }
 
+/* The library's one global variable, since drivers keep their own state for the whole process. */
+tbn_status tbn_check_not_forked(tbn_context *context) {
+    static _Atomic pid_t first_user;
+    const pid_t self = getpid();
+    pid_t user = 0;
+    if (atomic_compare_exchange_strong(&first_user, &user, self) || user == self) return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_DEVICE,
+                    "OpenCL does not survive a fork: start workers with spawn instead");
+}
+
+static tbn_status no_device(tbn_context *context, const cl_platform_id *platforms, size_t count) {
+    for (size_t p = 0; p < count; p++) {
+        char name[LONGEST_TEXT];
+        COPY_TEXT(name, clGetPlatformInfo, platforms[p], CL_PLATFORM_NAME);
+        if (strcmp(name, TBN_POCL_PLATFORM) == 0)
+            return TBN_FAIL(
+                context, TBN_ERROR_NO_DEVICE,
+                "PoCL is installed but offers no device, as happens when it cannot "
+                "make its cache folder. Set POCL_CACHE_DIR to a folder that you can write to");
+    }
+    return TBN_FAIL(context, TBN_ERROR_NO_DEVICE,
+                    "no OpenCL driver was found. Install your GPU's driver or, to run on the "
+                    "CPU, PoCL (on Debian and Ubuntu: apt install pocl-opencl-icd). In an "
+                    "NVIDIA container, write libnvidia-opencl.so.1 into DIR/nvidia.icd and set "
+                    "OCL_ICD_VENDORS=DIR/");
+}
+
 /* A platform that fails to answer is passed over: one broken driver must not hide the others. */
 static tbn_status discover(tbn_context *context, device_list *list) {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
+    TBN_TRY(tbn_check_not_forked(context));
     if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
         platform_count = 0;
+    platform_count = TBN_MIN(platform_count, MAX_PLATFORMS);
     list->count = 0;
-    for (size_t p = 0; p < TBN_MIN(platform_count, MAX_PLATFORMS); p++) {
+    for (size_t p = 0; p < platform_count; p++) {
         cl_device_id ids[MAX_DEVICES];
         cl_uint count = 0;
         if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count)) continue;
@@ -110,12 +141,7 @@ static tbn_status discover(tbn_context *context, device_list *list) {
             list->devices[list->count++] = describe(platforms[p], ids[d]);
     }
     tbn_found_device *best = best_match(list, NULL);
-    if (!best)
-        return TBN_FAIL(context, TBN_ERROR_NO_DEVICE,
-                        "no OpenCL driver was found. Install your GPU's driver or, to run on the "
-                        "CPU, PoCL (on Debian and Ubuntu: apt install pocl-opencl-icd). In an "
-                        "NVIDIA container, write libnvidia-opencl.so.1 into DIR/nvidia.icd and set "
-                        "OCL_ICD_VENDORS=DIR/");
+    if (!best) return no_device(context, platforms, platform_count);
     best->info.is_default = !best->info.skipped;
     return TBN_OK;
 }

@@ -6,6 +6,8 @@
 
 #include <tallybn/device.h>
 
+#define TBN_POCL_PLATFORM "Portable Computing Language"
+
 typedef struct tbn_found_device {
     tbn_device_info info;
     cl_platform_id platform;
@@ -14,6 +16,10 @@ typedef struct tbn_found_device {
     size_t max_buffer, max_group;
     double merit; /* the default device has the most */
 } tbn_found_device;
+
+/* Call before any work that waits for a driver. Fails in a process that was forked from one that
+ * had used OpenCL, where the driver's threads are gone. */
+TBN_MUST_CHECK tbn_status tbn_check_not_forked(tbn_context *context);
 
 /* `selector` is as in tbn_device_options. */
 TBN_MUST_CHECK tbn_status tbn_device_choose(tbn_context *context, const char *selector,

@@ -1,7 +1,5 @@
 #include "device/driver.h"
 
-#include <unistd.h>
-
 #include "base/memory.h"
 #include "device/discovery.h"
 
@@ -21,7 +19,7 @@ static tbn_status create_queue(tbn_driver *driver, cl_command_queue *queue) {
 }
 
 tbn_status tbn_driver_open(tbn_context *context, const char *selector, tbn_driver *driver) {
-    *driver = (tbn_driver){.context = context, .process = getpid()};
+    *driver = (tbn_driver){.context = context};
     tbn_found_device found;
     TBN_TRY(tbn_device_choose(context, selector, &found));
     driver->info = found.info;

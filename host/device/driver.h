@@ -4,7 +4,6 @@
 #define TBN_DEVICE_DRIVER_H
 
 #include <CL/cl.h>
-#include <sys/types.h>
 
 #include <tallybn/device.h>
 
@@ -20,7 +19,6 @@ typedef struct tbn_driver {
     size_t max_buffer; /* bytes */
     size_t max_group;  /* work-items */
     bool is_cpu;
-    pid_t process; /* that opened it */
 } tbn_driver;
 
 /* Start a buffer as {0}. */

@@ -1,6 +1,5 @@
-/* Statuses, messages, callbacks and timings. The library keeps no global state: all of it lives in
- * a context. A context, and the devices, views and scorers made with it, belong to one thread at a
- * time. */
+/* Statuses, messages, callbacks and timings. Contexts share no state. A context, and the devices,
+ * views and scorers made with it, belong to one thread at a time. */
 #ifndef TALLYBN_CONTEXT_H
 #define TALLYBN_CONTEXT_H
 

@@ -26,3 +26,12 @@ def test_an_unknown_device_is_named(tallybn):
 def test_with_no_driver_the_message_says_what_to_install(tallybn, tmp_path, command):
     no_driver = {"OCL_ICD_VENDORS": f"{tmp_path}/", "OCL_ICD_FILENAMES": ""}
     assert "pocl" in tallybn.fails(*command.split(), input=TABLE, env=no_driver).lower()
+
+
+def test_a_pocl_that_cannot_make_its_cache_is_not_called_missing(tallybn, tmp_path):
+    platforms = {device["platform"] for device in tallybn.json("devices")["devices"]}
+    if platforms != {"Portable Computing Language"}:
+        pytest.skip("PoCL is not the only driver")
+    (tmp_path / "file").touch()
+    blocked = {"POCL_CACHE_DIR": f"{tmp_path}/file/cache"}
+    assert "POCL_CACHE_DIR" in tallybn.fails("count", "-", "A", input=TABLE, env=blocked)
