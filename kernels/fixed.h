@@ -35,9 +35,10 @@ typedef enum tbn_function_kind {
 /* A function of a count. Every one is 0 for an empty cell. */
 typedef struct tbn_function {
     tbn_real prior;
-    u64 origin;          /* tbn_fixed_log_gamma of prior + 1 */
-    u32 kind;            /* a tbn_function_kind */
-    u32 curve;           /* where its nodes start in the plan */
+    u64 origin;    /* tbn_fixed_log_gamma of prior + 1, */
+    i64 shortfall; /* and what its rounding left out, in Q58, lest every cell share that error */
+    u32 kind;      /* a tbn_function_kind */
+    u32 curve;     /* where its nodes start in the plan */
     u32 memo, memo_size; /* where its values for the counts below memo_size are in the memo */
 } tbn_function;
 
@@ -89,14 +90,14 @@ TBN_INLINE u64 tbn_fixed_entropy(tbn_real x, int scale) {
     return log < 0 ? -size : size;
 }
 
-/* lnG(x) plus a constant, which cancels in every use. The recurrence lnG(x) = lnG(x + 1) - ln x
- * lifts x to 12, where five terms of Stirling's series suffice; from 256 on, two do. */
-TBN_INLINE u64 tbn_fixed_log_gamma(tbn_real x, int scale) {
-    i64 small = 0;
+/* lnG(x) plus `small`, in Q58, plus a constant that cancels in every use. The recurrence
+ * lnG(x) = lnG(x + 1) - ln x lifts x to 12, where five terms of Stirling's series suffice; from 256
+ * on, two do. */
+TBN_INLINE u64 tbn_fixed_log_gamma(tbn_real x, i64 small, int scale) {
     if (x.whole < 12) {
         tbn_float product = tbn_normalise(x);
         while (++x.whole < 12) product = tbn_float_multiply(product, tbn_normalise(x));
-        small = -tbn_fixed_log(product);
+        small -= tbn_fixed_log(product);
     }
     const tbn_float y = tbn_normalise(x);
     const u64 inverse = ~(u64)0 / (y.mantissa >> 32) << 30 >> (y.exponent - 1); /* Q64 */
@@ -154,7 +155,7 @@ TBN_INLINE u64 tbn_function_at(TBN_GLOBAL const tbn_function *function, TBN_GLOB
     if (function->kind == TBN_FUNCTION_RISING) {
         n.fraction += function->prior.fraction;
         n.whole += function->prior.whole + (n.fraction < function->prior.fraction);
-        return tbn_fixed_log_gamma(n, scale) - function->origin;
+        return tbn_fixed_log_gamma(n, -function->shortfall, scale) - function->origin;
     }
     u64 value = tbn_fixed_entropy(n, scale);
     if (function->kind == TBN_FUNCTION_CURVED && nodes) {

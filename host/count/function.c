@@ -9,9 +9,11 @@
 
 enum { FINEST_SCALE = 46, MOST_POOL_VALUES = 2 << 20, LARGEST_MEMOS_A_POOL = 8 };
 
-/* No function exceeds 32 for each unit of weight, or for each row if that is more. */
-void tbn_functions_init(tbn_functions *functions, uint64_t total, size_t row_count) {
-    const uint64_t size = TBN_MAX(total / TBN_WEIGHT_ONE, row_count);
+/* A function is at most 24 for each unit of weight. lnG adds up to -ln n for a cell below 1, which
+ * is under 8 unless the cell's rows are light, and under 32 even then. */
+void tbn_functions_init(tbn_functions *functions, const tbn_view *view) {
+    const uint64_t size =
+        TBN_MAX(view->total / TBN_WEIGHT_ONE, view->row_count) + view->light_count;
     const int bits = 64 - __builtin_clzll(size);
     *functions = (tbn_functions){.scale = TBN_MIN(63 - 5 - bits, FINEST_SCALE)};
 }
@@ -30,8 +32,12 @@ tbn_real tbn_real_from_double(double x) {
 tbn_function tbn_rising_function(double prior, int scale) {
     const tbn_real start = tbn_real_from_double(prior);
     const tbn_real next = {start.whole + 1, start.fraction};
-    return (tbn_function){
-        .kind = TBN_FUNCTION_RISING, .prior = start, .origin = tbn_fixed_log_gamma(next, scale)};
+    const uint64_t origin = tbn_fixed_log_gamma(next, 0, scale);
+    const uint64_t finer = tbn_fixed_log_gamma(next, 0, TBN_LOG_BITS - 1) << 1;
+    return (tbn_function){.kind = TBN_FUNCTION_RISING,
+                          .prior = start,
+                          .origin = origin,
+                          .shortfall = (int64_t)(finer - (origin << (TBN_LOG_BITS - scale)))};
 }
 
 static tbn_status sample_curve(tbn_view *view, tbn_curve curve, double parameter,

@@ -41,8 +41,8 @@ typedef struct tbn_memo_update {
     size_t count, capacity;
 } tbn_memo_update;
 
-/* `total` is the view's weight, in 32.32 fixed point. */
-void tbn_functions_init(tbn_functions *functions, uint64_t total, size_t row_count);
+/* Chooses the scale, once the view's rows are weighed. */
+void tbn_functions_init(tbn_functions *functions, const tbn_view *view);
 void tbn_functions_destroy(tbn_functions *functions);
 
 /* These give a function's number, which stays valid as long as the view. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "device/discovery.h"
 
 enum { MODE_SAMPLE = 128 };
 
@@ -109,6 +110,7 @@ static void weigh_rows(tbn_view *view) {
         const tbn_weight weight = view->used[row] ? view->weights[row] : 0;
         view->total += weight;
         view->bit_count += (size_t)__builtin_popcountll(weight);
+        view->light_count += weight > 0 && weight < TBN_WEIGHT_ONE >> 11;
         bits |= weight;
     }
     view->fractional = bits % TBN_WEIGHT_ONE != 0;
@@ -151,7 +153,7 @@ static tbn_status fill(tbn_view *view, const tbn_table *table, const tbn_view_op
     TBN_TRY(choose_columns(view, options));
     TBN_TRY(choose_rows(view, options, !is_derived));
     TBN_TRY(tbn_device_kernels(view->device, view->fractional, &view->kernels));
-    tbn_functions_init(&view->functions, view->total, view->row_count);
+    tbn_functions_init(&view->functions, view);
     return tbn_layouts_create(view);
 }
 
@@ -189,6 +191,8 @@ tbn_status tbn_view_create(tbn_device *device, const tbn_table *table,
 }
 
 tbn_status tbn_view_derive(tbn_view *source, const tbn_view_options *options, tbn_view **view) {
+    *view = NULL;
+    TBN_TRY(tbn_check_not_forked(source->context));
     return create(source->device, source->residence->table, source->residence, options, view);
 }
 

@@ -48,7 +48,8 @@ struct tbn_view {
     const tbn_weight *weights; /* for each table row; NULL if all that are used weigh 1 */
     tbn_weight *own_weights;
     size_t row_count;
-    size_t bit_count; /* rows in the bit layouts: one for each set bit of each weight */
+    size_t bit_count;   /* rows in the bit layouts: one for each set bit of each weight */
+    size_t light_count; /* rows that weigh less than 2^-11 */
     tbn_weight total;
     bool fractional;
 

@@ -7,6 +7,8 @@
 #include "score/evaluate.h"
 
 #define LARGEST_SETTING 1e9
+/* lnG(a + n) is off by about a / 2^58, and every cell of a table may be off the same way. */
+#define LARGEST_PSEUDO_COUNT 1e6
 
 void tbn_score_options_init(tbn_score_options *options) {
     *options = (tbn_score_options){.size = sizeof *options,
@@ -41,8 +43,9 @@ tbn_status tbn_score_options_check(tbn_context *context, const tbn_score_options
                     {"gamma", options->gamma, options->gamma >= 0, "from 0 to 1e9"},
                     {"confidence", options->confidence,
                      options->confidence > 0 && options->confidence < 1, "between 0 and 1"},
-                    {"pseudo-count", options->pseudo_count, options->pseudo_count > 0,
-                     "above 0 and at most 1e9"}};
+                    {"pseudo-count", options->pseudo_count,
+                     options->pseudo_count > 0 && options->pseudo_count <= LARGEST_PSEUDO_COUNT,
+                     "above 0 and at most 1e6"}};
     for (size_t i = 0; i < TBN_COUNT_OF(settings); i++)
         if (!(settings[i].valid && settings[i].value <= LARGEST_SETTING))
             return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "%s must be %s, not %g", settings[i].name,
