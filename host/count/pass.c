@@ -12,7 +12,7 @@ enum {
     CPU_JOB_BYTES = 16 << 20,
     GPU_JOB_BYTES = 64 << 20
 }; /* that one group reduces in a launch */
-enum { TICKETS_PER_GROUP = 16 };
+enum { TICKETS_PER_GROUP = 16, LAUNCHES_PER_POLL = 8 };
 
 size_t tbn_pass_cell_limit(const tbn_view *view) {
     const tbn_driver *driver = view->driver;
@@ -167,13 +167,18 @@ static size_t choose_parts(const tbn_view *view, const tbn_pass *pass) {
     return TBN_MAX(TBN_MIN((size_t)ceil(alone / pass->cost), most), 1);
 }
 
-/* Counts one slab, in as many launches as keep each short. */
+/* Counts one slab, in as many launches as keep each short. A launch cannot be taken back, so
+ * only a few are given ahead of asking whether to go on. */
 static tbn_status count_slab(run *r, size_t slab, double time) {
     const tbn_layout *layout;
     TBN_TRY(tbn_layout_acquire(r->view, slab, r->flight->pass.kernel, &layout));
     const size_t rounds = (size_t)(time / TBN_LAUNCH_TIME) + 1;
     const size_t step = tbn_round_up(tbn_divide_up(layout->row_count, rounds), TBN_ROW_ALIGNMENT);
     for (size_t row = 0; row < layout->row_count; row += step) {
+        if (row > 0 && row / step % LAUNCHES_PER_POLL == 0) {
+            TBN_TRY(tbn_driver_finish(r->view->driver));
+            TBN_TRY(tbn_poll(r->view->context));
+        }
         r->launch.begin = (uint32_t)row;
         r->launch.end = (uint32_t)TBN_MIN(row + step, layout->row_count);
         TBN_TRY(launch_steps(r, layout, TBN_STEP_COUNT));

@@ -7,6 +7,9 @@
 #include "count/margins.h"
 #include "count/methods.h"
 
+/* One work-group reduces all of a table's terms, and a list may repeat a family without end. */
+enum { MOST_TABLE_TERMS = 64 };
+
 typedef struct choice {
     tbn_kernel kernel;
     double cost;
@@ -105,7 +108,8 @@ tbn_status tbn_plan(tbn_view *view, const tbn_group *group) {
     }
     for (size_t first = 0, end = 0; first < group->count; first = end) {
         const uint32_t extension = group->requests[first].extension;
-        while (end < group->count && group->requests[end].extension == extension) end++;
+        const size_t stop = TBN_MIN(group->count, first + MOST_TABLE_TERMS);
+        while (end < stop && group->requests[end].extension == extension) end++;
         if (!has_matrix || !view->facts[extension].has_planes)
             TBN_TRY(plan_table(view, group, group->requests + first, end - first));
     }

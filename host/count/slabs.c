@@ -50,6 +50,8 @@ static void size_bit_layouts(tbn_view *view) {
     const size_t one_hot = view->bit_count * one_hot_bytes(view);
     const bool forced = view->method == TBN_METHOD_PLANES || view->method == TBN_METHOD_SCAN;
     if (!forced && (codes > allowed || view->method != TBN_METHOD_AUTO)) return;
+    /* Both methods start with a job that counts every plane. */
+    if (tbn_round_up(view->plane_count + 1, TBN_LINE_ALIGNMENT) > tbn_job_cell_limit(view)) return;
     layouts->bytes[TBN_PLANES] =
         codes + tbn_divide_up(view->bit_count * (view->plane_count + 1), 8);
     if (view->method == TBN_METHOD_SCAN || (!forced && one_hot <= allowed))

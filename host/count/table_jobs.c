@@ -84,6 +84,8 @@ tbn_status tbn_table_add(tbn_view *view, const tbn_lone_table *table, tbn_kernel
         TBN_TRY(size_hash_table(view, table, &job));
     else
         job.lines = (uint32_t)table->cells;
+    /* The method's cost allows for the two terms of one family. */
+    if (job.term_count > 2) cost += view->kernels->rates.cell * job.lines * (job.term_count - 2);
     const size_t cells = (size_t)job.lines * (kernel == TBN_HASH ? job.stride : 2);
     for (job.part = 0; job.part < job.parts; job.part++) {
         tbn_job_space space;
