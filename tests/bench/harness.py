@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -59,6 +59,8 @@ class Bench:
     peer_limit: float
     skip_slow: bool
     faults: list[str]
+    # By peer, table and search, so that parts share the slow runs. None is one that was stopped.
+    learned: dict[tuple[str, Path, str], Run | None] = field(default_factory=dict)
 
     def each(
         self, cases: Mapping[str, Case], measure: Callable[["Bench", Case], Row]

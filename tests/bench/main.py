@@ -2,6 +2,7 @@
 
 Each file in parts/ is a part. Its docstring is its title, and its `rows(bench)` yields the lines
 of its table. With a `PLOT` title, its columns "speed-up", "target" and "met" are also drawn.
+A part with a plot of its own defines `draw()`, which is called once its table is in the page.
 """
 
 import argparse
@@ -108,6 +109,8 @@ def main() -> None:
         for name, rows in results.items():
             if rows:
                 report.write_table(name, str(PARTS[name].__doc__), rows)
+                if hasattr(PARTS[name], "draw"):
+                    PARTS[name].draw()
         plotted = {name: part.PLOT for name, part in PARTS.items() if hasattr(part, "PLOT")}
         report.write_plot(plotted)
 

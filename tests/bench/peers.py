@@ -4,8 +4,9 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
-from harness import ROOT, Argument, Bench, Run, Skip
+from harness import ROOT, Argument, Bench, Run, Skip, TooSlow
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,14 @@ def run_peer(bench: Bench, name: str, script: str, *arguments: Argument) -> Run:
     path = ROOT / f"tests/bench/peer_scripts/{script}.{PEERS[name].extension}"
     run = bench.execute_json([found[0], path, *arguments], limit=bench.peer_limit)
     return Run(run.answer["seconds"], run.peak_mb, run.answer)
+
+
+def learn_once(bench: Bench, name: str, table: Path, search: str) -> Run | None:
+    """A peer's search under BIC, made once for all parts. None if it ran out of time."""
+    key = (name, table, search)
+    if key not in bench.learned:
+        try:
+            bench.learned[key] = run_peer(bench, name, "learn", table, search)
+        except TooSlow:
+            bench.learned[key] = None
+    return bench.learned[key]

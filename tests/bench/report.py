@@ -3,8 +3,12 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from harness import ROOT, Row
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PAGE = ROOT / "docs/benchmark.md"
 CASE_WIDTH, CELL_WIDTH = 24, 10
@@ -57,11 +61,20 @@ def read_table(name: str) -> list[dict[str, str]]:
     return [dict(zip(lines[0], line, strict=True)) for line in lines[2:]]
 
 
-def write_plot(titles: Mapping[str, str]) -> None:
-    """Draws the speed-ups and targets of the page's tables, one panel for each part in `titles`."""
+def new_figure(width: float, height: float) -> "Figure":
     import matplotlib  # slow to load, and needed for the docs alone
     from matplotlib.figure import Figure
 
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def save_figure(figure: "Figure", name: str) -> None:
+    figure.savefig(PAGE.with_name(f"{name}.svg"), metadata={"Date": None, "Creator": None})
+
+
+def write_plot(titles: Mapping[str, str]) -> None:
+    """Draws the speed-ups and targets of the page's tables, one panel for each part in `titles`."""
     tables = {
         title: rows
         for name, title in titles.items()
@@ -69,8 +82,7 @@ def write_plot(titles: Mapping[str, str]) -> None:
     }
     if not tables:
         return
-    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
-    figure = Figure(figsize=(4.8 * len(tables), 3.8), layout="constrained")
+    figure = new_figure(4.8 * len(tables), 3.8)
     for panel, (title, rows) in enumerate(tables.items(), 1):
         axes = figure.add_subplot(1, len(tables), panel, xscale="log", title=title)
         ratios = [float(re.sub(r"[^\d.]", "", row["speed-up"])) for row in rows]
@@ -87,4 +99,4 @@ def write_plot(titles: Mapping[str, str]) -> None:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.invert_yaxis()
         axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+    save_figure(figure, "benchmark")

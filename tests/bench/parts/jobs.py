@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Bench, Row, Run, TooSlow, agree, median, verdict
-from peers import available, run_peer
+from harness import Bench, Row, Run, agree, median, verdict
+from peers import available, learn_once, run_peer
 from scorers import memory
 from workloads import column_names, table_path, write_families
 
@@ -27,11 +27,11 @@ def learn_by_peer(bench: Bench, peer: str, name: str) -> Run | None:
     if not available(bench, peer, slow=name not in SMALL):
         return None
     table = table_path(bench, name)
-    repeats = bench.runs if name in SMALL else 1
-    try:
-        run = median([run_peer(bench, peer, "learn", table) for _ in range(repeats)])
-    except TooSlow:
+    run = learn_once(bench, peer, table, "hc")
+    if not run:
         return Run(bench.peer_limit, 0, {})
+    if name in SMALL:
+        run = median([run, *(run_peer(bench, peer, "learn", table) for _ in range(bench.runs - 1))])
     score = rescore(bench, table, run.answer["parents"])
     if "score" in run.answer:
         agree(f"the BIC of {peer}'s graph", score, run.answer["score"])

@@ -1,11 +1,11 @@
 """The default search against bnlearn, the true graph and our other searches"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from harness import Bench, Fault, Row, Run, TooSlow, verdict
+from harness import Bench, Fault, Row, Run, verdict
 from parts.jobs import LARGE, MIDDLING, SMALL, rescore
-from peers import available, run_peer
+from peers import available, learn_once
 from workloads import column_names, table_path
 
 WIDE = ("bbc", "link-50k", "munin-20k")  # which bnlearn does not finish
@@ -14,26 +14,32 @@ WIDE = ("bbc", "link-50k", "munin-20k")  # which bnlearn does not finish
 def by_bnlearn(bench: Bench, name: str, search: str) -> Run | None:
     if name in WIDE or not available(bench, "bnlearn", slow=name not in SMALL):
         return None
-    try:
-        return run_peer(bench, "bnlearn", "learn", table_path(bench, name), search)
-    except TooSlow:
-        return None
+    return learn_once(bench, "bnlearn", table_path(bench, name), search)
 
 
-def true_score(bench: Bench, name: str) -> float | None:
+def parents_of(names: Sequence[str], arcs: Iterable[Sequence[str]]) -> list[list[int]]:
+    """Each node's parents, by number. An arc with another name at either end is left out."""
+    numbers = {name: i for i, name in enumerate(names)}
+    parents: list[list[int]] = [[] for _ in names]
+    for parent, child in arcs:
+        if parent in numbers and child in numbers:
+            parents[numbers[child]].append(numbers[parent])
+    return parents
+
+
+def true_parents(bench: Bench, name: str) -> list[list[int]]:
     """A sampled table is named after its network and its rows, and lacks its constant columns."""
-    if "-" not in name:
-        return None
+    names = column_names(table_path(bench, name))
     network = bench.shared / f"data/networks/{name.split('-')[0]}.bif.gz"
     command = [bench.build / "tallybn", "convert", network, "-", "--format=arcs"]
     lines = bench.execute([str(word) for word in command]).answer["output"].splitlines()[1:]
-    table = table_path(bench, name)
-    numbers = {column: i for i, column in enumerate(column_names(table))}
-    parents: list[list[int]] = [[] for _ in numbers]
-    for parent, child in (line.split(",") for line in lines):
-        if parent in numbers and child in numbers:
-            parents[numbers[child]].append(numbers[parent])
-    return rescore(bench, table, parents)
+    return parents_of(names, (line.split(",") for line in lines))
+
+
+def true_score(bench: Bench, name: str) -> float | None:
+    if "-" not in name:
+        return None
+    return rescore(bench, table_path(bench, name), true_parents(bench, name))
 
 
 def measure(bench: Bench, name: str) -> Row:
