@@ -187,14 +187,6 @@ tbn_status tbn_scorer_evaluate(tbn_scorer *scorer, const tbn_family *families, s
     return score(scorer, families, count, (tbn_results){values, NULL, occupied}, false);
 }
 
-tbn_status tbn_scorer_penalty(tbn_scorer *scorer, const tbn_family *family, tbn_value *penalty) {
-    uint32_t number;
-    TBN_TRY(tbn_recipe_find(scorer, family, &number));
-    *penalty = scorer->recipes[number].penalty;
-    if (tbn_value_is_hopeless(*penalty)) *penalty = -*penalty;
-    return TBN_OK;
-}
-
 uint64_t tbn_scorer_family_count(const tbn_scorer *scorer) {
     return scorer->family_count;
 }

@@ -22,9 +22,4 @@ TBN_MUST_CHECK tbn_status tbn_scorer_values(tbn_scorer *scorer, const tbn_family
 TBN_MUST_CHECK tbn_status tbn_scorer_evaluate(tbn_scorer *scorer, const tbn_family *families,
                                               size_t count, tbn_value *values, uint32_t *occupied);
 
-/* The part of a family's score that needs no counting, as a cost: for aic, bic, mdl and ebic the
- * score is exactly the log-likelihood less this. */
-TBN_MUST_CHECK tbn_status tbn_scorer_penalty(tbn_scorer *scorer, const tbn_family *family,
-                                             tbn_value *penalty);
-
 #endif
