@@ -33,8 +33,6 @@ static tbn_flag flags[] = {
 
 const tbn_flag_group tbn_knowledge_flags = {"What you know", flags, init};
 
-enum { OWN_PROBABILITY = -1 };
-
 /* Zeroed memory that lasts until tbn_cli_knowledge_release, or NULL. */
 static void *borrow(tbn_cli_knowledge *known, size_t size) {
     struct tbn_block *block = calloc(1, sizeof *block + size);
@@ -52,89 +50,33 @@ static char *borrow_name(tbn_cli_knowledge *known, const char *text, size_t leng
     return name ? memcpy(name, text, length) : NULL;
 }
 
-/* With OWN_PROBABILITY, the rule's probability is read from `number`. */
-static tbn_status add_rule(tbn_cli *cli, tbn_cli_knowledge *known, tbn_arc_rule rule,
-                           const char *number) {
-    if (!rule.from || !rule.to) return tbn_cli_no_memory(cli);
-    if (rule.probability == OWN_PROBABILITY) {
-        char *end, *digits = borrow_name(known, number, strlen(number));
-        if (!digits) return tbn_cli_no_memory(cli);
-        char *comma = strchr(digits, ','); /* a probability has no thousands, so it is decimal */
-        if (comma) *comma = '.';
-        rule.probability = strtod(digits, &end);
-        if (end == digits || *end)
-            return tbn_cli_usage(cli, "the probability of '%s' -> '%s' is '%s', not a number",
-                                 rule.from, rule.to, number);
-    }
-    if (!strcmp(rule.from, "*")) rule.from = NULL;
-    if (!strcmp(rule.to, "*")) rule.to = NULL;
+typedef struct rule_keeper {
+    tbn_cli *cli;
+    tbn_cli_knowledge *known;
+} rule_keeper;
+
+static tbn_status keep_rule(void *data, const tbn_arc_rule *rule) {
+    const rule_keeper *keeper = data;
+    tbn_cli_knowledge *known = keeper->known;
+    tbn_arc_rule kept = *rule;
+    if (rule->from) kept.from = borrow_name(known, rule->from, strlen(rule->from));
+    if (rule->to) kept.to = borrow_name(known, rule->to, strlen(rule->to));
+    if (!kept.from != !rule->from || !kept.to != !rule->to) return tbn_cli_no_memory(keeper->cli);
     const size_t count = known->knowledge.rule_count;
     if ((count & (count - 1)) == 0) {
         tbn_arc_rule *rules = reallocarray(known->rules, 2 * count + 1, sizeof *rules);
-        if (!rules) return tbn_cli_no_memory(cli);
+        if (!rules) return tbn_cli_no_memory(keeper->cli);
         known->knowledge.rules = known->rules = rules;
     }
-    known->rules[known->knowledge.rule_count++] = rule;
+    known->rules[known->knowledge.rule_count++] = kept;
     return TBN_OK;
-}
-
-static tbn_status add_typed_rule(tbn_cli *cli, tbn_cli_knowledge *known, const char *text,
-                                 double probability) {
-    const char *arrow = strstr(text, "->"), *to = arrow + 2;
-    const char *end = probability == OWN_PROBABILITY ? strrchr(to, '=') : to + strlen(to);
-    if (!end) return tbn_cli_usage(cli, "--arc-prior '%s' needs a probability: 'A->B=0.9'", text);
-    const tbn_arc_rule rule = {borrow_name(known, text, (size_t)(arrow - text)),
-                               borrow_name(known, to, (size_t)(end - to)), probability};
-    return add_rule(cli, known, rule, end + 1);
-}
-
-static tbn_status add_table_rules(tbn_cli *cli, tbn_cli_knowledge *known, const char *path,
-                                  const tbn_table *table, double probability) {
-    for (size_t row = 0; row < tbn_table_row_count(table); row++) {
-        const char *cells[3] = {"", "", ""};
-        for (uint32_t i = 0; i < tbn_table_column_count(table); i++) {
-            const int32_t state = tbn_table_cell(table, row, i);
-            if (state < 0)
-                return tbn_cli_fail(cli, TBN_ERROR_INPUT, "%s: arc %zu has no '%s'", path, row + 1,
-                                    tbn_table_column_name(table, i));
-            cells[i] = tbn_table_state_label(table, i, (uint32_t)state);
-        }
-        const tbn_arc_rule rule = {borrow_name(known, cells[0], strlen(cells[0])),
-                                   borrow_name(known, cells[1], strlen(cells[1])), probability};
-        TBN_TRY(add_rule(cli, known, rule, cells[2]));
-    }
-    return TBN_OK;
-}
-
-static tbn_status add_file_rules(tbn_cli *cli, tbn_cli_knowledge *known, const char *path,
-                                 double probability) {
-    static const char *const names[] = {"from", "to", "probability"};
-    const tbn_declaration columns[] = {{.name = names[0]}, {.name = names[1]}, {.name = names[2]}};
-    tbn_read_options options;
-    tbn_read_options_init(&options);
-    options.header = 1;
-    options.footer = 0;
-    options.missing = (tbn_strings){0};
-    options.declarations = columns;
-    options.declaration_count = probability == OWN_PROBABILITY ? 3 : 2;
-    options.declared_only = true;
-    options.categorical = (tbn_strings){names, options.declaration_count};
-    tbn_table *table;
-    tbn_status status = tbn_table_read(cli->context, path, &options, &table);
-    if (status == TBN_ERROR_IO)
-        return tbn_cli_fail(cli, status, "%s; an arc is written 'A->B', with the quotes",
-                            tbn_context_message(cli->context));
-    TBN_TRY(status);
-    status = add_table_rules(cli, known, path, table, probability);
-    tbn_table_destroy(table);
-    return status;
 }
 
 static tbn_status add_rules(tbn_cli *cli, tbn_cli_knowledge *known, tbn_strings texts,
                             double probability) {
+    rule_keeper keeper = {cli, known};
     for (size_t i = 0; i < texts.count; i++)
-        TBN_TRY((strstr(texts.items[i], "->") ? add_typed_rule : add_file_rules)(
-            cli, known, texts.items[i], probability));
+        TBN_TRY(tbn_arc_rules_read(cli->context, texts.items[i], probability, keep_rule, &keeper));
     return TBN_OK;
 }
 
@@ -203,7 +145,7 @@ tbn_status tbn_cli_read_with_knowledge(tbn_cli *cli, tbn_read_options *options,
     *known = (tbn_cli_knowledge){.knowledge = settings};
     TBN_TRY(add_rules(cli, known, required, 1));
     TBN_TRY(add_rules(cli, known, forbidden, 0));
-    TBN_TRY(add_rules(cli, known, priors, OWN_PROBABILITY));
+    TBN_TRY(add_rules(cli, known, priors, TBN_OWN_PROBABILITY));
     if (settings.interventions) TBN_TRY(protect_interventions(cli, known, options));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], options));
     if (settings.interventions && options->drop.count + options->columns.count > 0)

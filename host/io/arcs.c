@@ -1,4 +1,6 @@
 /* A list of arcs: two names a line, or any table whose header names the two ends. */
+#include "io/arcs.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,13 +20,12 @@ typedef struct record {
 } record;
 
 typedef struct arc_reader {
-    tbn_draft *draft; /* its words are the nodes */
+    tbn_draft *draft;
+    const tbn_arc_list *list;
     char *at;
-    size_t from, to;       /* the fields that hold an arc's ends */
-    size_t width;          /* most fields in a line */
-    const char *separator; /* the header's; with none, each line has its own */
-    tbn_arc *arcs;
-    size_t arc_count, arc_capacity;
+    size_t from, to, probability; /* the fields that hold them */
+    size_t width;                 /* most fields in a line */
+    const char *separator;        /* the header's; with none, each line has its own */
 } arc_reader;
 
 /* The first of these that the line has outside quotes. */
@@ -76,17 +77,23 @@ static void read_record(arc_reader *self, record *row) {
     self->draft->line++;
 }
 
-static bool take_header(arc_reader *self, const record *row) {
+/* The first field with this title, or MOST_FIELDS. */
+static size_t find_title(const record *row, const char *title) {
+    for (size_t field = 0; field < row->count; field++)
+        if (strcasecmp(row->fields[field], title) == 0) return field;
+    return MOST_FIELDS;
+}
+
+static bool take_header(arc_reader *self, const record *row, bool after_arc) {
     static const char *const titles[][2] = {
         {"from", "to"}, {"source", "target"}, {"parent", "child"}, {"cause", "effect"}};
     for (size_t i = 0; i < TBN_COUNT_OF(titles) && row->count <= MOST_FIELDS; i++) {
-        size_t places[2] = {MOST_FIELDS, MOST_FIELDS};
-        for (size_t field = 0; field < row->count; field++)
-            for (size_t end = 0; end < 2; end++)
-                if (strcasecmp(row->fields[field], titles[i][end]) == 0) places[end] = field;
-        if (TBN_MAX(places[0], places[1]) == MOST_FIELDS) continue;
-        self->from = places[0];
-        self->to = places[1];
+        const size_t from = find_title(row, titles[i][0]), to = find_title(row, titles[i][1]);
+        const size_t probability = TBN_MIN(find_title(row, "probability"), find_title(row, "prob"));
+        if (TBN_MAX(from, to) == MOST_FIELDS || (after_arc && probability == MOST_FIELDS)) continue;
+        self->from = from;
+        self->to = to;
+        self->probability = probability;
         self->width = row->count;
         self->separator = row->separator;
         return true;
@@ -94,8 +101,8 @@ static bool take_header(arc_reader *self, const record *row) {
     return false;
 }
 
-/* Whatever stands above a header is a title, but a line right after an arc is not a header. With
- * none, reading starts at the top again. */
+/* Whatever stands above a header is a title, but two names right after an arc are not a header.
+ * With none, reading starts at the top again. */
 static tbn_status find_header(arc_reader *self, size_t size) {
     enum { MOST_TITLE_LINES = 8 };
     char *text = self->at;
@@ -105,9 +112,9 @@ static tbn_status find_header(arc_reader *self, size_t size) {
     bool found = false;
     record row = {0};
     for (size_t i = 0; i < MOST_TITLE_LINES && !found; i++) {
-        const bool after_arc = row.count == 2;
+        const bool after_arc = row.count == self->width;
         read_record(self, &row);
-        found = !after_arc && take_header(self, &row);
+        found = take_header(self, &row, after_arc);
     }
     self->at = found ? text + (self->at - copy) : text;
     if (!found) self->draft->line = line;
@@ -115,19 +122,51 @@ static tbn_status find_header(arc_reader *self, size_t size) {
     return TBN_OK;
 }
 
-static tbn_status take_arc(arc_reader *self, const record *row) {
-    tbn_draft *draft = self->draft;
+static tbn_status take_line(const arc_reader *self, const record *row) {
+    const tbn_arc_list *list = self->list;
     if (row->count > self->width || row->count <= TBN_MAX(self->from, self->to))
-        return TBN_DRAFT_FAIL(
-            draft, row->line,
-            "expected the two ends of an arc, and found %zu %s. A network is JSON, "
-            "BIF, XMLBIF, a string like [A][B|A], or a list with the columns from and to",
-            row->count, row->count == 1 ? "field" : "fields");
-    const char *from = row->fields[self->from];
-    const char *to = row->fields[self->to];
-    if (!*from || !*to) return TBN_DRAFT_FAIL(draft, row->line, "an end of the arc is empty");
-    tbn_arc arc = {.from = tbn_dictionary_add(&draft->words, from, strlen(from))};
-    arc.to = tbn_dictionary_add(&draft->words, to, strlen(to));
+        return TBN_DRAFT_FAIL(self->draft, row->line,
+                              "expected the two ends of an arc, and found %zu %s. %s", row->count,
+                              row->count == 1 ? "field" : "fields", list->expected);
+    tbn_arc_line arc = {row->line, row->fields[self->from], row->fields[self->to], NULL};
+    if (!*arc.from || !*arc.to)
+        return TBN_DRAFT_FAIL(self->draft, row->line, "an end of the arc is empty");
+    if (list->with_probability) {
+        if (row->count <= self->probability)
+            return TBN_DRAFT_FAIL(self->draft, row->line, "the arc has no probability. %s",
+                                  list->expected);
+        arc.probability = row->fields[self->probability];
+    }
+    return list->take(list->data, &arc);
+}
+
+tbn_status tbn_arc_list_read(tbn_draft *draft, char *text, size_t size, const tbn_arc_list *list) {
+    arc_reader self = {.draft = draft,
+                       .list = list,
+                       .at = text,
+                       .to = 1,
+                       .probability = 2,
+                       .width = 2 + list->with_probability};
+    TBN_TRY(find_header(&self, size));
+    while (self.at < text + size) {
+        record row;
+        read_record(&self, &row);
+        if (row.count > 0) TBN_TRY(take_line(&self, &row));
+    }
+    return TBN_OK;
+}
+
+typedef struct graph_reader {
+    tbn_draft *draft; /* its words are the nodes */
+    tbn_arc *arcs;
+    size_t arc_count, arc_capacity;
+} graph_reader;
+
+static tbn_status take_arc(void *data, const tbn_arc_line *ends) {
+    graph_reader *self = data;
+    tbn_draft *draft = self->draft;
+    tbn_arc arc = {.from = tbn_dictionary_add(&draft->words, ends->from, strlen(ends->from))};
+    arc.to = tbn_dictionary_add(&draft->words, ends->to, strlen(ends->to));
     if (arc.from == TBN_NO_TEXT || arc.to == TBN_NO_TEXT) return TBN_NO_MEMORY(draft->context);
     TBN_TRY(TBN_RESERVE(draft->context, self->arcs, self->arc_capacity, self->arc_count + 1));
     self->arcs[self->arc_count++] = arc;
@@ -135,16 +174,15 @@ static tbn_status take_arc(arc_reader *self, const record *row) {
 }
 
 tbn_status tbn_arcs_read(tbn_draft *draft, char *text, size_t size, tbn_model **model) {
-    arc_reader self = {.draft = draft, .at = text, .to = 1, .width = 2};
+    graph_reader self = {.draft = draft};
+    const tbn_arc_list list = {.expected = "A network is JSON, BIF, XMLBIF, a string like "
+                                           "[A][B|A], or a list with the columns from and to",
+                               .take = take_arc,
+                               .data = &self};
     const char **names = NULL;
     tbn_graph *graph = NULL;
     tbn_status status;
-    TBN_TRY_GOTO(find_header(&self, size));
-    while (self.at < text + size) {
-        record row;
-        read_record(&self, &row);
-        if (row.count > 0) TBN_TRY_GOTO(take_arc(&self, &row));
-    }
+    TBN_TRY_GOTO(tbn_arc_list_read(draft, text, size, &list));
     TBN_TRY_GOTO(TBN_ALLOCATE(draft->context, names, draft->words.count));
     for (uint32_t node = 0; node < draft->words.count; node++)
         names[node] = tbn_dictionary_text(&draft->words, node);

@@ -5,6 +5,7 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "io/input.h"
 
 void tbn_draft_locate(const tbn_draft *draft, size_t line) {
     const char *message = tbn_context_message(draft->context);
@@ -12,6 +13,14 @@ void tbn_draft_locate(const tbn_draft *draft, size_t line) {
         tbn_set_message(draft->context, "%s, line %zu: %s", draft->source, line, message);
     else
         tbn_set_message(draft->context, "%s: %s", draft->source, message);
+}
+
+tbn_status tbn_draft_check_text(const tbn_draft *draft, const char *text, size_t size) {
+    const size_t valid = tbn_utf8_prefix(text, size);
+    if (valid == size) return TBN_OK;
+    size_t line = draft->line;
+    for (size_t i = 0; i < valid; i++) line += text[i] == '\n';
+    return TBN_DRAFT_FAIL(draft, line, "the text is not UTF-8; save the file in that encoding");
 }
 
 void tbn_draft_clear(tbn_draft *draft) {

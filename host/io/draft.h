@@ -70,6 +70,10 @@ typedef struct tbn_draft {
     (tbn_set_message((draft)->context, __VA_ARGS__), tbn_draft_locate(draft, line), TBN_ERROR_INPUT)
 void tbn_draft_locate(const tbn_draft *draft, size_t line);
 
+/* Fails, with the line, unless `text` is UTF-8. It starts at the draft's line. */
+TBN_MUST_CHECK tbn_status tbn_draft_check_text(const tbn_draft *draft, const char *text,
+                                               size_t size);
+
 /* Takes a name or a label, which belongs to the latest variable, table or entry. */
 typedef tbn_status tbn_word_taker(tbn_draft *draft, const char *text, size_t length);
 

@@ -100,11 +100,8 @@ static tbn_status read_draft(tbn_draft *draft, char *text, size_t size, tbn_mode
         return TBN_DRAFT_FAIL(
             draft, 0, "a picture cannot be read back; save the model as .json to use it again");
     /* XML names its own encoding. */
-    const size_t valid = read == tbn_xmlbif_read ? size : tbn_utf8_prefix(text, size);
-    if (valid == size) return read(draft, text, size, model);
-    for (size_t i = 0; i < valid; i++) draft->line += text[i] == '\n';
-    return TBN_DRAFT_FAIL(draft, draft->line,
-                          "the text is not UTF-8; save the file in that encoding");
+    if (read != tbn_xmlbif_read) TBN_TRY(tbn_draft_check_text(draft, text, size));
+    return read(draft, text, size, model);
 }
 
 /* Frees `text`. */

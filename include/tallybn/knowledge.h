@@ -19,6 +19,19 @@ typedef struct tbn_arc_rule {
     double probability;
 } tbn_arc_rule;
 
+/* In place of a probability: each arc comes with its own. */
+#define TBN_OWN_PROBABILITY (-1.0)
+
+/* The rule's names last only until this returns. Any status but TBN_OK ends the reading. */
+typedef tbn_status tbn_arc_rule_callback(void *data, const tbn_arc_rule *rule);
+
+/* Reads rules as people write them, and passes each to `take` with this `probability`. `source` is
+ * one arc, as "A->B" or "A->B=0.9", or else the path of a list of arcs (docs/search.md). The name *
+ * becomes NULL. A malformed arc is TBN_ERROR_ARGUMENT, and a malformed file TBN_ERROR_INPUT. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_arc_rules_read(tbn_context *context, const char *source,
+                                                     double probability,
+                                                     tbn_arc_rule_callback *take, void *data);
+
 typedef struct tbn_knowledge {
     uint32_t max_parents; /* of each node; TBN_ANY_PARENT_COUNT at first */
     const tbn_arc_rule *rules;

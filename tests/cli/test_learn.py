@@ -1,5 +1,6 @@
 """tallybn learn: the searches, and what users tell them."""
 
+import gzip
 import itertools
 import json
 import random
@@ -143,15 +144,47 @@ def test_knowledge_fixes_directions(tallybn, chain, write, flags):
     assert (arcs_of(result), result["reversible"]) == ({("C", "B"), ("B", "A")}, [])
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["From,To\nC,B\n", "C,B", "C -> B\n", "C\tB\r\n", "Known arcs\n\nTo;From;Why\nB;C;time\n"],
+)
+def test_rules_are_read_as_any_list_of_arcs(tallybn, chain, write, text):
+    result = tallybn.json("learn", chain, "--require", write("arcs.txt", text))
+    assert (arcs_of(result), result["reversible"]) == ({("C", "B"), ("B", "A")}, [])
+
+
+def test_a_list_may_forbid_both_directions_and_every_node(tallybn, chain, write):
+    arcs = write("arcs.csv", "A,B\nB,A\nA,C\nC,*\n")
+    assert tallybn.json("learn", chain, "--forbid", arcs)["arcs"] == [["B", "C"]]
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "words"),
+    [
+        ("--forbid", "", "the file is empty"),
+        ("--forbid", "A,B\nC\n", "line 2: expected the two ends of an arc"),
+        ("--require", "A,B,0.5\n", "line 1: expected the two ends of an arc"),
+        ("--require", b"A,B\n\xe9,C\n", "line 2: the text is not UTF-8"),
+        ("--arc-prior", "from,to,weight\nA,B,1\n", "line 2: the arc has no probability"),
+        ("--arc-prior", "A,B,0.5\nB,C,90\n", "line 2: the probability of 'B' -> 'C' is '90'"),
+        ("--arc-prior", "from,to,prob\nA,B,0,9\n", "line 2: expected"),
+    ],
+)
+def test_a_bad_list_of_rules_is_named(tallybn, chain, write, flag, text, words):
+    assert words in tallybn.fails("learn", chain, flag, write("arcs.csv", text))
+
+
 def test_a_tier_takes_names_with_commas(tallybn):
     text = csv_text(["A", "B", '"C, D"'], chain_rows(3))
     result = tallybn.json("learn", "-", "--tier", "C, D", "--tier", "A,B", input=text)
     assert arcs_of(result) == {("C, D", "B"), ("B", "A")}
 
 
-@pytest.mark.parametrize("prior", ["C->B=0.9", "prior.csv"])
+@pytest.mark.parametrize("prior", ["C->B=0.9", "C -> B = 0,9", "prior.csv", "bare.csv", "r.csv"])
 def test_a_probable_arc_is_preferred_and_reported_apart(tallybn, chain, write, prior):
     write("prior.csv", "from;to;probability\nC;B;0,9\n")
+    write("bare.csv", "C,B,.9\n")
+    write("r.csv", '# Exported: Monday\n"","From","To","prob"\n"1","C","B",0.9\n')
     result = tallybn.json("learn", chain, "--arc-prior", prior)
     assert arcs_of(result) == {("C", "B"), ("B", "A")}
     assert result["prior"] == pytest.approx(2.1972245773)
@@ -187,8 +220,8 @@ def test_a_contradiction_is_named(tallybn, gate, flags, words):
         ("--time-limit 0", "above 0"),
         ("--arc-penalty -1", "arc penalty"),
         ("--arc-prior X->Z", "needs a probability"),
-        ("--arc-prior X->Z=2", "not from 0 to 1"),
-        ("--arc-prior X->Z=-1", "not from 0 to 1"),
+        ("--arc-prior X->Z=2", "not a number from 0 to 1"),
+        ("--arc-prior X->Z=-1", "not a number from 0 to 1"),
         ("--arc-prior X->Z=high", "not a number"),
         ("--require *->Z", "only a forbidden arc"),
     ],
@@ -245,6 +278,13 @@ def test_interventions_recover_the_network_of_sachs(tallybn, shared):
     table = shared / "data/tables/sachs.interventional.csv.gz"
     learned = tallybn.json("learn", table, "--interventions", "INT", "--score", "bdeu")
     assert len(arcs & arcs_of(learned)) == 17
+
+
+def test_given_its_order_of_ties_a_climb_ends_where_bnlearn_does(tallybn, shared):
+    _, body = gzip.decompress((shared / "data/tables/alarm.csv.gz").read_bytes()).split(b"\n", 1)
+    header = ",".join(f"v{i:02}" for i in range(37)).encode()
+    result = tallybn.json("learn", "-", "--search", "hc", input=header + b"\n" + body)
+    assert result["score"] == pytest.approx(-220761.7, abs=0.05)
 
 
 def test_the_exact_search_states_its_limit(tallybn, wide):
