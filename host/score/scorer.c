@@ -191,10 +191,6 @@ uint64_t tbn_scorer_family_count(const tbn_scorer *scorer) {
     return scorer->family_count;
 }
 
-tbn_view *tbn_scorer_view(const tbn_scorer *scorer) {
-    return scorer->view;
-}
-
 tbn_context *tbn_scorer_context(const tbn_scorer *scorer) {
     return scorer->context;
 }

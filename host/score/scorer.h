@@ -6,7 +6,6 @@
 
 #include "score/value.h"
 
-tbn_view *tbn_scorer_view(const tbn_scorer *scorer);
 tbn_context *tbn_scorer_context(const tbn_scorer *scorer);
 
 /* The options that the scorer was made with, `penalty` being resolved. */
