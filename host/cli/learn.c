@@ -59,8 +59,10 @@ static void print_graph(FILE *stream, const tbn_learned *learned) {
         fputs(learned->reversible[i] ? "  (reversible)\n" : "\n", stream);
     }
     print_weak_pairs(stream, learned);
-    fprintf(stream, "%s%u nodes, %zu arcs, %zu rows\n", count ? "\n" : "",
-            tbn_graph_node_count(graph), count, learned->rows);
+    const uint32_t nodes = tbn_graph_node_count(graph);
+    fprintf(stream, "%s%u node%s, %zu arc%s, %zu row%s\n", count ? "\n" : "", nodes,
+            nodes == 1 ? "" : "s", count, count == 1 ? "" : "s", learned->rows,
+            learned->rows == 1 ? "" : "s");
     fprintf(stream, "%s %.6f", settings.score.name, learned->score);
     if (learned->prior != 0) fprintf(stream, ", prior %.6f", learned->prior);
     fprintf(stream, "\nsearch %s, stopped: %s\n", learned->search, tbn_stop_name(learned->stopped));

@@ -84,6 +84,8 @@ tbn_status tbn_search_tabu(tbn_problem *problem) {
         TBN_TRY_GOTO(disturb(&search));
         TBN_TRY_GOTO(wander(&search));
     }
+    status =
+        tbn_search_hill_climb(problem); /* the best may have come midway through a disturbance */
 done:
     tbn_walk_release(&search.walk);
     return status;
