@@ -111,33 +111,22 @@ static tbn_status add_tiers(tbn_cli *cli, tbn_cli_knowledge *known) {
     return TBN_OK;
 }
 
-/* The column of interventions is never binned or left out, however seldom it is filled. */
-static tbn_status protect_interventions(tbn_cli *cli, tbn_cli_knowledge *known,
-                                        tbn_read_options *options) {
-    const tbn_strings before = options->categorical;
-    const char **names = borrow(known, (before.count + 1) * sizeof *names);
+static tbn_status append_name(tbn_cli *cli, tbn_cli_knowledge *known, const char *name,
+                              tbn_strings *list) {
+    const char **names = borrow(known, (list->count + 1) * sizeof *names);
     if (!names) return tbn_cli_no_memory(cli);
-    for (size_t i = 0; i < before.count; i++) names[i] = before.items[i];
-    names[before.count] = settings.interventions;
-    options->categorical = (tbn_strings){names, before.count + 1};
+    for (size_t i = 0; i < list->count; i++) names[i] = list->items[i];
+    names[list->count] = name;
+    *list = (tbn_strings){names, list->count + 1};
     return TBN_OK;
 }
 
-/* A number counts the nodes, so it would slip to another one if columns were left out. */
-static tbn_status refuse_numbered_targets(tbn_cli *cli) {
-    uint32_t column, named;
-    TBN_TRY(tbn_table_find_column(cli->context, cli->table, settings.interventions, &column));
-    for (uint32_t state = 0; state < tbn_table_state_count(cli->table, column); state++) {
-        const char *label = tbn_table_state_label(cli->table, column, state);
-        if (strpbrk(label, "123456789") && !label[strspn(label, "0123456789; ")] &&
-            tbn_table_find_column(cli->context, cli->table, label, &named) != TBN_OK)
-            return tbn_cli_fail(
-                cli, TBN_ERROR_INPUT,
-                "the intervention '%s' is ambiguous with --drop or --columns, which "
-                "change the numbers of the columns; put names in '%s'",
-                label, settings.interventions);
-    }
-    return TBN_OK;
+/* The column of interventions is never binned or left out, however seldom it is filled. */
+static tbn_status protect_interventions(tbn_cli *cli, tbn_cli_knowledge *known,
+                                        tbn_read_options *options) {
+    if (options->columns.count > 0)
+        TBN_TRY(append_name(cli, known, settings.interventions, &options->columns));
+    return append_name(cli, known, settings.interventions, &options->categorical);
 }
 
 tbn_status tbn_cli_read_with_knowledge(tbn_cli *cli, tbn_read_options *options,
@@ -148,8 +137,6 @@ tbn_status tbn_cli_read_with_knowledge(tbn_cli *cli, tbn_read_options *options,
     TBN_TRY(add_rules(cli, known, priors, TBN_OWN_PROBABILITY));
     if (settings.interventions) TBN_TRY(protect_interventions(cli, known, options));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], options));
-    if (settings.interventions && options->drop.count + options->columns.count > 0)
-        TBN_TRY(refuse_numbered_targets(cli));
     return add_tiers(cli, known);
 }
 

@@ -174,9 +174,13 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
     TBN_TRY(tbn_table_allocate(context, options->declared_only ? options->declaration_count : count,
                                job->body.row_count, result));
     tbn_table *table = *result;
+    bool shifted = false;
     for (size_t index = 0, next = 0; index < job->body.column_count; index++) {
         tbn_encoder *encoder = &job->encoders[index];
-        const tbn_column_plan *plan = &job->plans[job->body.columns[index].field];
+        const uint32_t field = job->body.columns[index].field;
+        const tbn_column_plan *plan = &job->plans[field];
+        shifted |= field != index || (!encoder->column.codes && !job->head.columns[field].unnamed);
+        encoder->column.shifted = shifted;
         TBN_TRY(plan->weights ? note_weights(context, job, encoder->column.name, table)
                               : tbn_table_note_column(context, table, encoder));
         if (!encoder->column.codes) continue;

@@ -5,31 +5,46 @@
 #include <strings.h>
 
 #include "base/bits.h"
+#include "base/decimal.h"
 #include "base/memory.h"
 
 typedef struct label_reader {
     tbn_context *context;
     const tbn_graph *nodes;
-    const uint32_t *numbered;
+    const tbn_table *table;
     tbn_interventions *interventions;
 } label_reader;
 
+/* People count the file's columns or the nodes, so a number is taken only where both agree. */
+static tbn_status find_numbered(const label_reader *reader, const char *word, uint32_t number,
+                                uint32_t *node) {
+    const tbn_table_column *own = reader->interventions->column;
+    const tbn_table_column *column = &reader->table->columns[number - 1];
+    if (column >= own || column->shifted)
+        return TBN_FAIL(reader->context, TBN_ERROR_INPUT,
+                        "the intervention '%s' is ambiguous, since the file's columns up to that "
+                        "number are not all nodes; put names in '%s'",
+                        word, own->name);
+    TBN_TRY(tbn_graph_find_node(reader->context, reader->nodes, column->name, node));
+    tbn_notice(reader->context, "%s: %s is taken to mean that '%s' was set", own->name, word,
+               column->name);
+    return TBN_OK;
+}
+
 static tbn_status add_target(const label_reader *reader, uint32_t regime, const char *word) {
     tbn_interventions *interventions = reader->interventions;
-    const char *column = interventions->column->name;
+    const uint32_t most = reader->table->column_count;
     uint32_t node;
     if (tbn_graph_find_node(reader->context, reader->nodes, word, &node) != TBN_OK) {
-        char *end;
-        const unsigned long number = strtoul(word, &end, 10);
-        if (strcasecmp(word, "none") == 0 || (!*end && number == 0)) return TBN_OK;
-        if (*end || number > reader->nodes->node_count)
+        double number;
+        if (!tbn_decimal_parse(word, &number)) number = -1;
+        if (!*word || strcasecmp(word, "none") == 0 || number == 0) return TBN_OK;
+        if (number < 0 || number > most || number != (uint32_t)number)
             return TBN_FAIL(reader->context, TBN_ERROR_INPUT,
-                            "the interventions in '%s' include '%s', which is neither the name of "
-                            "a node, nor a number from 1 to %u, nor 0 or 'none' for an observation",
-                            column, word, reader->nodes->node_count);
-        node = reader->numbered[number - 1];
-        tbn_notice(reader->context, "%s: %s is taken to mean that '%s' was set", column, word,
-                   reader->nodes->names[node]);
+                            "the interventions in '%s' include '%s', which is neither the name nor "
+                            "the number of a node, nor 0 or 'none' for an observation",
+                            interventions->column->name, word);
+        TBN_TRY(find_numbered(reader, word, (uint32_t)number, &node));
     }
     tbn_bit_set(interventions->regimes + node * interventions->words, regime);
     return TBN_OK;
@@ -52,15 +67,15 @@ static tbn_status add_regime(const label_reader *reader, uint32_t regime, const 
     return status;
 }
 
-tbn_status tbn_interventions_init(tbn_context *context, const tbn_table_column *column,
-                                  const tbn_graph *nodes, const uint32_t *numbered,
-                                  tbn_interventions *interventions) {
-    *interventions = (tbn_interventions){column, tbn_divide_up(column->state_count, 64), NULL};
+tbn_status tbn_interventions_init(tbn_context *context, const tbn_table *table, uint32_t column,
+                                  const tbn_graph *nodes, tbn_interventions *interventions) {
+    const tbn_table_column *regimes = &table->columns[column];
+    *interventions = (tbn_interventions){regimes, tbn_divide_up(regimes->state_count, 64), NULL};
     TBN_TRY(
         TBN_ALLOCATE(context, interventions->regimes, nodes->node_count * interventions->words));
-    const label_reader reader = {context, nodes, numbered, interventions};
-    for (uint32_t regime = 0; regime < column->state_count; regime++)
-        TBN_TRY(add_regime(&reader, regime, column->labels[regime]));
+    const label_reader reader = {context, nodes, table, interventions};
+    for (uint32_t regime = 0; regime < regimes->state_count; regime++)
+        TBN_TRY(add_regime(&reader, regime, regimes->labels[regime]));
     return TBN_OK;
 }
 

@@ -12,11 +12,10 @@ typedef struct tbn_interventions {
     uint64_t *regimes; /* for each node, those in which it was set */
 } tbn_interventions;
 
-/* Reads the column's labels as names of `nodes`. The number i stands for `numbered[i - 1]`. Release
- * the interventions even if this fails. */
-TBN_MUST_CHECK tbn_status tbn_interventions_init(tbn_context *context,
-                                                 const tbn_table_column *column,
-                                                 const tbn_graph *nodes, const uint32_t *numbered,
+/* Reads the labels of a table's column as names of `nodes`. The number i stands for the node of the
+ * table's ith column. Release the interventions even if this fails. */
+TBN_MUST_CHECK tbn_status tbn_interventions_init(tbn_context *context, const tbn_table *table,
+                                                 uint32_t column, const tbn_graph *nodes,
                                                  tbn_interventions *interventions);
 void tbn_interventions_release(tbn_interventions *interventions);
 

@@ -93,8 +93,8 @@ static tbn_status set_up(tbn_job *job, tbn_device *device, const tbn_job_nodes *
         TBN_TRY(tbn_table_find_column(context, job->table, knowledge->interventions, &column));
     TBN_TRY(nodes ? adopt_nodes(job, nodes, knowledge) : adopt_columns(job, column, knowledge));
     if (knowledge->interventions)
-        TBN_TRY(tbn_interventions_init(context, &job->table->columns[column],
-                                       job->constraints.required, job->inner, &job->interventions));
+        TBN_TRY(tbn_interventions_init(context, job->table, column, job->constraints.required,
+                                       &job->interventions));
     TBN_TRY(check_targets(job));
     const tbn_view_options options = view_options(job, job->rows);
     return tbn_view_create(device, job->table, &options, &job->view);

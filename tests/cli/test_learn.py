@@ -239,7 +239,9 @@ def experiment(labels):
     return csv_text(["A", "B", "set"], rows)
 
 
-@pytest.mark.parametrize("labels", [("", "A", "B"), ("0", "1", "2"), ("None", "A; B", "B")])
+@pytest.mark.parametrize(
+    "labels", [("", "A", "B"), ("0", "1", "2"), ("", "1.0", "2.0"), ("None", "A; B", "B")]
+)
 def test_interventions_show_the_direction(tallybn, labels):
     result = tallybn.json("learn", "-", "--interventions", "set", input=experiment(labels))
     assert (result["nodes"], result["arcs"], result["reversible"]) == (["A", "B"], [["B", "A"]], [])
@@ -263,11 +265,31 @@ def test_an_unknown_intervention_is_named(tallybn):
     assert "'control'" in tallybn.fails("learn", "-", "--interventions", "set", input=text)
 
 
-def test_numbered_interventions_do_not_slip_when_a_column_is_dropped(tallybn):
-    text = experiment("012")
-    assert "ambiguous" in tallybn.fails(
-        "learn", "-", "--interventions", "set", "--drop", "A", input=text
-    )
+def with_first_column(name, text):
+    """Adds a column that numbers the rows."""
+    return "".join(f"{i or name},{line}\n" for i, line in enumerate(text.splitlines()))
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["--drop", "id"], ["--columns", "A,B"], ["--counts", "id"], ["--weights", "id"]]
+)
+def test_numbered_interventions_do_not_slip_past_a_column_that_is_no_node(tallybn, flags):
+    text = with_first_column("id", experiment("022"))
+    assert "ambiguous" in tallybn.fails("learn", "-", "--interventions", "set", *flags, input=text)
+
+
+def test_numbered_interventions_do_not_slip_past_their_own_column(tallybn):
+    text = "set,A,B\n" + "0,a,a\n0,b,b\n2,a,b\n" * 20
+    assert "ambiguous" in tallybn.fails("learn", "-", "--interventions", "set", input=text)
+
+
+@pytest.mark.parametrize(
+    ("first", "labels", "flags"), [('""', "012", []), ("id", "0AB", ["--columns", "A,B"])]
+)
+def test_interventions_hold_beside_a_column_that_is_no_node(tallybn, first, labels, flags):
+    text = with_first_column(first, experiment(labels))
+    result = tallybn.json("learn", "-", "--interventions", "set", *flags, input=text)
+    assert (result["nodes"], result["arcs"], result["reversible"]) == (["A", "B"], [["B", "A"]], [])
 
 
 def test_interventions_recover_the_network_of_sachs(tallybn, shared):
