@@ -119,6 +119,9 @@ TBN_MUST_CHECK tbn_status tbn_cli_score_options(tbn_cli *cli, tbn_score_options 
 /* The flag -o. A command that hands `cli->output_path` to the library needs nothing more. */
 extern const tbn_flag_group tbn_output_flags;
 
+/* Refuses an -o that is one of the command's own files, under any name. For main. */
+TBN_MUST_CHECK tbn_status tbn_cli_protect_inputs(tbn_cli *cli);
+
 /* Where a text result goes: the file of -o, which appears only if the command succeeds; else NULL
  * under --json; else standard output. Writes need no checks, since main checks the stream. */
 TBN_MUST_CHECK tbn_status tbn_cli_text_stream(tbn_cli *cli, FILE **stream);

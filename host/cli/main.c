@@ -42,6 +42,7 @@ static tbn_status run_command(tbn_cli *cli) {
     cli->context = tbn_context_create(&callbacks);
     cli->report = json_object();
     if (!cli->context || !cli->report) return tbn_cli_no_memory(cli);
+    TBN_TRY(tbn_cli_protect_inputs(cli));
     tbn_interrupt_watch();
     TBN_TRY(cli->command->run(cli));
     return tbn_cli_finish_output(cli);

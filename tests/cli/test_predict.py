@@ -138,3 +138,24 @@ def test_our_csv_stays_text_and_reads_back(tallybn, write, tmp_path):
     given = [f"--given={name}={cell}" for name, cell in cells.items() if name != "=1+1"]
     answer = tallybn.json("predict", model, "--target", "=1+1", *given)
     assert answer["posterior"] == pytest.approx([float(p) for p in predicted[1][1:]])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "learn t.csv -o t.csv",
+        "learn - -o t.csv",
+        "count t.csv A -o link.csv",
+        "fit t.csv --network m.bif -o ./t.csv",
+        "predict m.bif t.csv --target Y -o t.csv",
+        "predict m.bif t.csv --target Y -o m.bif",
+        "sample m.bif --rows 1 -o m.bif",
+    ],
+)
+def test_a_result_never_replaces_what_it_came_from(tallybn, small, write, command):
+    data = write("t.csv", "A,Y\na,y\n")
+    data.with_name("link.csv").symlink_to(data)
+    with data.open() as stream:
+        message = tallybn.fails(*command.split(), status=2, stdin=stream, input=None)
+    assert "would replace" in message
+    assert (data.read_text(), small.read_text()) == ("A,Y\na,y\n", SMALL)
