@@ -33,7 +33,7 @@ static void print_text(const tbn_cli *cli, const tbn_cells *cells, FILE *stream)
 
     for (size_t cell = 0; cell < cells->count; cell++) {
         for (uint32_t i = 0; i < cells->size; i++) {
-            tbn_csv_write_field(stream, label(cli, cells, cell, i), separator);
+            tbn_csv_write_label(stream, label(cli, cells, cell, i), separator);
             putc_unlocked(separator, stream);
         }
         tbn_print_number(stream, cells->weights[cell]);

@@ -102,7 +102,10 @@ static tbn_status make_lines(answer *job) {
     if (!stream) return tbn_cli_no_memory(job->cli);
     for (size_t i = 0; i < prediction->case_count; i++) {
         const int32_t best = prediction->best[i];
-        tbn_csv_write_field(stream, best < 0 ? "NA" : label_of(job, (uint32_t)best), ',');
+        if (best < 0)
+            fputs("NA", stream);
+        else
+            tbn_csv_write_label(stream, label_of(job, (uint32_t)best), ',');
         for (uint32_t state = 0; state < prediction->state_count; state++)
             fprintf(stream, best < 0 ? ",NA" : ",%.12g",
                     prediction->posteriors[i * prediction->state_count + state]);
@@ -132,7 +135,7 @@ static void print_query(const answer *job, FILE *stream) {
     tbn_csv_write_field(stream, target_name, ',');
     fputs(",probability\n", stream);
     for (uint32_t state = 0; state < job->prediction->state_count; state++) {
-        tbn_csv_write_field(stream, label_of(job, state), ',');
+        tbn_csv_write_label(stream, label_of(job, state), ',');
         fprintf(stream, ",%.12g\n", job->prediction->posteriors[state]);
     }
 }

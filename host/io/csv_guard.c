@@ -4,6 +4,8 @@
 
 #include <tallybn/output.h>
 
+#include "table/spelling.h"
+
 static bool is_one_of(char byte, const char *bytes) {
     return byte != '\0' && strchr(bytes, byte);
 }
@@ -32,16 +34,24 @@ bool tbn_csv_has_guard(const char *text, size_t length) {
     return length > 1 && text[0] == '\'' && needs_guard(text, text + length);
 }
 
-void tbn_csv_write_field(FILE *stream, const char *text, char separator) {
+static void write_field(FILE *stream, const char *text, char separator, bool guarded) {
     const size_t length = strlen(text);
     /* Every usual separator is quoted, since readers and spreadsheets guess which one is in use. */
     const bool quoted = length == 0 || text[0] == ' ' || text[length - 1] == ' ' ||
                         strpbrk(text, "\",;\t\r\n") || strchr(text, separator);
     if (quoted) (void)putc('"', stream);
-    if (needs_guard(text, text + length)) (void)putc('\'', stream);
+    if (guarded || needs_guard(text, text + length)) (void)putc('\'', stream);
     for (; *text; text++) {
         if (*text == '"') (void)putc('"', stream);
         (void)putc(*text, stream);
     }
     if (quoted) (void)putc('"', stream);
+}
+
+void tbn_csv_write_field(FILE *stream, const char *text, char separator) {
+    write_field(stream, text, separator, false);
+}
+
+void tbn_csv_write_label(FILE *stream, const char *label, char separator) {
+    write_field(stream, label, separator, tbn_label_needs_guard(label));
 }

@@ -12,11 +12,18 @@
 enum { COPY_BYTES = 16, BUFFER_BYTES = 1 << 16 };
 
 typedef struct pieces {
-    char *text;     /* for each column, each label and then NA, with what follows it */
+    char *text;     /* for each column, each label and then a gap, with what follows it */
     size_t *starts; /* of each piece, and the end */
     size_t *firsts; /* each column's first piece */
     size_t longest_row;
 } pieces;
+
+/* Read for a model that has a state NA, those letters would be that state. */
+static const char *gap_text(const tbn_table_column *column) {
+    for (uint32_t state = 0; state < column->state_count; state++)
+        if (strcmp(column->labels[state], "NA") == 0) return "";
+    return "NA";
+}
 
 static tbn_status make_pieces(tbn_context *context, const tbn_table *table, pieces *made) {
     size_t count = 0;
@@ -32,8 +39,10 @@ static tbn_status make_pieces(tbn_context *context, const tbn_table *table, piec
         size_t longest = 0;
         made->firsts[i] = piece;
         for (uint32_t state = 0; state <= column->state_count; state++, piece++) {
-            tbn_csv_write_field(stream, state < column->state_count ? column->labels[state] : "NA",
-                                ',');
+            if (state < column->state_count)
+                tbn_csv_write_label(stream, column->labels[state], ',');
+            else
+                fputs(gap_text(column), stream);
             putc(i + 1 < table->column_count ? ',' : '\n', stream);
             made->starts[piece + 1] = (size_t)ftell(stream);
             longest = TBN_MAX(longest, made->starts[piece + 1] - made->starts[piece]);

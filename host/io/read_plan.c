@@ -11,12 +11,11 @@
 enum { DEFAULT_BINS = 4, MAX_HEADER_ROWS = 3 };
 
 void tbn_read_options_init(tbn_read_options *options) {
-    static const char *const missing[] = {"NA", "N/A", "NaN", "?"};
     *options = (tbn_read_options){.size = sizeof *options,
                                   .skip = TBN_DETECT,
                                   .header = TBN_DETECT,
                                   .footer = TBN_DETECT,
-                                  .missing = {missing, TBN_COUNT_OF(missing)},
+                                  .missing = {tbn_missing_marks, TBN_MISSING_MARK_COUNT},
                                   .bins = DEFAULT_BINS};
 }
 

@@ -93,7 +93,7 @@ static tbn_status match_labels(matcher *job) {
     for (size_t text = 0; text < encoder->texts.count; text++) {
         const char *item = encoder->texts.items[text];
         uint32_t *state = &encoder->states[text];
-        TBN_TRY(look_up(job, BY_TEXT, item, state));
+        TBN_TRY(look_up(job, BY_TEXT, tbn_label_of_cell(item), state));
         if (*state == TBN_MISSING && !tbn_is_missing(encoder->options, item)) {
             if (encoder->column.cuts) continue;
             TBN_TRY(look_up(job, BY_NUMBER, item, state));

@@ -37,7 +37,8 @@ static tbn_status collect(labelling *job) {
     tbn_encoder *encoder = job->encoder;
     for (size_t text = 0; text < encoder->texts.count; text++) {
         if (!encoder->texts.items[text]) continue;
-        const char *clean = tbn_spelling_clean(encoder->texts.items[text], &job->scratch);
+        const char *clean =
+            tbn_spelling_clean(tbn_label_of_cell(encoder->texts.items[text]), &job->scratch);
         if (!clean) return TBN_NO_MEMORY(encoder->context);
         const size_t length = encoder->categorical ? strlen(clean) : plain_length(clean);
         encoder->states[text] = tbn_dictionary_add(&job->distinct, clean, length);

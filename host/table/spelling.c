@@ -6,6 +6,20 @@
 
 #include "base/memory.h"
 
+const char *const tbn_missing_marks[TBN_MISSING_MARK_COUNT] = {"NA", "N/A", "NaN", "?"};
+
+bool tbn_label_needs_guard(const char *label) {
+    while (*label == '\'') label++;
+    for (size_t at = 0; at < TBN_MISSING_MARK_COUNT; at++)
+        if (*label == *tbn_missing_marks[at] && strcmp(label, tbn_missing_marks[at]) == 0)
+            return true;
+    return false;
+}
+
+const char *tbn_label_of_cell(const char *cell) {
+    return cell + (*cell == '\'' && tbn_label_needs_guard(cell));
+}
+
 static bool is_space(char byte) {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }

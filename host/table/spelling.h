@@ -12,6 +12,15 @@ typedef struct tbn_scratch {
     size_t capacity;
 } tbn_scratch;
 
+/* What stands for a missing cell by default. */
+enum { TBN_MISSING_MARK_COUNT = 4 };
+extern const char *const tbn_missing_marks[TBN_MISSING_MARK_COUNT];
+
+/* Whether a label is such a mark, after any apostrophes. In a file it gets one more in front, which
+ * tells the state 'NA from the gap NA, and which tbn_label_of_cell drops. */
+bool tbn_label_needs_guard(const char *label);
+const char *tbn_label_of_cell(const char *cell);
+
 /* Narrows [*start, *end) to leave out white space at both ends, no-break spaces too. */
 void tbn_trim(const char **start, const char **end);
 

@@ -31,10 +31,14 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_output_commit(tbn_output *output);
 /* Releases the output. Unless it was committed, whatever stood at its path is left as it was. */
 TBN_API void tbn_output_destroy(tbn_output *output);
 
-/* Writes a name or a label as one field of a CSV file whose fields are split by `separator`, so
+/* Writes a name as one field of a CSV file whose fields are split by `separator`, so
  * that the table reader gives the same text back. Text that a spreadsheet would run as a formula
  * gets an apostrophe in front, which the reader drops. Numbers are written as they are. */
 TBN_API void tbn_csv_write_field(FILE *stream, const char *text, char separator);
+
+/* The same for the label of a state. One that would be read as a missing cell, such as NA, gets the
+ * apostrophe too. */
+TBN_API void tbn_csv_write_label(FILE *stream, const char *label, char separator);
 
 #ifdef __cplusplus
 }

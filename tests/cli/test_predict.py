@@ -159,3 +159,15 @@ def test_a_result_never_replaces_what_it_came_from(tallybn, small, write, comman
         message = tallybn.fails(*command.split(), status=2, stdin=stream, input=None)
     assert "would replace" in message
     assert (data.read_text(), small.read_text()) == ("A,Y\na,y\n", SMALL)
+
+
+def test_states_named_like_gaps_read_back_without_the_model(tallybn, write):
+    labels = ["NA", "N/A", "NaN", "?", "'NA", "EU"]
+    model = write("m.json", json.dumps(random_model({"X": labels, "Y": ["1", "NA"]})))
+    tallybn("sample", model, "--rows", 20000, "-o", "s.csv")
+    tallybn("count", "s.csv", "X", "Y", "-o", "c.csv")
+    counted = tallybn.json("count", "s.csv", "X", "Y")
+    assert counted["rows"] == 20000
+    assert {cell["states"][0] for cell in counted["cells"]} == set(labels)
+    assert tallybn.json("count", "c.csv", "X", "Y", "--counts=count")["cells"] == counted["cells"]
+    assert tallybn.json("predict", model, "s.csv", "--target=X")["scored"] == 20000
