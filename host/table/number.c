@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 
 enum { MAX_DIGITS = 80, EXACT_DIGITS = 19, MAX_FIVES = 27 /* in 63 bits */, MAX_UNIT = 12 };
@@ -178,15 +179,9 @@ char *tbn_number_write(double value, char text[TBN_NUMBER_SIZE]) {
         snprintf(text, TBN_NUMBER_SIZE, "%lld", (long long)value);
         return text;
     }
-    for (int precision = 15; precision <= 17; precision++) {
-        if (fabs(value) < 0x1p53)
-            snprintf(text, TBN_NUMBER_SIZE, "%.*g", precision, value);
-        else /* as bare digits it would be a code */
-            snprintf(text, TBN_NUMBER_SIZE, "%.*e", precision - 1, value);
-        char *comma = strchr(text, ',');
-        if (comma) *comma = '.';
-        tbn_number back;
-        if (tbn_number_read(text, '.', &back) && back.value == value) break;
-    }
+    const tbn_decimal decimal = tbn_decimal_of(value);
+    /* As bare digits, a whole number this large would be a code. */
+    snprintf(text, TBN_NUMBER_SIZE, "%.29s%s", decimal.text,
+             strpbrk(decimal.text, ".e") ? "" : "e0");
     return text;
 }
