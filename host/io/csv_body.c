@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "base/tasks.h"
@@ -24,7 +23,7 @@ enum {
 typedef struct block {
     size_t row_count, line_count;
     size_t first_row;      /* in the table */
-    bool totals;           /* its last row looks like totals */
+    tbn_footer footer;     /* if it were the last block */
     uint16_t *tags;        /* a column at a time */
     char *missed;          /* likewise */
     size_t *missed_starts; /* for each column, and the end */
@@ -126,22 +125,6 @@ static tbn_status find_rows(const rounds *job, worker *own, block *result) {
     return TBN_OK;
 }
 
-static bool is_total(const tbn_fields *fields, uint32_t field) {
-    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum"};
-    const tbn_span cell = tbn_field_view(fields, field);
-    for (size_t at = 0; at < TBN_COUNT_OF(words); at++)
-        if (cell.length == strlen(words[at]) && strncasecmp(cell.text, words[at], cell.length) == 0)
-            return true;
-    return false;
-}
-
-static bool ends_in_totals(const worker *own, size_t row_count) {
-    if (row_count == 0 || !is_total(&own->fields, own->firsts[row_count - 1])) return false;
-    for (size_t row = 0; row + 1 < row_count; row++)
-        if (is_total(&own->fields, own->firsts[row])) return false;
-    return true;
-}
-
 static tbn_status look_up_cells(const tbn_body *body, worker *own, block *result) {
     const size_t rows = result->row_count, columns = body->column_count;
     tbn_context *context = result->context;
@@ -185,7 +168,8 @@ static tbn_status parse(const rounds *job, worker *own, block *result) {
     TBN_TRY(
         tbn_split(result->context, job->source->separator, text->text, text->size, &own->fields));
     TBN_TRY(find_rows(job, own, result));
-    result->totals = ends_in_totals(own, result->row_count);
+    result->footer =
+        tbn_footer_find(&own->fields, own->firsts, result->row_count, job->head->names.count);
     TBN_TRY(look_up_cells(job->body, own, result));
     if (is_text(result->missed, result->missed_starts[job->body->column_count])) return TBN_OK;
     return tbn_check_text(result->context, text->text, text->size, &result->line_count);
@@ -237,7 +221,7 @@ static tbn_status count_rows(tbn_context *context, rounds *job) {
         for (size_t at = 0; at < next->jumps.count; at++)
             TBN_TRY(add_jump(context, &body->jumps, body->row_count + next->jumps.items[at].row,
                              job->line + next->jumps.items[at].line));
-        if (next->row_count > 0) body->ends_in_totals = next->totals;
+        if (next->row_count > 0) body->footer = next->footer;
         body->row_count += next->row_count;
         job->line += next->line_count;
     }

@@ -7,6 +7,7 @@
 
 #include "io/csv_column.h"
 #include "io/csv_head.h"
+#include "io/csv_strays.h"
 
 /* A row that is not on the line after the row before it. */
 typedef struct tbn_jump {
@@ -25,7 +26,7 @@ typedef struct tbn_body {
     bool keep_empty_rows; /* set by the caller too */
     size_t row_count;
     tbn_jumps jumps;
-    bool ends_in_totals; /* or so it looks */
+    tbn_footer footer;
 } tbn_body;
 
 TBN_MUST_CHECK tbn_status tbn_body_read(tbn_context *context, tbn_source *source,

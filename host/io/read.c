@@ -41,10 +41,22 @@ static tbn_status check_rows(tbn_context *context, const reader *job) {
     const size_t rows = job->body.row_count;
     if (rows == 0)
         return TBN_FAIL(context, TBN_ERROR_INPUT, "%s has a header but no rows", job->source.name);
-    if (!job->body.ends_in_totals || job->options->footer != TBN_DETECT) return TBN_OK;
-    return TBN_FAIL_IN(context, &job->source, tbn_body_line(&job->body, rows - 1),
-                       "this looks like a row of totals; give --footer 1 to leave it out, or "
-                       "--footer 0 if it is data");
+    const size_t names = job->options->header == TBN_DETECT
+                             ? tbn_count_name_rows(job->body.columns, job->body.column_count, rows)
+                             : 0;
+    if (names > 0)
+        return TBN_FAIL_IN(
+            context, &job->source, tbn_body_line(&job->body, 0),
+            "this looks like a second row of names, since its words occur nowhere "
+            "below; give --header %zu to join the rows of names, or --header 1 if it is "
+            "data, or --skip if the lines above are a title",
+            names + 1);
+    const tbn_footer footer = job->body.footer;
+    if (footer.row_count == 0 || job->options->footer != TBN_DETECT) return TBN_OK;
+    return TBN_FAIL_IN(context, &job->source, tbn_body_line(&job->body, rows - footer.row_count),
+                       "this looks like %s; give --footer %zu to end the table before it, or "
+                       "--footer 0 if it is data",
+                       footer.kind, footer.row_count);
 }
 
 static bool is_empty(const tbn_texts *texts) {

@@ -22,6 +22,7 @@ typedef struct reading {
     size_t first_word, first_ambiguous;
     bool ambiguous, settled; /* some number could be read two ways; some other shows the mark */
     bool fractions, ornate;
+    bool hundreds, padded; /* some number is like 250; some other is like 25.100 */
 } reading;
 
 static bool is_missing_word(const tbn_read_options *options, const char *text) {
@@ -75,6 +76,8 @@ static reading read_with(tbn_encoder *encoder, char decimal) {
         found.settled |= number.marked && !number.ambiguous;
         found.fractions = found.fractions || number.value != floor(number.value);
         found.ornate |= number.ornate;
+        found.hundreds |= !number.marked && fabs(number.value) >= 100;
+        found.padded = found.padded || (number.ambiguous && strchr(item, '\0')[-1] == '0');
     }
     return found;
 }
@@ -92,8 +95,10 @@ static reading read_numbers(tbn_encoder *encoder) {
         found = second.words < found.words ? second : read_with(encoder, mark);
     }
     forget_missing_values(encoder);
+    /* Whatever writes decimals as 25.100 also writes 250.000. */
+    const bool points_may_group = encoder->points_may_group || (found.hundreds && found.padded);
     found.ambiguous = found.ambiguous && !found.settled && !encoder->decimal &&
-                      (encoder->points_may_group || strchr(items[found.first_ambiguous], ','));
+                      (points_may_group || strchr(items[found.first_ambiguous], ','));
     return found;
 }
 

@@ -146,3 +146,38 @@ def test_a_gobnilp_file_counts_as_its_csv_twin(tallybn, shared):
 def test_a_dat_file_may_not_break_its_state_counts(tallybn, write):
     path = write("t.dat", "A B\n2 2\n0 1\n1 1\n1 2\n")
     assert 'line 5 (row 3): "2" is not a state of column "B"' in tallybn.fails("count", path, "B")
+
+
+ANSWERS = "Yes,F\nNo,M\nNo,F\n" * 20
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "line", "flag"),
+    [
+        ("Response,Response\n", "", 2, "--header 2"),
+        ('Do you smoke?,Sex\n"{""Id"":1}","{""Id"":2}"\n', "", 2, "--header 3"),
+        ("", "Source: our survey,\n", 62, "--footer 1"),
+        ("", ",\nSource: our survey,\n\nAsked in May,\n", 63, "--footer 2"),
+        ("", "Total,60\nMean:,1.5\nAsked in May,\n", 62, "--footer 3"),
+    ],
+)
+def test_rows_as_wide_as_the_data_that_are_none(tallybn, write, above, below, line, flag):
+    path = write("t.csv", "Q1,Q2\n" + above + ANSWERS + below)
+    message = tallybn.fails("learn", path)
+    assert f"line {line}: this looks like" in message
+    assert f"give {flag} " in message
+    assert tallybn.json("score", path, "--all=0", *flag.split())["rows"] == 60
+
+
+@pytest.mark.parametrize(
+    ("above", "below"), [("Maybe,F\n", ""), ("7,8\n", ""), ("Not sure,M\n", "Not sure,\n")]
+)
+def test_a_rare_answer_at_either_end_is_data(tallybn, above, below):
+    assert tallybn.json("count", "-", "Q1", "Q2", input="Q1,Q2\n" + above + ANSWERS + below)["rows"] == 61
+
+
+def test_points_that_group_thousands_between_tabs(tallybn, write):
+    pay = ["250", "25.100", *(f"{n}.125" for n in range(1, 12))]
+    path = write("t.tsv", "pay\tteam\n" + "".join(f"{value}\ta\n" for value in pay))
+    assert "--decimal" in tallybn.fails("count", path, "pay")
+    assert cells(tallybn, path, "pay", "--decimal", ",")["25100",] == 1
