@@ -12,7 +12,7 @@
 #include "model/cases.h"
 #include "model/query.h"
 
-enum { MOST_WORKERS = 8, FIRST_ROUND = 2, ROUND_GROWTH = 8 };
+enum { MOST_WORKERS = 8, FIRST_ROUND = 2, ROUND_GROWTH = 8, DEFAULT_MEMORY = 256 << 20 };
 
 /* Rounds grow until they take this long; progress and cancelling come between them. */
 #define ROUND_SECONDS 0.01
@@ -37,7 +37,7 @@ typedef struct predictor {
 
 void tbn_inference_options_init(tbn_inference_options *options) {
     *options = (tbn_inference_options){
-        .size = sizeof *options, .memory = 256 << 20, .samples = 10000, .seed = 1};
+        .size = sizeof *options, .memory = DEFAULT_MEMORY, .samples = 10000, .seed = 1};
 }
 
 void tbn_prediction_destroy(tbn_prediction *prediction) {
@@ -222,6 +222,39 @@ done:
     return status;
 }
 
+static bool has_zero(const tbn_query *query) {
+    for (uint32_t i = 0; i < query->table_count; i++) {
+        const tbn_conditional *table = &query->model->conditionals[query->tables[i]];
+        for (size_t cell = 0; cell < (table->row_count + 1) * table->state_count; cell++)
+            if (table->probabilities[cell] == 0) return true;
+    }
+    return false;
+}
+
+/* A posterior skips the tables that only scale it, and so would miss a factor of 0 among them. */
+static tbn_status notice_contradiction(tbn_context *context, const tbn_model *model,
+                                       const int32_t *evidence, uint32_t target,
+                                       const tbn_inference_options *options) {
+    tbn_query *query = tbn_query_create(model);
+    if (!query) return TBN_NO_MEMORY(context);
+    for (uint32_t node = 0; node < model->graph->node_count; node++) {
+        if (node == target || evidence[node] < 0) continue;
+        query->roles[node] = TBN_OBSERVED;
+        query->states[node] = (uint32_t)evidence[node];
+    }
+    tbn_query_select_joint(query, NULL, 0);
+    int64_t exponent;
+    const uint64_t memory = options ? options->memory : DEFAULT_MEMORY;
+    if (has_zero(query) && tbn_query_plan(query, NULL, 0, memory / sizeof(double)) == TBN_OK &&
+        *tbn_query_run(query, &exponent) == 0)
+        tbn_notice(context,
+                   "the evidence has probability 0, but the cells that contradict the "
+                   "model do not bear on \"%s\", so the answer ignores them",
+                   model->graph->names[target]);
+    tbn_query_destroy(query);
+    return TBN_OK;
+}
+
 tbn_status tbn_model_query(tbn_context *context, const tbn_model *model, const int32_t *evidence,
                            uint32_t target, const tbn_inference_options *options,
                            tbn_prediction **prediction) {
@@ -241,6 +274,12 @@ tbn_status tbn_model_query(tbn_context *context, const tbn_model *model, const i
                               : tbn_table_allocate(context, 0, 1, &row);
     if (status == TBN_OK)
         status = tbn_model_predict(context, model, row, target, options, prediction);
+    if (status == TBN_OK && count > 0 && (*prediction)->impossible_rows == 0)
+        status = notice_contradiction(context, model, evidence, target, options);
+    if (status != TBN_OK) {
+        tbn_prediction_destroy(*prediction);
+        *prediction = NULL;
+    }
     tbn_table_destroy(row);
     free(columns);
     return status;

@@ -171,3 +171,14 @@ def test_states_named_like_gaps_read_back_without_the_model(tallybn, write):
     assert {cell["states"][0] for cell in counted["cells"]} == set(labels)
     assert tallybn.json("count", "c.csv", "X", "Y", "--counts=count")["cells"] == counted["cells"]
     assert tallybn.json("predict", model, "s.csv", "--target=X")["scored"] == 20000
+
+
+@pytest.mark.parametrize(
+    ("given", "contradicts"), [("A=a Y=n", True), ("Y=n", True), ("A=a Y=y", False)]
+)
+def test_a_contradiction_away_from_the_target_is_noticed(tallybn, write, given, contradicts):
+    apart = "variable Z { type discrete [2] { u, v }; } probability (Z) { table 0.25, 0.75; }"
+    model = write("m.bif", SMALL.replace("0.9, 0.1", "1, 0").replace("0.3, 0.7", "1, 0") + apart)
+    result = tallybn("predict", model, "--target=Z", *(f"--given={cell}" for cell in given.split()))
+    assert result.stdout == "Z,probability\nu,0.25\nv,0.75\n"
+    assert ("probability 0" in result.stderr) == contradicts
