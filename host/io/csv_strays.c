@@ -7,13 +7,14 @@
 #include "table/number.h"
 #include "table/spelling.h"
 
-enum { MOST_NAME_ROWS = 2, ROWS_PER_ANSWER = 8, SHORT_CELL = 64 };
+enum { MOST_NAME_ROWS = 2, ROWS_PER_ANSWER = 8, MANY_ROWS = 32, SURE_WORDS = 4, SHORT_CELL = 64 };
 
-static bool is_total(tbn_span cell) {
+/* "Average" is an answer too, so the later words count only below many rows that lack them. */
+static bool is_total(tbn_span cell, size_t row_count) {
     static const char *const words[] = {"total", "totals",  "grand total", "sum",
                                         "mean",  "average", "median"};
     const size_t length = cell.length - (cell.length > 0 && cell.text[cell.length - 1] == ':');
-    for (size_t at = 0; at < TBN_COUNT_OF(words); at++)
+    for (size_t at = 0; at < (row_count < MANY_ROWS ? SURE_WORDS : TBN_COUNT_OF(words)); at++)
         if (length == strlen(words[at]) && strncasecmp(cell.text, words[at], length) == 0)
             return true;
     return false;
@@ -29,24 +30,43 @@ static bool is_note(const tbn_fields *fields, uint32_t first, uint32_t width) {
     return width > 1 && is_phrase(tbn_field_view(fields, first));
 }
 
-/* The first column of the data must have nothing of the kind, unless an empty row sets it off. */
+/* Whether the rows from `row` on are few, and each starts with a cell that no earlier row does. */
+static bool are_novel(const tbn_fields *fields, const uint32_t *firsts, size_t row, size_t count) {
+    if (count - row > MANY_ROWS) return false;
+    for (; row < count; row++) {
+        const tbn_span cell = tbn_field_view(fields, firsts[row]);
+        for (size_t earlier = 0; earlier < row; earlier++) {
+            const tbn_span other = tbn_field_view(fields, firsts[earlier]);
+            if (other.length == cell.length && strncasecmp(other.text, cell.text, cell.length) == 0)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Notes stand below an empty row, or below many rows that start with no phrase. */
+static bool are_set_off(const tbn_fields *fields, const uint32_t *firsts, size_t row,
+                        uint32_t width) {
+    if (row == 0) return false;
+    const uint32_t last = fields->starts[firsts[row - 1] + width] - 1;
+    if (tbn_count_lines(fields->text + last, fields->starts[firsts[row]] - last) > 1) return true;
+    for (size_t earlier = 0; earlier < row; earlier++)
+        if (is_phrase(tbn_field_view(fields, firsts[earlier]))) return false;
+    return row >= MANY_ROWS;
+}
+
 tbn_footer tbn_footer_find(const tbn_fields *fields, const uint32_t *firsts, size_t count,
                            uint32_t width) {
     size_t notes = count;
     while (notes > 0 && is_note(fields, firsts[notes - 1], width)) notes--;
     size_t data = notes;
-    while (data > 0 && is_total(tbn_field_view(fields, firsts[data - 1]))) data--;
-    for (size_t row = 0; data < notes && row < data; row++)
-        if (is_total(tbn_field_view(fields, firsts[row]))) data = notes;
-    if (data < notes) return (tbn_footer){count - data, "a row of totals"};
-    if (notes == count) return (tbn_footer){0};
-
-    const char *text = fields->text + fields->starts[notes ? firsts[notes - 1] + width - 1 : 0];
-    const char *end = fields->text + fields->starts[firsts[notes]];
-    const bool set_off = tbn_count_lines(text, (size_t)(end - text)) > 1;
-    for (size_t row = 0; !set_off && row < notes; row++)
-        if (is_phrase(tbn_field_view(fields, firsts[row]))) return (tbn_footer){0};
-    return (tbn_footer){count - notes, "a closing note"};
+    while (data > 0 && is_total(tbn_field_view(fields, firsts[data - 1]), count)) data--;
+    if (data < notes && are_novel(fields, firsts, data, count))
+        return (tbn_footer){count - data, "a row of totals"};
+    if (notes < count && are_novel(fields, firsts, notes, count) &&
+        are_set_off(fields, firsts, notes, width))
+        return (tbn_footer){count - notes, "a closing note"};
+    return (tbn_footer){0};
 }
 
 static bool is_word(const tbn_dictionary *known, uint32_t number) {

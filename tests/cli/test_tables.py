@@ -173,7 +173,10 @@ def test_rows_as_wide_as_the_data_that_are_none(tallybn, write, above, below, li
     ("above", "below"), [("Maybe,F\n", ""), ("7,8\n", ""), ("Not sure,M\n", "Not sure,\n")]
 )
 def test_a_rare_answer_at_either_end_is_data(tallybn, above, below):
-    assert tallybn.json("count", "-", "Q1", "Q2", input="Q1,Q2\n" + above + ANSWERS + below)["rows"] == 61
+    assert (
+        tallybn.json("count", "-", "Q1", "Q2", input="Q1,Q2\n" + above + ANSWERS + below)["rows"]
+        == 61
+    )
 
 
 def test_points_that_group_thousands_between_tabs(tallybn, write):
@@ -181,3 +184,11 @@ def test_points_that_group_thousands_between_tabs(tallybn, write):
     path = write("t.tsv", "pay\tteam\n" + "".join(f"{value}\ta\n" for value in pay))
     assert "--decimal" in tallybn.fails("count", path, "pay")
     assert cells(tallybn, path, "pay", "--decimal", ",")["25100",] == 1
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["very high,\n", "low,\nvery high,\n", "Good,F\nAverage,M\n", ANSWERS + "Total,F\nTotal,M\n"],
+)
+def test_answers_that_only_resemble_a_footer(tallybn, rows):
+    assert tallybn.json("count", "-", "Q1", input="Q1,Q2\n" + rows)["rows"] == rows.count("\n")
