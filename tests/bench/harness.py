@@ -59,7 +59,7 @@ class Bench:
     peer_limit: float
     skip_slow: bool
     faults: list[str]
-    # By peer, table and search, so that parts share the slow runs. None is one that was stopped.
+    # By program, table and search, so that parts share the slow runs. None is one that timed out.
     learned: dict[tuple[str, Path, str], Run | None] = field(default_factory=dict)
 
     def each(

@@ -45,6 +45,7 @@ def true_score(bench: Bench, name: str) -> float | None:
 def measure(bench: Bench, name: str) -> Row:
     learn = partial(bench.tallybn, "learn", table_path(bench, name))
     ours = learn() if name in WIDE else bench.in_turn(learn)[0]
+    bench.learned["tallybn", table_path(bench, name), "default"] = ours
     score = ours.answer["score"]
     climb, tabu = (by_bnlearn(bench, name, search) for search in ("hc", "tabu"))
     row: Row = {"bnlearn hc, s": climb.seconds if climb else None, "tallybn, s": ours.seconds}

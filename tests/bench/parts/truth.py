@@ -25,8 +25,8 @@ def measure(bench: Bench, name: str) -> Row:
     table, truth = table_path(bench, name), true_parents(bench, name)
     row: Row = {"true arcs": sum(map(len, truth))}
     for title, flags in {"default": [], "hc": ["--search=hc"]}.items():
-        arcs = bench.tallybn("learn", table, *flags).answer["arcs"]
-        row[title] = distance(bench, truth, parents_of(column_names(table), arcs))
+        ours = bench.learned.get(("tallybn", table, title)) or bench.tallybn("learn", table, *flags)
+        row[title] = distance(bench, truth, parents_of(column_names(table), ours.answer["arcs"]))
     wanted = name in QUICK and available(bench, "bnlearn", slow=True)
     for search in ("hc", "tabu"):
         known = ("bnlearn", table, search) in bench.learned
