@@ -21,7 +21,7 @@ static tbn_status inherit_score(tbn_cli *cli, tbn_score_options *options) {
     return tbn_score_options_check(cli->context, options);
 }
 
-static void print_audit(FILE *stream, const tbn_audit *audit, const char *score, size_t rows) {
+static void print_audit(FILE *stream, const tbn_audit *audit, const char *score) {
     const size_t count = tbn_graph_arc_count(audit->graph);
     size_t flagged = 0;
     if (count) fprintf(stream, "%14s %10s %9s  arc\n", "gain", "cmi", "p-value");
@@ -34,8 +34,12 @@ static void print_audit(FILE *stream, const tbn_audit *audit, const char *score,
         flagged += arc->flagged;
     }
     fprintf(stream, "%s%zu arcs, %zu flagged, %zu rows\n%s %.6f\n", count ? "\n" : "", count,
-            flagged, rows, score, audit->score);
-    fprintf(stream, "divergence of the data from the graph: %.6f nats a row\n", audit->divergence);
+            flagged, audit->rows, score, audit->score);
+    if (isnan(audit->divergence))
+        fputs("no divergence: rows from different experiments have no one distribution\n", stream);
+    else
+        fprintf(stream, "divergence of the data from the graph: %.6f nats a row\n",
+                audit->divergence);
     if (!isnan(audit->model_divergence))
         fprintf(stream, "and from the model's own tables: %.6f\n", audit->model_divergence);
 }
@@ -54,25 +58,26 @@ static tbn_status report_audit(tbn_cli *cli, const tbn_audit *audit, const char 
                             "cmi", arc->dependence.information, "p_value", arc->dependence.p_value,
                             "flagged", arc->flagged));
     }
-    TBN_TRY(tbn_cli_report(cli, "{s:o, s:s, s:o?, s:f, s:o?}", "arcs", arcs, "score_name", score,
-                           "score", json_real(audit->score), "divergence", audit->divergence,
-                           "model_divergence", json_real(audit->model_divergence)));
+    TBN_TRY(tbn_cli_report(cli, "{s:o, s:s, s:o?, s:I, s:o?, s:o?}", "arcs", arcs, "score_name",
+                           score, "score", json_real(audit->score), "rows", (json_int_t)audit->rows,
+                           "divergence", json_real(audit->divergence), "model_divergence",
+                           json_real(audit->model_divergence)));
     return failed ? tbn_cli_no_memory(cli) : TBN_OK;
 }
 
 static tbn_status audit(tbn_cli *cli, const tbn_score_options *scoring) {
     tbn_status status;
-    tbn_scorer *scorer = NULL;
+    const tbn_learn_options options = tbn_cli_network_options(cli, scoring);
     tbn_audit *result = NULL;
     FILE *stream;
-    TBN_TRY_GOTO(tbn_cli_make_scorer(cli, scoring, &scorer));
-    TBN_TRY_GOTO(tbn_model_audit(cli->context, cli->network, cli->view, scorer, &result));
+    tbn_interrupt_defer();
+    TBN_TRY_GOTO(
+        tbn_model_audit(cli->context, cli->device, cli->table, cli->network, &options, &result));
     TBN_TRY_GOTO(tbn_cli_text_stream(cli, &stream));
-    if (stream) print_audit(stream, result, scoring->name, tbn_view_row_count(cli->view));
+    if (stream) print_audit(stream, result, scoring->name);
     if (cli->json) status = report_audit(cli, result, scoring->name);
 done:
     tbn_audit_destroy(result);
-    tbn_scorer_destroy(scorer);
     return status;
 }
 
@@ -89,10 +94,6 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(inherit_score(cli, &scoring));
     TBN_TRY(tbn_cli_read_prior(cli, &scoring));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[1], &reading));
-    if (tbn_model_setting(cli->network, "interventions"))
-        tbn_cli_notice("the model was learned with interventions, but an audit takes every row as "
-                       "an observation");
-    TBN_TRY(tbn_cli_make_view(cli, NULL));
     return audit(cli, &scoring);
 }
 

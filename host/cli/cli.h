@@ -154,6 +154,14 @@ TBN_MUST_CHECK tbn_status tbn_cli_read_prior(tbn_cli *cli, const tbn_score_optio
 TBN_MUST_CHECK tbn_status tbn_cli_make_scorer(tbn_cli *cli, const tbn_score_options *options,
                                               tbn_scorer **scorer);
 
+/* Options for work on `cli->network` under a score, with the prior network if there is one. */
+tbn_learn_options tbn_cli_network_options(const tbn_cli *cli, const tbn_score_options *score);
+
+/* Makes `cli->model` by scoring `cli->network` on the table, and fitting it unless `fit` is NULL.
+ */
+TBN_MUST_CHECK tbn_status tbn_cli_apply_network(tbn_cli *cli, const tbn_score_options *score,
+                                                const tbn_fit_options *fit);
+
 /* What --estimator asks for, with the priors of `score`, checked. */
 TBN_MUST_CHECK tbn_status tbn_cli_fit_options(tbn_cli *cli, const tbn_score_options *score,
                                               tbn_fit_options *options);

@@ -13,22 +13,6 @@ static tbn_flag flags[] = {
 
 static const tbn_flag_group network_flags = {"Network", flags, NULL};
 
-static tbn_status fit(tbn_cli *cli, const tbn_fit_options *fitting, tbn_score_options *scoring) {
-    tbn_graph *graph = NULL;
-    tbn_scorer *scorer = NULL;
-    tbn_status status;
-    TBN_TRY_GOTO(
-        tbn_graph_for_table(cli->context, tbn_model_graph(cli->network), cli->table, &graph));
-    TBN_TRY_GOTO(tbn_cli_make_view(cli, NULL));
-    TBN_TRY_GOTO(tbn_model_fit(cli->context, cli->view, graph, fitting, &cli->model));
-    TBN_TRY_GOTO(tbn_cli_make_scorer(cli, scoring, &scorer));
-    status = tbn_model_score(cli->model, scorer);
-done:
-    tbn_scorer_destroy(scorer);
-    tbn_graph_destroy(graph);
-    return status;
-}
-
 static tbn_status run(tbn_cli *cli) {
     const char *data = cli->operands[0];
     if (!network_path) return tbn_cli_usage(cli, "fit needs --network FILE");
@@ -46,7 +30,7 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_read_prior(cli, &scoring));
     TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
     TBN_TRY(tbn_cli_read_table(cli, data, &reading));
-    TBN_TRY(fit(cli, &fitting, &scoring));
+    TBN_TRY(tbn_cli_apply_network(cli, &scoring, &fitting));
     TBN_TRY(tbn_cli_name_data(cli, cli->model, data));
     TBN_TRY(tbn_cli_write_model(cli, cli->model));
     const tbn_graph *graph = tbn_model_graph(cli->model);

@@ -61,6 +61,26 @@ tbn_status tbn_cli_make_scorer(tbn_cli *cli, const tbn_score_options *options,
     return tbn_scorer_create(cli->view, &own, scorer);
 }
 
+tbn_learn_options tbn_cli_network_options(const tbn_cli *cli, const tbn_score_options *score) {
+    tbn_learn_options options;
+    tbn_learn_options_init(&options);
+    options.score = *score;
+    options.prior_network = cli->prior_network;
+    return options;
+}
+
+tbn_status tbn_cli_apply_network(tbn_cli *cli, const tbn_score_options *score,
+                                 const tbn_fit_options *fit) {
+    tbn_learn_options options = tbn_cli_network_options(cli, score);
+    options.graph_only = !fit;
+    if (fit) options.fit = *fit;
+    size_t rows;
+    tbn_interrupt_defer();
+    TBN_TRY(tbn_learn_parameters(cli->context, cli->device, cli->table, cli->network, &options,
+                                 &cli->model, &rows));
+    return tbn_cli_report(cli, "{s:I}", "rows", (json_int_t)rows);
+}
+
 tbn_status tbn_cli_fit_options(tbn_cli *cli, const tbn_score_options *score,
                                tbn_fit_options *options) {
     tbn_fit_options_init(options);

@@ -106,22 +106,18 @@ static tbn_status score_batch(void *data, const tbn_family *families, size_t cou
 /* The nodes come in the order of the table's columns. */
 static tbn_status score_network(score_job *job) {
     tbn_cli *cli = job->cli;
-    tbn_graph *graph;
-    TBN_TRY(tbn_graph_for_table(cli->context, tbn_model_graph(cli->network), cli->table, &graph));
-    const uint32_t count = tbn_graph_node_count(graph);
-    tbn_family *families = calloc(count, sizeof *families);
-    for (uint32_t node = 0; families && node < count; node++)
-        families[node] =
-            (tbn_family){node, tbn_graph_parent_count(graph, node), tbn_graph_parents(graph, node)};
-    tbn_status status = families ? score_batch(job, families, count) : tbn_cli_no_memory(cli);
-    if (status == TBN_OK) status = tbn_cli_report_graph(cli, graph);
-    if (status == TBN_OK && !sum_only && !cli->json) {
+    const tbn_graph *graph = tbn_model_graph(cli->model);
+    const double *scores = tbn_model_scores(cli->model);
+    tbn_cli_clear_progress();
+    for (uint32_t node = 0; job->text && !sum_only && node < tbn_graph_node_count(graph); node++)
+        print_family(job, scores[node], node, tbn_graph_parents(graph, node),
+                     tbn_graph_parent_count(graph, node));
+    TBN_TRY(take_scores(job, scores, tbn_graph_node_count(graph)));
+    if (!sum_only && !cli->json) {
         fflush(stdout);
         tbn_cli_notice("the network's score is %.6f", tbn_total_value(&job->total));
     }
-    free(families);
-    tbn_graph_destroy(graph);
-    return status;
+    return tbn_cli_report_graph(cli, graph);
 }
 
 static tbn_status print_total(score_job *job) {
@@ -141,7 +137,12 @@ static tbn_status print_total(score_job *job) {
 
 static tbn_status score_families(score_job *job, const tbn_score_options *options) {
     tbn_cli *cli = job->cli;
-    TBN_TRY(tbn_cli_make_scorer(cli, options, &job->scorer));
+    if (network_path) {
+        TBN_TRY(tbn_cli_apply_network(cli, options, NULL));
+    } else {
+        TBN_TRY(tbn_cli_make_view(cli, NULL));
+        TBN_TRY(tbn_cli_make_scorer(cli, options, &job->scorer));
+    }
     TBN_TRY(tbn_cli_text_stream(cli, &job->text));
     if (job->text && !sum_only) TBN_TRY(prepare_names(job));
     if (list_path)
@@ -169,7 +170,6 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_read_prior(cli, &options));
     if (network_path) TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], NULL));
-    TBN_TRY(tbn_cli_make_view(cli, NULL));
 
     score_job job = {.cli = cli};
     const tbn_status status = score_families(&job, &options);

@@ -13,6 +13,7 @@ typedef struct request {
     tbn_declaration *declarations;
     const char **keep;
     const char **categorical;
+    const char *interventions; /* their column, if it is to be read */
 } request;
 
 static const tbn_declaration *find_declaration(const tbn_read_options *options, const char *name) {
@@ -34,9 +35,9 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
                                 const tbn_model *model, tbn_match match, request *made) {
     const uint32_t nodes = model->graph->node_count;
     tbn_read_options *options = &made->options;
-    TBN_TRY(TBN_ALLOCATE(context, made->declarations, nodes + given->declaration_count));
+    TBN_TRY(TBN_ALLOCATE(context, made->declarations, nodes + 1 + given->declaration_count));
     TBN_TRY(copy_list(context, &options->keep, nodes, &made->keep));
-    TBN_TRY(copy_list(context, &options->categorical, nodes, &made->categorical));
+    TBN_TRY(copy_list(context, &options->categorical, nodes + 1, &made->categorical));
     options->declarations = made->declarations;
     options->declared_only = !model->arcs_only;
     options->allow_absent = match == TBN_MATCH_STATES;
@@ -54,6 +55,10 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
         made->keep[options->keep.count++] = variable->name;
         if (variable->state_count > TBN_MANY_VALUES)
             made->categorical[options->categorical.count++] = variable->name;
+    }
+    if (made->interventions) {
+        made->declarations[options->declaration_count++].name = made->interventions;
+        made->categorical[options->categorical.count++] = made->interventions;
     }
     for (size_t i = 0; model->arcs_only && i < given->declaration_count; i++)
         if (tbn_dictionary_find_string(&model->variables->names, given->declarations[i].name) ==
@@ -82,6 +87,7 @@ static tbn_status recode(tbn_context *context, tbn_table_column *column, size_t 
         const tbn_table_column old = *column;
         *column = made;
         column->gaps = old.gaps;
+        column->shifted = old.shifted;
         made = old;
         made.gaps = NULL;
     }
@@ -94,7 +100,7 @@ static tbn_status adopt_states(tbn_context *context, const tbn_read_options *giv
     const tbn_table_column *example = NULL;
     const char *example_label = NULL;
     size_t others = 0;
-    for (uint32_t node = 0; node < table->column_count; node++) {
+    for (uint32_t node = 0; node < model->graph->node_count; node++) {
         const tbn_table_column *variable = &model->variables->columns[node];
         tbn_table_column *column = &table->columns[node];
         if (variable->cuts || find_declaration(given, variable->name)) continue;
@@ -118,6 +124,17 @@ static tbn_status adopt_states(tbn_context *context, const tbn_read_options *giv
     return TBN_OK;
 }
 
+/* If the reader missed the column of interventions, says why it is wanted. */
+static void explain_absence(tbn_context *context, const char *interventions) {
+    char words[256];
+    snprintf(words, sizeof words, "no column \"%s\"", interventions);
+    if (strstr(tbn_context_message(context), words))
+        tbn_set_message(context,
+                        "%s (the model was learned with the interventions in that column; its "
+                        "cells are empty for observations)",
+                        tbn_context_message(context));
+}
+
 tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
                                     const tbn_read_options *options, const tbn_model *model,
                                     tbn_match match, tbn_table **table) {
@@ -133,10 +150,13 @@ tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "the model fixes every column's states and cut points");
     request asked = {.options = given};
+    if (match == TBN_MATCH_GRAPH) asked.interventions = tbn_model_setting(model, "interventions");
     tbn_status status = declare_nodes(context, &given, model, match, &asked);
     if (status == TBN_OK) status = tbn_table_read(context, path, &asked.options, table);
+    if (status == TBN_ERROR_INPUT && asked.interventions)
+        explain_absence(context, asked.interventions);
     const tbn_phase before = tbn_enter_phase(context, TBN_PHASE_LOAD);
-    if (status == TBN_OK && match == TBN_MATCH_GRAPH && model->conditionals)
+    if (status == TBN_OK && match != TBN_MATCH_STATES && model->conditionals)
         status = adopt_states(context, &given, model, *table);
     tbn_enter_phase(context, before);
     free(asked.declarations);

@@ -192,11 +192,15 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
         const uint32_t field = job->body.columns[index].field;
         const tbn_column_plan *plan = &job->plans[field];
         shifted |= field != index || (!encoder->column.codes && !job->head.columns[field].unnamed);
-        encoder->column.shifted = shifted;
         TBN_TRY(plan->weights ? note_weights(context, job, encoder->column.name, table)
                               : tbn_table_note_column(context, table, encoder));
         if (!encoder->column.codes) continue;
-        if (options->declared_only) next = (size_t)(plan->declaration - options->declarations);
+        if (options->declared_only) {
+            const size_t place = (size_t)(plan->declaration - options->declarations);
+            shifted |= place != next;
+            next = place;
+        }
+        encoder->column.shifted = shifted;
         table->columns[next++] = encoder->column;
         encoder->column = (tbn_table_column){0};
     }

@@ -6,6 +6,7 @@
 
 #include "base/elementary.h"
 #include "base/memory.h"
+#include "learn/job.h"
 #include "model/model.h"
 
 /* A smaller gain is within the scores' accuracy. A larger G2 is not rounding, so the counts need no
@@ -16,8 +17,9 @@ __extension__ typedef unsigned __int128 product;
 
 typedef struct auditor {
     tbn_context *context;
-    tbn_view *view;
-    tbn_info *info;
+    tbn_job_network network;
+    const uint32_t *inner; /* the views' column for each node */
+    tbn_view *view;        /* of all rows */
     tbn_audit *result;
     uint32_t *columns; /* for each arc: the child's other parents, the parent and the child */
     tbn_pair *pairs;
@@ -50,22 +52,6 @@ static tbn_status make_room(auditor *self) {
     TBN_TRY(TBN_ALLOCATE(self->context, self->families, graph->node_count));
     TBN_TRY(TBN_ALLOCATE(self->context, self->every_column, graph->node_count));
     return TBN_ALLOCATE(self->context, self->values, graph->node_count);
-}
-
-static tbn_status find_gains(const auditor *self, tbn_scorer *scorer) {
-    const tbn_graph *graph = self->result->graph;
-    tbn_model *bare;
-    TBN_TRY(tbn_model_create(self->context, graph, &bare));
-    const tbn_status status = tbn_model_score(bare, scorer);
-    if (status == TBN_OK) {
-        tbn_total total = {0};
-        tbn_total_add(&total, bare->scores, graph->node_count);
-        self->result->score = tbn_total_value(&total);
-        for (size_t i = 0; i < tbn_graph_arc_count(graph); i++)
-            self->result->arcs[i].gain = bare->gains[i];
-    }
-    tbn_model_destroy(bare);
-    return status;
 }
 
 static tbn_weight weight_at(const tbn_cells *cells, size_t cell) {
@@ -107,32 +93,43 @@ static tbn_status test_exactly(void *data, size_t index, const tbn_cells *cells)
     return TBN_OK;
 }
 
-static tbn_status test_arcs(auditor *self) {
+static void list_pairs(const auditor *self) {
     const tbn_graph *graph = self->result->graph;
-    const size_t count = tbn_graph_arc_count(graph);
     uint32_t *next = self->columns;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
         const tbn_arc arc = graph->arcs[i];
-        self->pairs[i] =
-            (tbn_pair){arc.from, arc.to, {next, tbn_graph_parent_count(graph, arc.to) - 1}};
+        self->pairs[i] = (tbn_pair){self->inner[arc.from],
+                                    self->inner[arc.to],
+                                    {next, tbn_graph_parent_count(graph, arc.to) - 1}};
         for (size_t other = graph->first[arc.to]; other < graph->first[arc.to + 1]; other++)
-            if (other != i) *next++ = graph->parents[other];
-        *next++ = arc.from;
-        *next++ = arc.to;
+            if (other != i) *next++ = self->inner[graph->parents[other]];
+        *next++ = self->inner[arc.from];
+        *next++ = self->inner[arc.to];
     }
-    TBN_TRY(tbn_info_test(self->info, self->pairs, count, self->tests));
+}
+
+/* Judges the arcs from `first` to `end` on a view, which is NULL if they have no rows. */
+static tbn_status test_arcs(auditor *self, tbn_view *view, size_t first, size_t end) {
+    if (view && first < end) {
+        tbn_info *info;
+        TBN_TRY(tbn_info_create(view, &info));
+        const tbn_status status =
+            tbn_info_test(info, self->pairs + first, end - first, self->tests + first);
+        tbn_info_destroy(info);
+        TBN_TRY(status);
+    }
     size_t suspects = 0;
-    for (size_t i = 0; i < count; i++) {
-        self->result->arcs[i].dependence = self->tests[i];
-        if (self->result->arcs[i].gain <= LEAST_GAIN ||
-            self->tests[i].statistic > MOST_ROUNDED_STATISTIC)
-            continue;
+    for (size_t i = first; i < end; i++) {
+        tbn_arc_audit *arc = &self->result->arcs[i];
+        *arc =
+            (tbn_arc_audit){.gain = self->network.model->gains[i],
+                            .dependence = view ? self->tests[i] : (tbn_dependence){.p_value = 1}};
+        if (arc->gain <= LEAST_GAIN || arc->dependence.statistic > MOST_ROUNDED_STATISTIC) continue;
         self->suspect_arcs[suspects] = i;
         self->suspects[suspects++] =
             (tbn_set){self->pairs[i].given.columns, self->pairs[i].given.size + 2};
     }
-    return suspects ? tbn_view_count(self->view, self->suspects, suspects, test_exactly, self)
-                    : TBN_OK;
+    return suspects ? tbn_view_count(view, self->suspects, suspects, test_exactly, self) : TBN_OK;
 }
 
 static tbn_status take_entropy(void *data, size_t index, const tbn_cells *cells) {
@@ -156,10 +153,11 @@ static double divergence_of(const auditor *self, double scale) {
     return fmax(scale * sum - self->entropy, 0);
 }
 
-static bool has_states_of(const tbn_table *table, const tbn_model *model) {
-    if (!model->conditionals || table->column_count != model->graph->node_count) return false;
-    for (uint32_t i = 0; i < table->column_count; i++) {
-        const tbn_table_column *a = &table->columns[i], *b = &model->variables->columns[i];
+static bool has_states_of(const tbn_job *job, const tbn_model *model) {
+    if (!model->conditionals || job->node_count != model->graph->node_count) return false;
+    for (uint32_t i = 0; i < job->node_count; i++) {
+        const tbn_table_column *a = &job->table->columns[job->columns[job->inner[i]].column];
+        const tbn_table_column *b = &model->variables->columns[i];
         if (strcmp(a->name, b->name) != 0 || a->state_count != b->state_count) return false;
         for (uint32_t state = 0; state < a->state_count; state++)
             if (strcmp(a->labels[state], b->labels[state]) != 0) return false;
@@ -171,50 +169,68 @@ static tbn_status find_divergences(auditor *self, const tbn_model *model) {
     const tbn_graph *graph = self->result->graph;
     for (uint32_t node = 0; node < graph->node_count; node++) {
         self->every_column[node] = node;
+        const uint32_t parents = tbn_graph_parent_count(graph, node);
         self->families[node] =
-            (tbn_family){node, tbn_graph_parent_count(graph, node), tbn_graph_parents(graph, node)};
+            (tbn_family){self->inner[node], parents,
+                         parents ? self->pairs[graph->first[node]].given.columns : NULL};
     }
     const tbn_set whole = {self->every_column, graph->node_count};
     TBN_TRY(tbn_view_count(self->view, &whole, 1, take_entropy, self));
-    TBN_TRY(tbn_info_entropy(self->info, self->families, graph->node_count, self->values));
+    tbn_info *info;
+    TBN_TRY(tbn_info_create(self->view, &info));
+    const tbn_status status =
+        tbn_info_entropy(info, self->families, graph->node_count, self->values);
+    tbn_info_destroy(info);
+    TBN_TRY(status);
     self->result->divergence = divergence_of(self, 1);
-    self->result->model_divergence = NAN;
-    if (!has_states_of(tbn_view_table(self->view), model)) return TBN_OK;
-    TBN_TRY(tbn_model_likelihoods(self->context, model, (tbn_model_part){.end = graph->node_count},
-                                  self->view, self->values));
+    if (!has_states_of(self->network.job, model)) return TBN_OK;
+    TBN_TRY(tbn_model_likelihoods(self->context, model,
+                                  (tbn_model_part){0, graph->node_count, self->inner}, self->view,
+                                  self->values));
     self->result->model_divergence = divergence_of(self, -1 / tbn_view_weight(self->view));
     return TBN_OK;
 }
 
-static tbn_status check_view(tbn_context *context, const tbn_view *view) {
-    bool whole = tbn_view_column_count(view) == tbn_view_table(view)->column_count;
-    for (uint32_t i = 0; whole && i < tbn_view_column_count(view); i++)
-        whole = tbn_view_column_source(view, i).column == i;
-    if (whole) return TBN_OK;
-    return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
-                    "an audit needs a view of all the table's columns, in their order");
+static tbn_status judge(auditor *self, const tbn_model *model) {
+    const tbn_job *job = self->network.job;
+    const tbn_graph *graph = self->network.model->graph;
+    self->inner = job->inner;
+    self->view = job->view;
+    tbn_total total = {0};
+    tbn_total_add(&total, self->network.model->scores, graph->node_count);
+    TBN_TRY(TBN_ALLOCATE(self->context, self->result, 1));
+    *self->result = (tbn_audit){.score = tbn_total_value(&total),
+                                .rows = tbn_view_row_count(job->view),
+                                .divergence = NAN,
+                                .model_divergence = NAN};
+    TBN_TRY(tbn_graph_copy(self->context, graph, &self->result->graph));
+    TBN_TRY(make_room(self));
+    list_pairs(self);
+    TBN_TRY(test_arcs(self, job->view, 0, tbn_graph_arc_count(graph)));
+    bool observed = true;
+    for (uint32_t node = 0; node < graph->node_count; node++) {
+        if (!tbn_interventions_touch(&job->interventions, job->inner[node])) continue;
+        observed = false;
+        TBN_TRY(test_arcs(self, self->network.posed.own_views[1 + job->inner[node]],
+                          graph->first[node], graph->first[node + 1]));
+    }
+    return observed ? find_divergences(self, model) : TBN_OK;
 }
 
-tbn_status tbn_model_audit(tbn_context *context, const tbn_model *model, tbn_view *view,
-                           tbn_scorer *scorer, tbn_audit **audit) {
+tbn_status tbn_model_audit(tbn_context *context, tbn_device *device, const tbn_table *table,
+                           const tbn_model *model, const tbn_learn_options *options,
+                           tbn_audit **audit) {
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
-    auditor self = {.context = context, .view = view};
+    auditor self = {.context = context};
     tbn_status status;
     *audit = NULL;
-    TBN_TRY_GOTO(check_view(context, view));
-    TBN_TRY_GOTO(TBN_ALLOCATE(context, self.result, 1));
-    TBN_TRY_GOTO(
-        tbn_graph_for_table(context, model->graph, tbn_view_table(view), &self.result->graph));
-    TBN_TRY_GOTO(make_room(&self));
-    TBN_TRY_GOTO(tbn_info_create(view, &self.info));
-    TBN_TRY_GOTO(find_gains(&self, scorer));
-    TBN_TRY_GOTO(test_arcs(&self));
-    TBN_TRY_GOTO(find_divergences(&self, model));
+    TBN_TRY_GOTO(tbn_job_network_init(context, device, table, model, options, &self.network));
+    TBN_TRY_GOTO(judge(&self, model));
     *audit = self.result;
     self.result = NULL;
 done:
     tbn_audit_destroy(self.result);
-    tbn_info_destroy(self.info);
+    tbn_job_network_release(&self.network);
     free(self.columns);
     free(self.pairs);
     free(self.tests);

@@ -1,22 +1,40 @@
-/* The model of a learned graph. Each node is fitted to the rows on which it was scored. */
+/* The model of a learned or given graph. Each node is fitted to the rows on which it was scored. */
 #include <inttypes.h>
 #include <string.h>
+
+#include <tallybn/inference.h>
 
 #include "base/memory.h"
 #include "learn/job.h"
 #include "model/model.h"
 
+/* A node with no rows of its own scores 0, whatever its parents. */
+static tbn_status score_nodes(const tbn_job *job, const tbn_job_problem *posed, tbn_model *model) {
+    tbn_model_part part = {.end = job->node_count, .columns = job->inner};
+    TBN_TRY(tbn_model_score_part(model, part, posed->own_scorers[0]));
+    for (uint32_t node = 0; node < job->node_count; node++) {
+        tbn_scorer *scorer = posed->scorers[job->inner[node]];
+        if (!scorer) {
+            model->scores[node] = 0;
+            for (size_t arc = model->graph->first[node]; arc < model->graph->first[node + 1]; arc++)
+                model->gains[arc] = 0;
+        } else if (scorer != posed->own_scorers[0]) {
+            TBN_TRY(
+                tbn_model_score_part(model, (tbn_model_part){node, node + 1, job->inner}, scorer));
+        }
+    }
+    return TBN_OK;
+}
+
 static tbn_status fit_nodes(const tbn_job *job, const tbn_job_problem *posed,
                             const tbn_fit_options *options, tbn_model *model) {
     tbn_model_part part = {.end = job->node_count, .columns = job->inner};
     TBN_TRY(tbn_model_fit_part(job->context, model, part, posed->view, options));
-    TBN_TRY(tbn_model_score_part(model, part, posed->own_scorers[0]));
     for (part.first = 0; part.first < job->node_count; part.first++) {
         const uint32_t apart = 1 + job->inner[part.first];
         if (!posed->own_views[apart]) continue;
         part.end = part.first + 1;
         TBN_TRY(tbn_model_fit_part(job->context, model, part, posed->own_views[apart], options));
-        TBN_TRY(tbn_model_score_part(model, part, posed->own_scorers[apart]));
     }
     return TBN_OK;
 }
@@ -64,10 +82,67 @@ tbn_status tbn_job_fit(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_o
     tbn_status status = tbn_job_pose(job, rows, &options->score, &posed);
     if (status == TBN_OK) status = tbn_model_create(context, learned->graph, &learned->model);
     if (status == TBN_OK) status = fit_nodes(job, &posed, &options->fit, learned->model);
+    if (status == TBN_OK) status = score_nodes(job, &posed, learned->model);
     if (status == TBN_OK) status = record_search(context, options, learned);
     if (status == TBN_OK && learned->strengths) status = record_strengths(context, learned);
     tbn_job_problem_release(job, &posed);
     tbn_allow_cancelling(context, true);
     tbn_enter_phase(context, phase);
+    return status;
+}
+
+/* Makes a bare model with the job's nodes and the arcs of `source`. */
+static tbn_status adopt_graph(const tbn_job *job, const tbn_graph *source, tbn_model **model) {
+    tbn_model *empty;
+    tbn_graph *graph;
+    TBN_TRY(tbn_model_create(job->context, job->nodes, &empty));
+    tbn_status status = tbn_graph_for_table(job->context, source, empty->variables, &graph);
+    if (status == TBN_OK) status = tbn_model_create(job->context, graph, model);
+    if (status == TBN_OK) tbn_job_mark_reversible(job, graph, (*model)->reversible);
+    tbn_graph_destroy(graph);
+    tbn_model_destroy(empty);
+    return status;
+}
+
+tbn_status tbn_job_network_init(tbn_context *context, tbn_device *device, const tbn_table *table,
+                                const tbn_model *source, const tbn_learn_options *options,
+                                tbn_job_network *network) {
+    *network = (tbn_job_network){0};
+    TBN_TRY(tbn_learn_options_check(context, options));
+    const char *interventions = tbn_model_setting(source, "interventions");
+    TBN_TRY(tbn_job_create_fixed(context, device, table, interventions, &network->job));
+    tbn_job *job = network->job;
+    TBN_TRY(adopt_graph(job, source->graph, &network->model));
+    if (interventions)
+        TBN_TRY(tbn_model_set_setting(context, network->model, "interventions", interventions));
+    tbn_score_options score = options->score;
+    if (options->prior_network)
+        TBN_TRY(
+            tbn_prior_create(context, options->prior_network, job->view, &score, &network->prior));
+    TBN_TRY(tbn_job_pose(job, NULL, &score, &network->posed));
+    return score_nodes(job, &network->posed, network->model);
+}
+
+void tbn_job_network_release(tbn_job_network *network) {
+    tbn_model_destroy(network->model);
+    tbn_job_problem_release(network->job, &network->posed);
+    tbn_prior_destroy(network->prior);
+    tbn_job_destroy(network->job);
+}
+
+tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device, const tbn_table *table,
+                                const tbn_model *network, const tbn_learn_options *options,
+                                tbn_model **model, size_t *rows) {
+    tbn_job_network given;
+    *model = NULL;
+    tbn_status status = tbn_job_network_init(context, device, table, network, options, &given);
+    if (status == TBN_OK && !options->graph_only)
+        status = fit_nodes(given.job, &given.posed, &options->fit, given.model);
+    if (status == TBN_OK) {
+        *rows = tbn_view_row_count(given.job->view);
+        *model = given.model;
+        given.model = NULL;
+    }
+    tbn_job_network_release(&given);
     return status;
 }

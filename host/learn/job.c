@@ -14,7 +14,7 @@ static tbn_status adopt_nodes(tbn_job *job, const tbn_job_nodes *nodes,
     tbn_context *context = job->context;
     if (nodes->count == 0)
         return TBN_FAIL(context, TBN_ERROR_INPUT, "there are no columns to make nodes of");
-    if (nodes->count > MAX_NODES)
+    if (nodes->count > MAX_NODES && !job->fixed)
         return TBN_FAIL(context, TBN_ERROR_LIMIT, "a search takes at most %d columns, not %u",
                         MAX_NODES, nodes->count);
     job->node_count = nodes->count;
@@ -32,9 +32,11 @@ static tbn_status adopt_nodes(tbn_job *job, const tbn_job_nodes *nodes,
         names[i] = nodes->names[node];
     }
     const tbn_status status =
-        tbn_constraints_init(context, names, nodes->count, knowledge, &job->constraints);
+        job->fixed
+            ? tbn_graph_create(context, names, nodes->count, NULL, 0, &job->constraints.required)
+            : tbn_constraints_init(context, names, nodes->count, knowledge, &job->constraints);
     free((void *)names);
-    TBN_TRY(status);
+    if (status != TBN_OK || !nodes->given) return status;
     for (tbn_arc arc = {0, 0}; arc.to < nodes->count; arc.to++)
         for (arc.from = 0; job->given[arc.to] && arc.from < nodes->count; arc.from++)
             TBN_TRY(tbn_constraints_forbid(context, &job->constraints, arc,
@@ -100,17 +102,29 @@ static tbn_status set_up(tbn_job *job, tbn_device *device, const tbn_job_nodes *
     return tbn_view_create(device, job->table, &options, &job->view);
 }
 
-tbn_status tbn_job_create(tbn_context *context, tbn_device *device, const tbn_table *table,
-                          const tbn_job_nodes *nodes, tbn_job_rows rows,
-                          const tbn_knowledge *knowledge, tbn_job **job) {
-    TBN_TRY(TBN_ALLOCATE(context, *job, 1));
-    **job = (tbn_job){.context = context, .table = table, .rows = rows};
+static tbn_status create(tbn_job blank, tbn_device *device, const tbn_job_nodes *nodes,
+                         const tbn_knowledge *knowledge, tbn_job **job) {
+    TBN_TRY(TBN_ALLOCATE(blank.context, *job, 1));
+    **job = blank;
     const tbn_status status = set_up(*job, device, nodes, knowledge);
     if (status != TBN_OK) {
         tbn_job_destroy(*job);
         *job = NULL;
     }
     return status;
+}
+
+tbn_status tbn_job_create(tbn_context *context, tbn_device *device, const tbn_table *table,
+                          const tbn_job_nodes *nodes, tbn_job_rows rows,
+                          const tbn_knowledge *knowledge, tbn_job **job) {
+    return create((tbn_job){.context = context, .table = table, .rows = rows}, device, nodes,
+                  knowledge, job);
+}
+
+tbn_status tbn_job_create_fixed(tbn_context *context, tbn_device *device, const tbn_table *table,
+                                const char *interventions, tbn_job **job) {
+    return create((tbn_job){.context = context, .table = table, .fixed = true}, device, NULL,
+                  &(tbn_knowledge){.interventions = interventions}, job);
 }
 
 void tbn_job_destroy(tbn_job *job) {
@@ -172,6 +186,7 @@ tbn_status tbn_job_pose(tbn_job *job, const tbn_job_rows *rows, const tbn_score_
         if (apart) TBN_TRY(score_apart(job, *rows, node, &uncached, posed));
         posed->scorers[node] = posed->own_scorers[apart ? 1 + node : 0];
     }
+    if (job->fixed) return TBN_OK;
     TBN_TRY(
         tbn_problem_init(context, &job->constraints, posed->view, posed->scorers, &posed->problem));
     posed->problem.cells_cost =
@@ -193,9 +208,10 @@ void tbn_job_problem_release(const tbn_job *job, tbn_job_problem *posed) {
 void tbn_job_mark_reversible(const tbn_job *job, const tbn_graph *graph, bool *reversible) {
     for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
         const tbn_arc arc = {job->inner[graph->arcs[i].from], job->inner[graph->arcs[i].to]};
-        reversible[i] = tbn_constraints_allow(&job->constraints, arc.to, arc.from) &&
-                        !tbn_constraints_require(&job->constraints, arc.from, arc.to) &&
-                        !tbn_interventions_orient(&job->interventions, arc);
+        reversible[i] =
+            (job->fixed || (tbn_constraints_allow(&job->constraints, arc.to, arc.from) &&
+                            !tbn_constraints_require(&job->constraints, arc.from, arc.to))) &&
+            !tbn_interventions_orient(&job->interventions, arc);
     }
     tbn_graph_mark_reversible(graph, reversible);
 }

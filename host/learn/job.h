@@ -6,6 +6,7 @@
 #ifndef TBN_LEARN_JOB_H
 #define TBN_LEARN_JOB_H
 
+#include <tallybn/inference.h>
 #include <tallybn/learn.h>
 
 #include "learn/interventions.h"
@@ -40,6 +41,7 @@ typedef struct tbn_job {
     tbn_constraints constraints; /* may be tightened with tbn_constraints_forbid before a run */
     tbn_interventions interventions;
     tbn_view *view;
+    bool fixed; /* it runs no search, so of the constraints it has only the nodes */
 } tbn_job;
 
 /* Checks the knowledge and uploads the table. `nodes` is NULL for the table's columns, less that of
@@ -49,6 +51,10 @@ TBN_MUST_CHECK tbn_status tbn_job_create(tbn_context *context, tbn_device *devic
                                          const tbn_table *table, const tbn_job_nodes *nodes,
                                          tbn_job_rows rows, const tbn_knowledge *knowledge,
                                          tbn_job **job);
+/* A job on the table's columns that can be posed but not searched. It has no limit on nodes. */
+TBN_MUST_CHECK tbn_status tbn_job_create_fixed(tbn_context *context, tbn_device *device,
+                                               const tbn_table *table, const char *interventions,
+                                               tbn_job **job);
 void tbn_job_destroy(tbn_job *job);
 
 /* A problem on some rows of a job, with the views and scorers behind it. */
@@ -65,6 +71,21 @@ typedef struct tbn_job_problem {
 TBN_MUST_CHECK tbn_status tbn_job_pose(tbn_job *job, const tbn_job_rows *rows,
                                        const tbn_score_options *score, tbn_job_problem *posed);
 void tbn_job_problem_release(const tbn_job *job, tbn_job_problem *posed);
+
+/* A given network, posed on a table with the interventions that it records. */
+typedef struct tbn_job_network {
+    tbn_job *job;
+    tbn_prior *prior;
+    tbn_job_problem posed;
+    tbn_model *model; /* bare, on the job's nodes, with scores and gains */
+} tbn_job_network;
+
+/* Reads the score and the prior network of `options`. Release `network` even if this fails. */
+TBN_MUST_CHECK tbn_status tbn_job_network_init(tbn_context *context, tbn_device *device,
+                                               const tbn_table *table, const tbn_model *source,
+                                               const tbn_learn_options *options,
+                                               tbn_job_network *network);
+void tbn_job_network_release(tbn_job_network *network);
 
 /* Runs a search as tbn_learn does, with no upload; `options->knowledge` is not read. `rows` is as
  * above. Runs that should draw differently under one seed differ in `stream`. */

@@ -24,7 +24,7 @@ typedef struct tbn_table_column {
     void *codes;    /* a state for each row; 0 where the cell is missing */
     uint64_t *gaps; /* bit i % 64 of word i / 64 is set if row i is missing; NULL if none is */
     double *cuts;   /* see tbn_table_cuts */
-    bool shifted;   /* the file has a named column before it that the table lacks */
+    bool shifted;   /* up to here, the table lacks or moves a named column of the file */
 } tbn_table_column;
 
 struct tbn_table {

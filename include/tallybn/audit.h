@@ -3,7 +3,7 @@
 #define TALLYBN_AUDIT_H
 
 #include <tallybn/info.h>
-#include <tallybn/model.h>
+#include <tallybn/learn.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,20 +17,24 @@ typedef struct tbn_arc_audit {
 
 /* It owns what it points to. */
 typedef struct tbn_audit {
-    tbn_graph *graph;    /* the model's arcs, on the table's columns */
+    tbn_graph *graph; /* the model's arcs, on the table's columns less that of the interventions */
     tbn_arc_audit *arcs; /* for each of tbn_graph_arcs */
     double score;
-    /* KL of the table's frequencies from the graph with its likeliest tables, in nats a row. */
+    size_t rows; /* that were used */
+    /* KL of the table's frequencies from the graph with its likeliest tables, in nats a row.
+     * NaN if a node was set by experiment, since the rows then have no one distribution. */
     double divergence;
     /* The same from the model's own tables. Infinite if they rule a row out, and NaN if it has none
      * or if the table has other columns or states. */
     double model_divergence;
 } tbn_audit;
 
-/* Audits a model, which may be bare. The scorer is one of `view`, which has all the columns of its
- * table in their order; see tbn_table_read_for_model. Memory follows the distinct rows. */
-TBN_API TBN_MUST_CHECK tbn_status tbn_model_audit(tbn_context *context, const tbn_model *model,
-                                                  tbn_view *view, tbn_scorer *scorer,
+/* Audits a model, which may be bare; see tbn_table_read_for_model. If it records interventions, the
+ * table must have their column, and each node's arcs are judged on the rows in which it was not
+ * set. Of `options`, this reads `score` and `prior_network`. Memory follows the distinct rows. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_audit(tbn_context *context, tbn_device *device,
+                                                  const tbn_table *table, const tbn_model *model,
+                                                  const tbn_learn_options *options,
                                                   tbn_audit **audit);
 TBN_API void tbn_audit_destroy(tbn_audit *audit);
 

@@ -87,6 +87,16 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_learn(tbn_context *context, tbn_device *de
                                             tbn_learned **learned);
 TBN_API void tbn_learned_destroy(tbn_learned *learned);
 
+/* Scores and fits the graph of `network` as tbn_learn would, and says how many rows were used. The
+ * nodes are the table's columns, less that of the interventions which `network` records, if any;
+ * see tbn_table_read_for_model. Of `options`, this reads `score`, `prior_network`, `fit`, and
+ * `graph_only`, which leaves the model bare but scored. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device,
+                                                       const tbn_table *table,
+                                                       const tbn_model *network,
+                                                       const tbn_learn_options *options,
+                                                       tbn_model **model, size_t *rows);
+
 #ifdef __cplusplus
 }
 #endif

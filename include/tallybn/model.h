@@ -63,7 +63,8 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_fit_options_check(tbn_context *context,
 
 /* Fits the tables of a graph whose node i is the view's column i; see tbn_graph_for_table.
  * `options` may be NULL. Cost: one batch of counts. A table keeps a row for each configuration of
- * its parents that occurs, and one for all the others. */
+ * its parents that occurs, and one for all the others. Every node is fitted to all the view's rows;
+ * tbn_learn_parameters heeds interventions. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_fit(tbn_context *context, tbn_view *view,
                                                 const tbn_graph *graph,
                                                 const tbn_fit_options *options, tbn_model **model);
@@ -141,8 +142,11 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_save(tbn_context *context, const tbn
 typedef enum tbn_match {
     /* To fit or score the graph: every node must be a column. A column takes its node's states if
      * it has no others, and else keeps its own. Other columns are ignored, unless the model is a
-     * list of arcs, which cannot name the nodes that have none. */
+     * list of arcs, which cannot name the nodes that have none. If the model records
+     * interventions, their column is required too, and comes last. */
     TBN_MATCH_GRAPH = 0,
+    /* For a prior network: the same, with no column of interventions. */
+    TBN_MATCH_NODES,
     /* To use the tables: the columns are the nodes, with their states. Any other value is an error,
      * a column that the file lacks is missing throughout, and a row of empty cells is kept. */
     TBN_MATCH_STATES

@@ -3,6 +3,8 @@
 import json
 import math
 import random
+import signal
+import time
 from collections import Counter
 
 import pytest
@@ -85,6 +87,98 @@ def test_the_score_is_the_models_own_unless_flags_say(tallybn, write, flags):
     assert tallybn.json("audit", "m.json", data, "--score", "aic")["score"] == plain["sum"]
 
 
+def stored_gains(model):
+    return {
+        parent + node["name"]: gain
+        for node in model["nodes"]
+        for parent, gain in zip(node["parents"], node["gains"])
+    }
+
+
+def check_agreement(tallybn, data, score):
+    """Audit, fit and score must all give what learn stored in m.json."""
+    model = load(tallybn, "m.json")
+    result = tallybn.json("audit", "m.json", data)
+    assert result["score"] == model["score"]
+    assert {name: arc["gain"] for name, arc in by_arc(result).items()} == stored_gains(model)
+    assert (result["divergence"], result["model_divergence"]) == (None, None)
+    flags = [data, "--network=m.json", "--score", score]
+    scored = tallybn.json("score", *flags)
+    assert (scored["sum"], scored["rows"]) == (model["score"], result["rows"])
+    tallybn("fit", *flags, "-o", "again.json")
+    again = load(tallybn, "again.json")
+    for new, old in zip(again["nodes"], model["nodes"]):
+        assert new | {"reversible": 0} == old | {"reversible": 0}  # --require is not recorded
+    assert again["settings"]["interventions"] == model["settings"]["interventions"]
+    return result
+
+
+@pytest.mark.parametrize(("blank", "label"), [("", "B"), ("0", "2")])
+def test_arcs_are_judged_where_the_child_was_not_set(tallybn, write, blank, label):
+    seen = [(0, 0, 0)] * 30 + [(0, 1, 1)] * 6 + [(1, 1, 1)] * 20 + [(1, 0, 1)] * 4
+    forced = [(0, 1, 1)] * 25 + [(1, 0, 0)] * 15
+    rows = [(*row, blank) for row in seen] + [(*row, label) for row in forced]
+    data = write("t.csv", csv_text([*"CBA", "set"], rows))
+    flags = ["--interventions=set", "--require=C->B", "--require=B->A", "--max-parents=1"]
+    tallybn("learn", data, *flags, "-o", "m.json")
+    result = check_agreement(tallybn, data, "bic")
+    assert result["rows"] == 100
+    for name, own, parent in [("CB", seen, 0), ("BA", seen + forced, 1)]:
+        ends = [parent, parent + 1]
+        cmi = sum(entropy(own, [end]) for end in ends) - entropy(own, ends)
+        arc = by_arc(result)[name]
+        assert (arc["cmi"], arc["gain"]) == pytest.approx(
+            (cmi, len(own) * cmi - math.log(len(own)) / 2)
+        )
+    assert "no divergence" in tallybn("audit", "m.json", data).stdout
+
+    plain = write("plain.csv", csv_text("CBA", seen))
+    for command in ("audit m.json", "fit --network=m.json", "score --network=m.json"):
+        message = tallybn.fails(*command.split(), plain)
+        assert '"set"' in message
+        assert "interventions" in message
+    tallybn("score", plain, "--all=1", "--score=bd", "--prior-network=m.json")
+    observed = write("o.csv", csv_text([*"CBA", "set"], [(*row, "") for row in seen]))
+    result = tallybn.json("audit", "m.json", observed)
+    assert result["divergence"] == tallybn.json("audit", "[C][B|C][A|B]", plain)["divergence"]
+    assert result["model_divergence"] > result["divergence"] > 0
+
+
+@pytest.mark.parametrize("names", ["BAs", "sAB", "xABs"])
+def test_a_numbered_intervention_does_not_slip_to_another_node(tallybn, write, names):
+    rows = [{"A": i % 2, "B": i // 2 % 2, "x": 1, "s": i % 3} for i in range(24)]
+
+    def table(order):
+        return write("t.csv", csv_text(order, [[row[name] for name in order] for row in rows]))
+
+    tallybn("learn", table("ABs"), "--interventions=s", "-o", "m.json")
+    assert "ambiguous" in tallybn.fails("audit", "m.json", table(names))
+
+
+def test_flags_ignore_the_rows_in_which_the_child_was_set(tallybn, write):
+    rows = [(z ^ w, z, w, z & w, "") for z in (0, 1) for w in (0, 1)] * 3
+    rows += [(y, 0, 0, y, "X;Y;Z") for y in (0, 1)] * 5
+    data = write("t.csv", csv_text([*"XZWY", "set"], rows))
+    flags = [f"--require={parent}->X" for parent in "ZWY"]
+    tallybn("learn", data, "--interventions=set", "--score=bdeu", *flags, "-o", "m.json")
+    arc = by_arc(check_agreement(tallybn, data, "bdeu"))["YX"]
+    assert (arc["flagged"], arc["cmi"]) == (True, 0)
+    assert arc["gain"] == pytest.approx(3.4226644402 - 3.1206342302)
+
+
+def test_nothing_supports_an_arc_into_a_node_that_was_always_set(tallybn, write):
+    data = write("t.csv", "A,B,set\n" + "0,0,B\n1,1,B\n" * 20)
+    tallybn("learn", data, "--interventions=set", "--require=A->B", "-o", "m.json")
+    (arc,) = check_agreement(tallybn, data, "bic")["arcs"]
+    assert (arc["gain"], arc["cmi"], arc["p_value"], arc["flagged"]) == (0, 0, 1, False)
+
+
+def test_the_experiments_of_sachs_keep_their_gains(tallybn, shared):
+    data = shared / "data/tables/sachs.interventional.csv.gz"
+    tallybn("learn", data, "--interventions=INT", "--score=bdeu", "-o", "m.json")
+    assert check_agreement(tallybn, data, "bdeu")["rows"] == 5400
+
+
 def held_out_loss(train, row, penalty):
     """Of two binary columns, joined if that gains more than the penalty, with one count added."""
     gain = len(train) * (entropy(train, [0]) + entropy(train, [1]) - entropy(train, [0, 1]))
@@ -129,6 +223,21 @@ def test_weights_count_in_the_folds(tallybn, flag):
     (line,) = tallybn.json("rank-scores", "-", flag, "n", "--scores=bic", input=text)["ranking"]
     expected = -sum(p * math.log(p) for p in (0.6, 0.1, 0.1, 0.2))
     assert (line["log_loss"], line["arcs"]) == (pytest.approx(expected, abs=0.005), 1)
+
+
+def test_ctrl_c_keeps_the_finished_folds(tallybn, write):
+    data = write("t.csv", csv_text("ABCD", chain_rows(4, 10000)))
+    arguments = ["rank-scores", data, "--search=hc", "--json"]
+    started = time.monotonic()
+    tallybn(*arguments, "--folds=2")
+    with tallybn.start(*arguments, "--folds=10000") as process:
+        time.sleep(0.5 + 3 * (time.monotonic() - started))
+        process.send_signal(signal.SIGINT)
+        stdout, stderr = process.communicate(timeout=60)
+    result = json.loads(stdout)
+    assert (process.returncode, len(result["ranking"])) == (130, 8)
+    assert 0 < result["folds"] < 10000
+    assert f"only {result['folds']} of the 10000 folds".encode() in stderr
 
 
 def test_a_value_that_was_set_is_not_predicted(tallybn):
