@@ -6,6 +6,7 @@
 #include "model/columns.h"
 #include "model/model.h"
 #include "table/encode.h"
+#include "table/spelling.h"
 
 /* Options, and the lists that they point to. */
 typedef struct request {
@@ -14,6 +15,8 @@ typedef struct request {
     const char **keep;
     const char **categorical;
     const char *interventions; /* their column, if it is to be read */
+    const char **missing;
+    char *marks;
 } request;
 
 static const tbn_declaration *find_declaration(const tbn_read_options *options, const char *name) {
@@ -27,6 +30,20 @@ static tbn_status copy_list(tbn_context *context, tbn_strings *list, size_t more
     TBN_TRY(TBN_ALLOCATE(context, *items, list->count + more));
     for (size_t i = 0; i < list->count; i++) (*items)[i] = list->items[i];
     list->items = *items;
+    return TBN_OK;
+}
+
+/* A code such as -99 must stay missing, or it would fall into the lowest bin. The model's marks
+ * replace the default ones, and add to the caller's. */
+static tbn_status adopt_marks(tbn_context *context, const tbn_model *model, request *made) {
+    const char *stored = tbn_model_setting(model, "missing_marks");
+    if (!stored) return TBN_OK;
+    tbn_strings *list = &made->options.missing;
+    if (list->items == tbn_missing_marks) list->count = 0;
+    TBN_TRY(copy_list(context, list, strlen(stored) + 1, &made->missing));
+    char *rest = made->marks = strdup(stored);
+    if (!rest) return TBN_NO_MEMORY(context);
+    for (const char *mark; (mark = strsep(&rest, "\n"));) made->missing[list->count++] = mark;
     return TBN_OK;
 }
 
@@ -152,6 +169,7 @@ tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
     request asked = {.options = given};
     if (match == TBN_MATCH_GRAPH) asked.interventions = tbn_model_setting(model, "interventions");
     tbn_status status = declare_nodes(context, &given, model, match, &asked);
+    if (status == TBN_OK) status = adopt_marks(context, model, &asked);
     if (status == TBN_OK) status = tbn_table_read(context, path, &asked.options, table);
     if (status == TBN_ERROR_INPUT && asked.interventions)
         explain_absence(context, asked.interventions);
@@ -162,6 +180,8 @@ tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
     free(asked.declarations);
     free((void *)asked.keep);
     free((void *)asked.categorical);
+    free((void *)asked.missing);
+    free(asked.marks);
     if (status == TBN_OK) return TBN_OK;
     tbn_table_destroy(*table);
     *table = NULL;

@@ -9,6 +9,7 @@
 #include "io/read_plan.h"
 #include "table/bins.h"
 #include "table/notes.h"
+#include "table/spelling.h"
 
 /* Cells that are worth more threads, and that a thread encodes between two polls. */
 enum { PARALLEL_CELLS = 1 << 15, POLLED_CELLS = 1 << 22 };
@@ -178,6 +179,45 @@ static tbn_status note_weights(tbn_context *context, const reader *job, const ch
                               (double)total / (double)TBN_WEIGHT_ONE);
 }
 
+static tbn_status keep_marks(tbn_context *context, tbn_strings marks, tbn_table *table) {
+    if (marks.items == tbn_missing_marks) return TBN_OK;
+    size_t size = 1;
+    for (size_t at = 0; at < marks.count; at++) size += strlen(marks.items[at]) + 1;
+    TBN_TRY(TBN_ALLOCATE(context, table->missing_marks, size));
+    char *end = table->missing_marks;
+    for (size_t at = 0; at < marks.count; at++)
+        end = stpcpy(stpcpy(end, at ? "\n" : ""), marks.items[at]);
+    return TBN_OK;
+}
+
+/* A column under another name would otherwise pass for an absent one and a spare one. */
+static void notice_absent(tbn_context *context, const reader *job, const char *absent,
+                          size_t count) {
+    uint32_t spare = 0;
+    const uint32_t fields = job->head.names.count;
+    while (spare < fields && (job->plans[spare].declaration || job->plans[spare].weights ||
+                              job->plans[spare].dropped || job->head.columns[spare].unnamed))
+        spare++;
+    if (count == 0 || spare == fields) return;
+    tbn_notice(context,
+               "%s lacks %zu of the model's columns, such as \"%s\", and its others, such "
+               "as \"%s\", are ignored",
+               job->source.name, count, absent, tbn_dictionary_text(&job->head.names, spare));
+}
+
+static tbn_status add_absent(tbn_context *context, const reader *job, tbn_table *table) {
+    const char *first = NULL;
+    size_t count = 0;
+    for (uint32_t column = 0; column < table->column_count; column++) {
+        if (table->columns[column].name) continue;
+        TBN_TRY(make_absent(context, &job->options->declarations[column], table->row_count,
+                            &table->columns[column]));
+        if (count++ == 0) first = table->columns[column].name;
+    }
+    if (count < table->column_count) notice_absent(context, job, first, count);
+    return TBN_OK;
+}
+
 static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result) {
     const tbn_read_options *options = job->options;
     size_t count = 0;
@@ -204,10 +244,8 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
         table->columns[next++] = encoder->column;
         encoder->column = (tbn_table_column){0};
     }
-    for (uint32_t column = 0; column < table->column_count; column++)
-        if (!table->columns[column].name)
-            TBN_TRY(make_absent(context, &options->declarations[column], table->row_count,
-                                &table->columns[column]));
+    TBN_TRY(add_absent(context, job, table));
+    TBN_TRY(keep_marks(context, options->missing, table));
     table->weights = job->weights;
     job->weights = NULL;
     tbn_table_notice(context, table, job->head.title_lines);

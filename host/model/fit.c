@@ -139,6 +139,8 @@ static tbn_status describe_data(const fitter *job, const tbn_view *view) {
     const tbn_estimator estimator = job->options.estimator;
     TBN_TRY(tbn_model_set_number(context, model, "rows_read", (double)table->row_count));
     TBN_TRY(tbn_model_set_number(context, model, "rows_used", (double)tbn_view_row_count(view)));
+    if (table->missing_marks)
+        TBN_TRY(tbn_model_set_setting(context, model, "missing_marks", table->missing_marks));
     TBN_TRY(tbn_model_set_setting(context, model, "estimator", tbn_estimator_names()[estimator]));
     if (estimator == TBN_ESTIMATOR_MLE) return TBN_OK;
     const double prior =

@@ -104,6 +104,7 @@ void tbn_table_destroy(tbn_table *table) {
         free((char *)table->notes[note].text);
     }
     tbn_dictionary_clear(&table->names);
+    free(table->missing_marks);
     free(table->notes);
     free(table->columns);
     free(table->weights);

@@ -34,6 +34,7 @@ struct tbn_table {
     tbn_weight *weights;  /* NULL when every row counts once */
     bool survey;          /* the weights are not counts: each row is one observation */
     tbn_dictionary names; /* a name's number is its column's */
+    char *missing_marks;  /* those that it was read with, one a line; NULL for the default ones */
     tbn_note *notes;
     size_t note_count, note_capacity;
 };

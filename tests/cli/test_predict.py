@@ -182,3 +182,22 @@ def test_a_contradiction_away_from_the_target_is_noticed(tallybn, write, given, 
     result = tallybn("predict", model, "--target=Z", *(f"--given={cell}" for cell in given.split()))
     assert result.stdout == "Z,probability\nu,0.25\nv,0.75\n"
     assert ("probability 0" in result.stderr) == contradicts
+
+
+@pytest.mark.parametrize("flags", [[], ["--na=unknown"]])
+def test_a_model_remembers_its_marks_of_a_gap(tallybn, write, flags):
+    rows = "".join(f"{pay},{'ab'[pay > 20]}\n" for pay in range(1, 81))
+    data = write("t.csv", "pay,Y\n-99,a\n" + rows)
+    tallybn(
+        "fit", data, "--network=[pay][Y|pay]", "--na=-99,-98", "--estimator=mle", "-o", "m.json"
+    )
+    result = tallybn("predict", "m.json", "-", "--target=Y", *flags, input="pay\n-99\n-98\n-97\n")
+    assert [row[1] for row in rows_of(result.stdout)[1:]] == ["0.25", "0.25", "1"]
+    assert tallybn.json("fit", data, "--network=m.json", *flags)["rows"] == 80
+
+
+def test_a_renamed_column_is_noticed(tallybn, small):
+    notice = tallybn("predict", small, "-", "--target=Y", input="cause,Y\na,y\n").stderr
+    assert '"A"' in notice
+    assert '"cause"' in notice
+    assert tallybn("predict", small, "-", "--target=Y", input="A\na\n").stderr == ""
