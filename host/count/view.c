@@ -133,8 +133,9 @@ static tbn_status choose_rows(tbn_view *view, const tbn_view_options *options, b
         return TBN_FAIL(view->context, TBN_ERROR_INPUT, "there are no rows to count%s",
                         incomplete ? ": every row has a missing cell" : "");
     if (incomplete && notify)
-        tbn_notice(view->context, "using the %zu complete rows of %zu; %zu have a missing cell",
-                   view->row_count, view->row_count + incomplete, incomplete);
+        tbn_notice(view->context, "using the %zu complete rows of %zu; %zu %s a missing cell",
+                   view->row_count, view->row_count + incomplete, incomplete,
+                   incomplete == 1 ? "has" : "have");
     if (view->row_count == table->row_count) {
         free(view->used);
         view->used = NULL;

@@ -5,9 +5,10 @@
 
 #include <tallybn/inference.h>
 
-#include "base/decimal.h"
 #include "base/memory.h"
 #include "model/model.h"
+#include "table/bins.h"
+#include "table/number.h"
 
 enum { LABELS_IN_A_MESSAGE = 12 };
 
@@ -69,17 +70,24 @@ void tbn_column_extend_keys(const tbn_table_column *column, size_t start, size_t
     }
 }
 
+static bool find_label(const tbn_table_column *variable, const char *label, uint32_t *state) {
+    for (*state = 0; *state < variable->state_count; ++*state)
+        if (strcmp(variable->labels[*state], label) == 0) return true;
+    return false;
+}
+
 tbn_status tbn_model_find_state(tbn_context *context, const tbn_model *model, uint32_t node,
                                 const char *text, uint32_t *state) {
     TBN_TRY(tbn_model_require_tables(context, model));
     const tbn_table_column *variable = &model->variables->columns[node];
-    for (*state = 0; *state < variable->state_count; ++*state)
-        if (strcmp(variable->labels[*state], text) == 0) return TBN_OK;
-    double value;
-    if (variable->cuts && tbn_decimal_parse(text, &value)) {
-        for (*state = 0; *state + 1 < variable->state_count && value > variable->cuts[*state];)
-            ++*state;
-        return TBN_OK;
+    if (find_label(variable, text, state)) return TBN_OK;
+    tbn_number number;
+    if (!strchr(text, ',') && tbn_number_read(text, '.', &number) && !number.ornate) {
+        char label[TBN_NUMBER_SIZE];
+        if (variable->cuts)
+            *state = tbn_bin_of(variable->cuts, variable->state_count - 1, number.value);
+        if (variable->cuts || find_label(variable, tbn_number_write(number.value, label), state))
+            return TBN_OK;
     }
     tbn_set_message(context, "\"%s\" has no state \"%s\"; it takes%s", variable->name, text,
                     variable->cuts ? " a number or" : "");

@@ -153,6 +153,11 @@ tbn_status tbn_table_find_column(tbn_context *context, const tbn_table *table, c
                                  uint32_t *column) {
     *column = tbn_dictionary_find_string(&table->names, name);
     if (*column != TBN_NO_TEXT) return TBN_OK;
+    tbn_scratch scratch = {0};
+    const char *clean = tbn_spelling_clean(name, &scratch); /* as the file's names were */
+    if (clean) *column = tbn_dictionary_find_string(&table->names, clean);
+    free(scratch.text);
+    if (*column != TBN_NO_TEXT) return TBN_OK;
     for (size_t note = 0; note < table->note_count; note++)
         if (strcmp(table->notes[note].column, name) == 0)
             return TBN_FAIL(context, TBN_ERROR_INPUT, "column \"%s\" is not in the table: %s", name,

@@ -201,3 +201,11 @@ def test_a_renamed_column_is_noticed(tallybn, small):
     assert '"A"' in notice
     assert '"cause"' in notice
     assert tallybn("predict", small, "-", "--target=Y", input="A\na\n").stderr == ""
+
+
+def test_a_query_spells_names_and_numbers_as_a_file_may(tallybn, write):
+    name = "cafe\u0301"
+    data = write("t.csv", f"{name},Y\n1.0,a\n2.0,b\n")
+    tallybn("fit", data, "--network=[caf\u00e9][Y|caf\u00e9]", "--estimator=mle", "-o", "m.json")
+    answer = tallybn.json("predict", "m.json", "--target=Y", f"--given={name}=2.0")
+    assert answer["posterior"] == [0, 1]
