@@ -36,9 +36,10 @@ bool tbn_csv_has_guard(const char *text, size_t length) {
 
 static void write_field(FILE *stream, const char *text, char separator, bool guarded) {
     const size_t length = strlen(text);
-    /* Every usual separator is quoted, since readers and spreadsheets guess which one is in use. */
-    const bool quoted = length == 0 || text[0] == ' ' || text[length - 1] == ' ' ||
-                        strpbrk(text, "\",;\t\r\n") || strchr(text, separator);
+    /* Every usual separator is quoted, since readers and spreadsheets guess which one is in use,
+     * and so is what would start a comment. */
+    const bool quoted = length == 0 || is_one_of(text[0], " #") || text[length - 1] == ' ' ||
+                        strpbrk(text, "\",;|\t\r\n") || strchr(text, separator);
     if (quoted) (void)putc('"', stream);
     if (guarded || needs_guard(text, text + length)) (void)putc('\'', stream);
     for (; *text; text++) {

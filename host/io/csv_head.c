@@ -104,7 +104,8 @@ static size_t count_titles(const tbn_sample *sample, bool headed) {
     for (size_t row = 0; row + 2 < sample->row_count; row++) {
         const tbn_sample_row *line = &sample->rows[row], *next = line + 1;
         const bool comment = *tbn_sample_cell(sample, row, 0).text == '#' &&
-                             (line->width != sample->width || width == 1);
+                             (line->width != sample->width ||
+                              (width == 1 && sample->fields.text[line->start] != '"'));
         const bool lone = line->used == 1 && width > 1 && (headed || line->width == 1);
         if (!comment && !lone && line->used + 1 >= width) break;
         if (((comment || lone) && row == titles) || (next->after_blank && next->used >= width))

@@ -25,6 +25,11 @@ static const char *gap_text(const tbn_table_column *column) {
     return "NA";
 }
 
+/* Commas are always quoted. Where none stands between fields, a reader would split at spaces. */
+static char rival_separator(const tbn_table *table) {
+    return table->column_count == 1 ? ' ' : ',';
+}
+
 static tbn_status make_pieces(tbn_context *context, const tbn_table *table, pieces *made) {
     size_t count = 0;
     for (uint32_t i = 0; i < table->column_count; i++) count += table->columns[i].state_count + 1;
@@ -40,7 +45,7 @@ static tbn_status make_pieces(tbn_context *context, const tbn_table *table, piec
         made->firsts[i] = piece;
         for (uint32_t state = 0; state <= column->state_count; state++, piece++) {
             if (state < column->state_count)
-                tbn_csv_write_label(stream, column->labels[state], ',');
+                tbn_csv_write_label(stream, column->labels[state], rival_separator(table));
             else
                 fputs(gap_text(column), stream);
             putc(i + 1 < table->column_count ? ',' : '\n', stream);
@@ -73,7 +78,7 @@ static char *put_row(const tbn_table *table, pieces known, size_t row, char *res
 tbn_status tbn_table_write(tbn_context *context, const tbn_table *table, bool header,
                            FILE *stream) {
     for (uint32_t i = 0; header && i < table->column_count; i++) {
-        tbn_csv_write_field(stream, table->columns[i].name, ',');
+        tbn_csv_write_field(stream, table->columns[i].name, rival_separator(table));
         putc(i + 1 < table->column_count ? ',' : '\n', stream);
     }
     pieces known = {0};

@@ -209,3 +209,13 @@ def test_a_query_spells_names_and_numbers_as_a_file_may(tallybn, write):
     tallybn("fit", data, "--network=[caf\u00e9][Y|caf\u00e9]", "--estimator=mle", "-o", "m.json")
     answer = tallybn.json("predict", "m.json", "--target=Y", f"--given={name}=2.0")
     assert answer["posterior"] == [0, 1]
+
+
+@pytest.mark.parametrize("mark", [" ", "|", ";", "#"])
+def test_a_sample_of_one_column_reads_back(tallybn, write, mark):
+    name, *labels = (f"#{word}" if mark == "#" else f"{word}{mark}{word}" for word in "Xab")
+    model = write("m.json", json.dumps(random_model({name: labels})))
+    sample = tallybn("sample", model, "--rows", 2000).stdout
+    counted = tallybn.json("count", "-", name, input=sample)
+    assert counted["rows"] == 2000
+    assert [cell["states"][0] for cell in counted["cells"]] == labels
