@@ -226,13 +226,14 @@ tbn_status tbn_flight_launch(tbn_view *view, tbn_flight *flight, tbn_scratch *sc
                           .plane_count = view->plane_count,
                           .weighted = view->weights != NULL,
                           .scale = (uint32_t)view->functions.scale},
-             view->device->groups};
+             flight->groups};
     const size_t result_bytes = TBN_MAX(pass->result_count, 1) * sizeof *flight->results;
     TBN_TRY(
         TBN_RESERVE(view->context, flight->results, flight->result_capacity, pass->result_count));
     TBN_TRY(tbn_buffer_reserve(view->driver, &flight->device_results, result_bytes));
     if (view->device->lanes == 1)
-        TBN_TRY(tbn_buffer_reserve(view->driver, &scratch->work, r.groups * TBN_CPU_WORK_BYTES));
+        TBN_TRY(tbn_buffer_reserve(view->driver, &scratch->work,
+                                   (size_t)view->device->groups * TBN_CPU_WORK_BYTES));
     TBN_TRY(complete_plan(view, flight, serial, &r.launch));
     const size_t parts = choose_parts(view, pass);
     TBN_TRY(pass->placed || parts > 1 ? run_placed(&r, parts) : run_whole(&r));

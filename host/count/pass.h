@@ -36,6 +36,7 @@ typedef struct tbn_flight {
     uint32_t *functions;
     size_t function_count, function_capacity;
     tbn_memo_update memo;
+    size_t groups; /* the most work-groups that the CPU shape may use */
     cl_event done;
 } tbn_flight;
 

@@ -1,6 +1,7 @@
 #include "count/queue.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/memory.h"
 #include "count/view.h"
@@ -53,13 +54,31 @@ static void empty_pass(tbn_pass *pass) {
     pass->placed = false;
 }
 
+/* On a CPU the host and the kernels share the cores. While the host works about as long on each
+ * pass as a core does, a core of its own keeps it from holding the others up. */
+static size_t groups_to_use(const tbn_view *view, const tbn_pass *pass) {
+    tbn_queue *queue = &view->residence->queue;
+    const size_t groups = view->device->groups;
+    if (!view->driver->is_cpu || groups == 1 || 2 * pass->result_count < tbn_queue_pass_size(view))
+        return groups;
+    struct timespec clock;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock);
+    const double now = 1e9 * (double)clock.tv_sec + (double)clock.tv_nsec,
+                 taken = now - queue->host_time;
+    const bool is_steady = queue->launched - queue->launched_before > 4;
+    queue->host_time = now;
+    return groups - (is_steady && taken * (double)(groups - 1) > 0.7 * pass->cost * (double)groups);
+}
+
 static tbn_status launch(tbn_view *view, tbn_kernel kernel) {
     tbn_queue *queue = &view->residence->queue;
     const size_t flights = TBN_COUNT_OF(queue->flights);
     if (queue->open[kernel].job_count == 0) return TBN_OK;
     TBN_TRY(tbn_poll(view->context));
     if (queue->launched >= flights) TBN_TRY(tbn_queue_wait(view, queue->launched - flights + 1));
+    const size_t groups = groups_to_use(view, &queue->open[kernel]);
     tbn_flight *flight = &queue->flights[queue->launched++ % flights];
+    flight->groups = groups;
     const tbn_pass spent = flight->pass;
     flight->pass = queue->open[kernel];
     flight->pass.kernel = kernel;

@@ -25,6 +25,7 @@ typedef struct tbn_queue {
     tbn_scratch scratch;
     uint64_t launched, delivered; /* passes */
     uint64_t launched_before;     /* tbn_queue_begin */
+    double host_time;             /* on this thread's clock, at the last full pass */
     double planned;               /* nanoseconds, for all jobs so far */
     tbn_cell_reader reader;       /* if it is set, it gets cells and nobody gets sums */
     bool busy;
