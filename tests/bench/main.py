@@ -38,9 +38,9 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--peer-limit",
         type=float,
-        default=150,
+        default=90,
         metavar="SECONDS",
-        help="stop a peer's run after this long (default: 150)",
+        help="stop a peer's run after this long (default: 90)",
     )
     add("--device", help="as for tallybn")
     add("--kernel-shape", help="as for tallybn")

@@ -48,13 +48,17 @@ def measure(bench: Bench, name: str) -> Row:
     (ours,) = bench.in_turn(
         partial(bench.tallybn, "learn", table_path(bench, name), "--search", "hc")
     )
-    peers = {peer: learn_by_peer(bench, peer, name) for peer in ("bnlearn", "pyAgrum")}
+    bnlearn = learn_by_peer(bench, "bnlearn", name)
+    too_long = bnlearn is not None and bnlearn.seconds > 10  # pyAgrum takes three times as long
+    peers = {
+        "bnlearn": bnlearn,
+        "pyAgrum": None if too_long else learn_by_peer(bench, "pyAgrum", name),
+    }
     row: Row = {f"{peer}, s": peer_time(run) for peer, run in peers.items()}
     row["tallybn, s"] = ours.seconds
     spent = ours.answer["seconds"]
     row["load + setup + compute, ms"] = " + ".join(f"{1e3 * part:.0f}" for part in spent.values())
 
-    bnlearn = peers["bnlearn"]
     row["speed-up"] = peer_time(bnlearn, ours.seconds)
     if name in SMALL:
         row |= verdict("100 ms", ours.seconds <= 0.1)
