@@ -35,7 +35,7 @@ static tbn_status add_run(void *data, const tbn_scored_run *run) {
     const size_t size = s->size, count = run->count * size;
     uint32_t *columns = s->columns + s->families;
     double *scores = s->scores + s->families;
-    for (size_t k = 0; k + 1 < size; k++)
+    for (size_t k = 0; k < run->base.size; k++)
         for (size_t i = k; i < count; i += size) columns[i] = run->base.columns[k];
     for (uint32_t i = 0; i < run->count; i++) columns[(i + 1) * size - 1] = run->first + i;
     for (size_t i = 0; i < count; i++) scores[i] = tbn_value_to_nats(run->values[i]);
