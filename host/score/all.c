@@ -14,7 +14,7 @@ typedef struct stream {
     tbn_score_callback callback;
     void *data;
     uint32_t size;
-    size_t families; /* in the block so far */
+    size_t sets, families; /* in the block so far */
     uint32_t *columns;
     double *scores;
     uint64_t blocks, done, total;
@@ -22,9 +22,9 @@ typedef struct stream {
 
 static tbn_status send_block(stream *s) {
     if (s->families == 0) return TBN_OK;
-    const tbn_score_block block = {s->families / s->size, s->size, s->columns, s->scores};
+    const tbn_score_block block = {s->sets, s->size, s->columns, s->scores};
     s->done += s->families;
-    s->families = 0;
+    s->sets = s->families = 0;
     if (++s->blocks % BLOCKS_PER_REPORT == 0 || s->done == s->total)
         tbn_progress(s->scorer->context, "scoring families", s->done, s->total);
     return s->callback(s->data, &block);
@@ -39,6 +39,7 @@ static tbn_status add_run(void *data, const tbn_scored_run *run) {
         for (size_t i = k; i < count; i += size) columns[i] = run->base.columns[k];
     for (uint32_t i = 0; i < run->count; i++) columns[(i + 1) * size - 1] = run->first + i;
     for (size_t i = 0; i < count; i++) scores[i] = tbn_value_to_nats(run->values[i]);
+    s->sets += run->count;
     s->families += count;
     s->scorer->family_count += count;
     return s->families < BLOCK_FAMILIES ? TBN_OK : send_block(s);
@@ -58,6 +59,7 @@ static tbn_status score_in_batches(stream *s, size_t capacity) {
     for (bool more = true; more;) {
         for (; more && s->families + size <= capacity;
              more = tbn_subset_next(set, size, s->scorer->view->column_count)) {
+            s->sets++;
             for (size_t member = 0; member < size; member++, s->families++) {
                 uint32_t *own = parents + s->families * (size - 1);
                 for (size_t k = 0; k + 1 < size; k++) own[k] = set[k + (k >= member)];
