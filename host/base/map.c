@@ -11,9 +11,11 @@ tbn_digest tbn_digest_of(uint64_t number, tbn_role role) {
     return (tbn_digest)hash.high64 << 64 | hash.low64;
 }
 
-static tbn_status grow(tbn_context *context, tbn_map *map) {
+tbn_status tbn_map_reserve(tbn_context *context, tbn_map *map, size_t count) {
     const size_t size = map->slots ? map->mask + 1 : 0;
-    tbn_map larger = {.mask = size ? 2 * size - 1 : 255, .count = map->count};
+    if (2 * count <= size) return TBN_OK;
+    tbn_map larger = {.mask = 255, .count = map->count};
+    while (larger.mask + 1 < 2 * count) larger.mask = 2 * larger.mask + 1;
     TBN_TRY(TBN_ALLOCATE_BULK(context, larger.slots, larger.mask + 1));
     memset(larger.slots, 0, (larger.mask + 1) * sizeof *larger.slots);
     for (size_t i = 0; i < size; i++)
@@ -24,7 +26,7 @@ static tbn_status grow(tbn_context *context, tbn_map *map) {
 }
 
 tbn_status tbn_map_add(tbn_context *context, tbn_map *map, tbn_digest key) {
-    if (!map->slots || map->count > map->mask / 2) TBN_TRY(grow(context, map));
+    if (map->count >= map->mask / 2) TBN_TRY(tbn_map_reserve(context, map, (size_t)map->count + 1));
     *tbn_map_slot(map, key) = key >> 32 << 32 | ++map->count;
     return TBN_OK;
 }

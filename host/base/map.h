@@ -42,6 +42,14 @@ static inline uint32_t tbn_map_find(const tbn_map *map, tbn_digest key) {
     return map->slots ? (uint32_t)*tbn_map_slot(map, key) - 1 : TBN_ABSENT;
 }
 
+/* Starts to fetch the key's slot. The map has slots. */
+static inline void tbn_map_prefetch(const tbn_map *map, tbn_digest key) {
+    __builtin_prefetch(map->slots + ((size_t)(key >> 64) & map->mask));
+}
+
+/* Makes room for `count` keys in all, so that the map grows once and not step by step. */
+TBN_MUST_CHECK tbn_status tbn_map_reserve(tbn_context *context, tbn_map *map, size_t count);
+
 /* Adds a key that is absent, with the number `map->count`. */
 TBN_MUST_CHECK tbn_status tbn_map_add(tbn_context *context, tbn_map *map, tbn_digest key);
 

@@ -26,13 +26,21 @@ static inline const tbn_value *tbn_cache_find(const tbn_cache *cache, tbn_digest
     return number == TBN_ABSENT ? NULL : &cache->values[number];
 }
 
-static inline tbn_status tbn_cache_add(tbn_context *context, tbn_cache *cache, tbn_digest key,
-                                       tbn_value value) {
-    if (tbn_cache_find(cache, key)) return TBN_OK;
-    if (cache->keys.count >= cache->limit) tbn_map_clear(&cache->keys);
-    TBN_TRY(TBN_RESERVE(context, cache->values, cache->capacity, cache->keys.count + 1));
-    cache->values[cache->keys.count] = value;
-    return tbn_map_add(context, &cache->keys, key);
+/* Adds `count` entries, which is from 1 to the limit. A key may be repeated. */
+static inline tbn_status tbn_cache_add(tbn_context *context, tbn_cache *cache,
+                                       const tbn_digest *keys, const tbn_value *values,
+                                       size_t count) {
+    enum { AHEAD = 16 };
+    if (cache->keys.count + count > cache->limit) tbn_map_clear(&cache->keys);
+    TBN_TRY(tbn_map_reserve(context, &cache->keys, cache->keys.count + count));
+    TBN_TRY(TBN_RESERVE(context, cache->values, cache->capacity, cache->keys.count + count));
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count) tbn_map_prefetch(&cache->keys, keys[i + AHEAD]);
+        if (tbn_cache_find(cache, keys[i])) continue;
+        cache->values[cache->keys.count] = values[i];
+        TBN_TRY(tbn_map_add(context, &cache->keys, keys[i]));
+    }
+    return TBN_OK;
 }
 
 #endif

@@ -126,36 +126,51 @@ static tbn_digest cache_key(const tbn_scorer *scorer, const tbn_family *family) 
     return tbn_family_digest(scorer->view, family) + scorer->columns[family->child].child_mark;
 }
 
+/* The families of a list that the cache lacks. */
+typedef struct misses {
+    size_t count;
+    tbn_digest *keys;
+    tbn_value *values;
+    tbn_family *families; /* these two are NULL as long as every family so far is missing */
+    uint32_t *indices;
+} misses;
+
+static tbn_status find_misses(tbn_scorer *scorer, const tbn_family *families, size_t count,
+                              tbn_results results, misses *m) {
+    TBN_TRY(TBN_ALLOCATE_BULK(scorer->context, m->keys, count));
+    for (uint32_t f = 0; f < count; f++) {
+        const tbn_digest key = cache_key(scorer, &families[f]);
+        const tbn_value *known = tbn_cache_find(&scorer->cache, key);
+        if (!known && m->indices) m->indices[m->count] = f;
+        if (!known) m->keys[m->count++] = key;
+        if (known) tbn_results_set(results, f, *known, 0);
+        if (!known || m->indices) continue;
+        TBN_TRY(TBN_ALLOCATE_BULK(scorer->context, m->indices, count));
+        for (uint32_t i = 0; i < f; i++) m->indices[i] = i;
+    }
+    if (!m->indices) return TBN_OK;
+    TBN_TRY(TBN_ALLOCATE_BULK(scorer->context, m->families, m->count));
+    for (size_t i = 0; i < m->count; i++) m->families[i] = families[m->indices[i]];
+    return TBN_OK;
+}
+
 static tbn_status score_through_cache(tbn_scorer *scorer, const tbn_family *families, size_t count,
                                       tbn_results results) {
-    tbn_family *missing = NULL;
-    uint32_t *indices = NULL;
-    tbn_value *values = NULL;
-    size_t misses = 0;
+    misses m = {0};
     tbn_status status;
-    TBN_TRY_GOTO(TBN_ALLOCATE_BULK(scorer->context, missing, count));
-    TBN_TRY_GOTO(TBN_ALLOCATE_BULK(scorer->context, indices, count));
-    for (uint32_t f = 0; f < count; f++) {
-        const tbn_value *known = tbn_cache_find(&scorer->cache, cache_key(scorer, &families[f]));
-        if (known) {
-            tbn_results_set(results, f, *known, 0);
-        } else {
-            missing[misses] = families[f];
-            indices[misses++] = f;
-        }
-    }
-    if (misses == 0) goto done;
-    TBN_TRY_GOTO(TBN_ALLOCATE_BULK(scorer->context, values, misses));
-    TBN_TRY_GOTO(tbn_evaluate(scorer, missing, misses, (tbn_results){.values = values}));
-    for (size_t i = 0; i < misses; i++) {
-        tbn_results_set(results, indices[i], values[i], 0);
-        TBN_TRY_GOTO(tbn_cache_add(scorer->context, &scorer->cache, cache_key(scorer, &missing[i]),
-                                   values[i]));
-    }
+    TBN_TRY_GOTO(find_misses(scorer, families, count, results, &m));
+    if (m.count == 0) goto done;
+    TBN_TRY_GOTO(TBN_ALLOCATE_BULK(scorer->context, m.values, m.count));
+    TBN_TRY_GOTO(tbn_evaluate(scorer, m.families ? m.families : families, m.count,
+                              (tbn_results){.values = m.values}));
+    for (size_t i = 0; i < m.count; i++)
+        tbn_results_set(results, m.indices ? m.indices[i] : i, m.values[i], 0);
+    status = tbn_cache_add(scorer->context, &scorer->cache, m.keys, m.values, m.count);
 done:
-    free(missing);
-    free(indices);
-    free(values);
+    free(m.keys);
+    free(m.values);
+    free(m.families);
+    free(m.indices);
     return status;
 }
 
