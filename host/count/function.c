@@ -7,8 +7,7 @@
 #include "base/memory.h"
 #include "count/view.h"
 
-enum { FINEST_SCALE = 46 };
-enum { FIRST_POOL_VALUES = 500000, MOST_POOL_VALUES = 2 << 20, LARGEST_MEMOS_A_POOL = 8 };
+enum { FINEST_SCALE = 46, MOST_POOL_VALUES = 2 << 20, LARGEST_MEMOS_A_POOL = 8 };
 
 /* A function is at most 24 for each unit of weight. lnG adds up to -ln n for a cell below 1, which
  * is under 8 unless the cell's rows are light, and under 32 even then. */
@@ -83,11 +82,9 @@ tbn_status tbn_function_rising(tbn_view *view, double prior, uint32_t *number) {
     return find(view, TBN_FUNCTION_RISING, NULL, prior, number);
 }
 
-/* The pool takes at most a small share of the device. Until it has once been full it is too small
- * for huge pages, whose first touch would be felt by a short job. */
+/* The pool takes at most a small share of the device. */
 static uint32_t pool_size(const tbn_view *view) {
-    const size_t wanted = view->residence->memo.generation ? MOST_POOL_VALUES : FIRST_POOL_VALUES;
-    return (uint32_t)TBN_MIN(view->device->memory / 128 / sizeof(uint64_t), wanted);
+    return (uint32_t)TBN_MIN(view->device->memory / 128 / sizeof(uint64_t), MOST_POOL_VALUES);
 }
 
 static uint32_t largest_memo(const tbn_view *view) {
@@ -130,8 +127,9 @@ tbn_status tbn_memo_prepare(tbn_view *view, const uint32_t *numbers, size_t coun
                             tbn_memo_update *update) {
     if (view->fractional) return TBN_OK;
     tbn_memo *pool = &view->residence->memo;
+    TBN_TRY(
+        tbn_buffer_reserve_sparse(view->driver, &pool->values, pool_size(view) * sizeof(uint64_t)));
     if (pool->used > pool_size(view) - largest_memo(view)) tbn_memo_forget(pool);
-    TBN_TRY(tbn_buffer_reserve(view->driver, &pool->values, pool_size(view) * sizeof(uint64_t)));
     const uint32_t start = pool->used;
     update->count = 0;
     for (size_t i = 0; i < count; i++) {

@@ -8,8 +8,7 @@ static void CL_CALLBACK free_backing(cl_mem memory, void *backing) {
     free(backing);
 }
 
-/* A CPU's buffers are backed by our own memory, for the sake of its huge pages. */
-tbn_status tbn_buffer_reserve(tbn_driver *driver, tbn_buffer *buffer, size_t size) {
+static tbn_status reserve(tbn_driver *driver, tbn_buffer *buffer, size_t size, bool own_memory) {
     if (buffer->memory && size <= buffer->size) return TBN_OK;
     if (size > driver->max_buffer)
         return TBN_FAIL(driver->context, TBN_ERROR_MEMORY,
@@ -18,7 +17,7 @@ tbn_status tbn_buffer_reserve(tbn_driver *driver, tbn_buffer *buffer, size_t siz
     size = TBN_MIN(TBN_MAX(size, 2 * buffer->size + 1), driver->max_buffer);
     tbn_buffer_release(buffer);
     char *backing = NULL;
-    if (driver->is_cpu) TBN_TRY(TBN_ALLOCATE_BULK(driver->context, backing, size));
+    if (own_memory) TBN_TRY(TBN_ALLOCATE_BULK(driver->context, backing, size));
     cl_int code;
     buffer->memory =
         clCreateBuffer(driver->handle, CL_MEM_READ_WRITE | (backing ? CL_MEM_USE_HOST_PTR : 0),
@@ -32,6 +31,15 @@ tbn_status tbn_buffer_reserve(tbn_driver *driver, tbn_buffer *buffer, size_t siz
     tbn_buffer_release(buffer);
     free(backing);
     return tbn_driver_check(driver, code, "clCreateBuffer");
+}
+
+/* A CPU's buffers are backed by our own memory, for the sake of its huge pages. */
+tbn_status tbn_buffer_reserve(tbn_driver *driver, tbn_buffer *buffer, size_t size) {
+    return reserve(driver, buffer, size, driver->is_cpu);
+}
+
+tbn_status tbn_buffer_reserve_sparse(tbn_driver *driver, tbn_buffer *buffer, size_t size) {
+    return reserve(driver, buffer, size, false);
 }
 
 tbn_status tbn_buffer_share(tbn_driver *driver, const tbn_buffer *buffer, tbn_buffer *copy) {

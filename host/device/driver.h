@@ -58,6 +58,10 @@ TBN_MUST_CHECK tbn_status tbn_driver_launch(tbn_driver *driver, cl_kernel kernel
 /* Makes the buffer at least `size` bytes. If it has to grow, its contents are lost. */
 TBN_MUST_CHECK tbn_status tbn_buffer_reserve(tbn_driver *driver, tbn_buffer *buffer, size_t size);
 
+/* The same for a buffer of which little may be used, so that huge pages would not pay. */
+TBN_MUST_CHECK tbn_status tbn_buffer_reserve_sparse(tbn_driver *driver, tbn_buffer *buffer,
+                                                    size_t size);
+
 /* Makes the empty `copy` a second owner of the buffer's memory. */
 TBN_MUST_CHECK tbn_status tbn_buffer_share(tbn_driver *driver, const tbn_buffer *buffer,
                                            tbn_buffer *copy);

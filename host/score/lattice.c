@@ -6,7 +6,7 @@
 #include "count/sweep.h"
 #include "score/evaluate.h"
 
-enum { MOST_PARENT_TERMS = 4 << 20 };
+enum { MOST_PARENT_TERMS = 4 << 20, FEW_OCCUPIED = 512 };
 
 /* A parent term is kept for each kind of child: each arity if the score tells them apart. */
 typedef struct lattice {
@@ -16,6 +16,7 @@ typedef struct lattice {
     tbn_ranks ranks;        /* of the parent sets */
     tbn_value *parent_terms;
     uint32_t *parent_occupied; /* only under TBN_SCORE_USES_OCCUPIED */
+    uint32_t *few_occupied;    /* then too: by arity and occupied cells, a recipe plus 1, or 0 */
     uint32_t next_rank;
 
     /* For the run in hand. */
@@ -114,12 +115,28 @@ static void enter_run(lattice *l, const tbn_run *run) {
     }
 }
 
+/* This is asked twice for every family, so the usual answers are kept where no hashing finds them.
+ */
+static inline tbn_status occupied_recipe(lattice *l, uint32_t child, uint32_t occupied,
+                                         uint32_t *number) {
+    if (occupied >= FEW_OCCUPIED)
+        return tbn_recipe_find_occupied(l->scorer, child, occupied, number);
+    uint32_t *known =
+        &l->few_occupied[(size_t)l->scorer->columns[child].arity * FEW_OCCUPIED + occupied];
+    if (*known == 0) {
+        TBN_TRY(tbn_recipe_find_occupied(l->scorer, child, occupied, number));
+        *known = *number + 1;
+    }
+    *number = *known - 1;
+    return TBN_OK;
+}
+
 static tbn_status find_recipes(lattice *l, uint32_t i, uint32_t *recipes) {
     for (uint32_t member = 0; member < l->size; member++) {
         if (l->parent_occupied) {
-            TBN_TRY(tbn_recipe_find_occupied(l->scorer, l->set[member],
-                                             l->parent_occupied[parent_rank(l, member, i)],
-                                             &recipes[member]));
+            TBN_TRY(occupied_recipe(l, l->set[member],
+                                    l->parent_occupied[parent_rank(l, member, i)],
+                                    &recipes[member]));
             continue;
         }
         for (size_t k = 0; k + 1 < l->size; k++) l->parents[k] = l->set[k + (k >= member)];
@@ -218,8 +235,10 @@ static tbn_status allocate(lattice *l) {
     TBN_TRY(tbn_ranks_init(context, columns, l->size - 1, &l->ranks));
     TBN_TRY(TBN_ALLOCATE(context, l->kind_columns, l->kinds));
     TBN_TRY(TBN_ALLOCATE_BULK(context, l->parent_terms, (size_t)l->ranks.count * l->kinds));
-    if (tbn_scorer_has(l->scorer, TBN_SCORE_USES_OCCUPIED))
+    if (tbn_scorer_has(l->scorer, TBN_SCORE_USES_OCCUPIED)) {
         TBN_TRY(TBN_ALLOCATE(context, l->parent_occupied, l->ranks.count));
+        TBN_TRY(TBN_ALLOCATE(context, l->few_occupied, (size_t)arities * FEW_OCCUPIED));
+    }
     TBN_TRY(TBN_ALLOCATE(context, l->set, l->size));
     TBN_TRY(TBN_ALLOCATE(context, l->parents, l->size));
     TBN_TRY(TBN_ALLOCATE(context, l->first_ranks, l->size));
@@ -258,7 +277,7 @@ tbn_status tbn_lattice_score(tbn_scorer *scorer, uint32_t size, tbn_run_callback
     void *const arrays[] = {l.ranks.steps, l.kind_columns, l.parent_terms, l.parent_occupied,
                             l.set,         l.parents,      l.first_ranks,  l.recipes,
                             l.stamps,      l.values,       l.occupied,     l.set_recipes,
-                            l.wholes};
+                            l.wholes,      l.few_occupied};
     for (size_t i = 0; i < TBN_COUNT_OF(arrays); i++) free(arrays[i]);
     return status;
 }
