@@ -36,7 +36,7 @@ static inline tbn_status tbn_cache_add(tbn_context *context, tbn_cache *cache,
     TBN_TRY(TBN_RESERVE(context, cache->values, cache->capacity, cache->keys.count + count));
     for (size_t i = 0; i < count; i++) {
         if (i + AHEAD < count) tbn_map_prefetch(&cache->keys, keys[i + AHEAD]);
-        if (tbn_cache_find(cache, keys[i])) continue;
+        if (tbn_map_find(&cache->keys, keys[i]) != TBN_ABSENT) continue;
         cache->values[cache->keys.count] = values[i];
         TBN_TRY(tbn_map_add(context, &cache->keys, keys[i]));
     }
