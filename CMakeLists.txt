@@ -31,7 +31,22 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_library(LBFGS_LIBRARY lbfgs REQUIRED)
+# The shared LAPACK is whichever the machine prefers, and OpenBLAS starts its threads as it loads,
+# which costs every command several milliseconds. The reference archives add only the few routines
+# that we call, so they come first.
+find_library(LAPACKE_ARCHIVE liblapacke.a)
+find_library(LAPACK_ARCHIVE lapack/liblapack.a)
+find_library(BLAS_ARCHIVE blas/libblas.a)
+if(LAPACKE_ARCHIVE AND LAPACK_ARCHIVE AND BLAS_ARCHIVE)
+  set(lapack ${LAPACKE_ARCHIVE} ${LAPACK_ARCHIVE} ${BLAS_ARCHIVE} -l:libgfortran.so.5)
+else()
+  pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET lapacke)
+  set(lapack PkgConfig::LAPACKE)
+endif()
 set(dependencies
+    ${lapack}
+    ${LBFGS_LIBRARY}
     EXPAT::EXPAT
     OpenCL::OpenCL
     PkgConfig::JANSSON
@@ -70,6 +85,7 @@ foreach(library tallybn_static tallybn_shared)
   target_include_directories(${library} PUBLIC include)
   target_link_libraries(${library} PRIVATE ${dependencies})
 endforeach()
+target_link_options(tallybn_shared PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(tallybn_shared PROPERTIES VERSION ${PROJECT_VERSION}
                                                 SOVERSION ${PROJECT_VERSION_MAJOR})
 

@@ -12,6 +12,7 @@
 #include <tallybn/info.h>
 #include <tallybn/knowledge.h>
 #include <tallybn/learn.h>
+#include <tallybn/memory.h>
 #include <tallybn/model.h>
 #include <tallybn/output.h>
 #include <tallybn/parent_sets.h>

@@ -1,0 +1,125 @@
+/* Long memory: a model of one column from dozens or hundreds of earlier steps, whose shape is
+ * chosen from the data. docs/memory.md has the method. */
+#ifndef TALLYBN_MEMORY_H
+#define TALLYBN_MEMORY_H
+
+#include <tallybn/model.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum tbn_link {
+    TBN_LINK_LINEAR = 0,  /* each state's probability is a sum of weights, one for each lag */
+    TBN_LINK_GUESS_FORGET /* for right-or-wrong answers: a logistic with a floor and a ceiling */
+} tbn_link;
+
+/* The links' names, in the order above and ending with NULL. */
+TBN_API const char *const *tbn_link_names(void);
+
+/* The prior covariance of the weights at lags i and j, which count from 0. */
+typedef enum tbn_memory_kernel {
+    TBN_MEMORY_AUTO = 0, /* whichever of those below the marginal likelihood prefers */
+    TBN_MEMORY_RIDGE,    /* 1 on the diagonal */
+    TBN_MEMORY_DIAGONAL, /* decay^i on the diagonal */
+    TBN_MEMORY_TC,       /* decay^max(i, j) */
+    TBN_MEMORY_DC,       /* decay^((i + j) / 2) correlation^|i - j| */
+    TBN_MEMORY_LAGUERRE, /* the next at order 0 */
+    TBN_MEMORY_MEIXNER /* the sum of decay^k g_k(i) g_k(j) over filters with a pole and an order */
+} tbn_memory_kernel;
+
+/* The kernels' names, in the order above and ending with NULL. */
+TBN_API const char *const *tbn_memory_kernel_names(void);
+
+typedef struct tbn_memory_options {
+    size_t size;        /* set by tbn_memory_options_init */
+    const char *target; /* the column to predict */
+    tbn_strings inputs; /* the columns whose past predicts it; with none, the target's own */
+    tbn_link link;
+    uint32_t lags; /* the longest; 0 takes 64, or fewer for short sequences or many states */
+    tbn_memory_kernel kernel;
+    double pole;  /* between 0 and 1; NaN, the default, has it chosen */
+    double order; /* above -1; likewise */
+} tbn_memory_options;
+
+TBN_API void tbn_memory_options_init(tbn_memory_options *options);
+
+/* Checks what can be checked without a table, so that a mistake shows before one is read. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_memory_options_check(tbn_context *context,
+                                                           const tbn_memory_options *options);
+
+/* What one input adds to a prediction. */
+typedef struct tbn_memory_input {
+    char *name;
+    uint32_t variable;  /* its column among the memory's `variables` */
+    uint32_t first_lag; /* 1; or 0 for a value of the same step, which has that one lag */
+    uint32_t lag_count;
+    /* Its weight at each lag. Under the linear link, the most that its state there can move a
+     * probability. */
+    double *curve;
+    /* Under the linear link, what is added to each probability, by lag, then the input's state,
+     * then the target's. A value that is missing, or lies before its sequence, adds nothing. */
+    double *weights;
+} tbn_memory_input;
+
+/* The cognitive map: the fit over a grid of two parameters. */
+typedef struct tbn_memory_map {
+    uint32_t x_count, y_count; /* 0 if there is no map */
+    double *x, *y;             /* ascending: pole and order, or guess and forget, by the link */
+    double *fit;               /* at [y * x_count + x]; nats below the best point, so at most 0 */
+    double best_x, best_y;     /* the best point, which need not lie on the grid */
+} tbn_memory_map;
+
+/* A fitted memory. It owns what it points to. A parameter that it does not have is NaN. */
+typedef struct tbn_memory {
+    tbn_link link;
+    tbn_memory_kernel kernel; /* never TBN_MEMORY_AUTO */
+    double pole, order, decay, correlation;
+    uint32_t filters; /* in a Laguerre or Meixner bank; else 0 */
+    double guess, forget;
+
+    tbn_table *variables; /* has no rows; the target is column 0, and the inputs' columns follow */
+    tbn_memory_input *inputs;
+    uint32_t input_count;
+    uint32_t lags; /* the longest of any input */
+    /* Under the linear link: each state's probability when nothing is known, and the least that a
+     * sum of weights is raised to before the sums are scaled to add up to 1. */
+    double *base;
+    double floor;
+
+    size_t rows; /* that it was fitted to */
+    /* For each tbn_memory_kernel, how far its penalised marginal likelihood lies below the chosen
+     * one's, in nats; NaN for a kernel that was not tried. */
+    double kernel_fits[7];
+    tbn_memory_map map;
+} tbn_memory;
+
+/* Fits a memory to a table that has sequences. Every step whose target is known counts, however
+ * little precedes it. Cost, for the linear link: one batch of two-way tables, and then tuning that
+ * does not depend on the rows. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_memory_fit(tbn_context *context, tbn_device *device,
+                                                 const tbn_table *table,
+                                                 const tbn_memory_options *options,
+                                                 tbn_memory **memory);
+TBN_API void tbn_memory_destroy(tbn_memory *memory);
+
+/* Each step's target, predicted from the steps before it. */
+typedef struct tbn_memory_prediction {
+    size_t row_count;
+    uint32_t state_count;
+    double *probabilities; /* `state_count` for each row, in the table's order */
+    size_t scored_rows;    /* those whose target is known; with none, the two below are NaN */
+    double log_loss;       /* nats a step */
+    double auc;            /* the area under the ROC curve; NaN unless the target has two states */
+} tbn_memory_prediction;
+
+/* Predicts every row of a table that has sequences. Columns and states are matched by name. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_memory_predict(tbn_context *context, const tbn_memory *memory,
+                                                     const tbn_table *table,
+                                                     tbn_memory_prediction **prediction);
+TBN_API void tbn_memory_prediction_destroy(tbn_memory_prediction *prediction);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
