@@ -1,6 +1,5 @@
 /* The functions of a cell's count, in integer arithmetic, so that host and devices agree to the
- * bit. "Qn" is a number with n bits after the point. Results have `scale` bits after the point and
- * wrap modulo 2^64; the scale is chosen so that a sum over a table fits. */
+ * bit. "Qn" is a number with n bits after the point. */
 #ifndef TBN_KERNELS_FIXED_H
 #define TBN_KERNELS_FIXED_H
 
@@ -20,6 +19,11 @@ typedef struct tbn_real {
     u64 whole, fraction;
 } tbn_real;
 
+/* An integer of 128 bits, in two's complement. */
+typedef struct tbn_wide {
+    u64 low, high;
+} tbn_wide;
+
 /* mantissa / 2^63 * 2^exponent, with the mantissa's top bit set. */
 typedef struct tbn_float {
     u64 mantissa;
@@ -35,12 +39,40 @@ typedef enum tbn_function_kind {
 /* A function of a count. Every one is 0 for an empty cell. */
 typedef struct tbn_function {
     tbn_real prior;
-    u64 origin;    /* tbn_fixed_log_gamma of prior + 1, */
-    i64 shortfall; /* and what its rounding left out, in Q58, lest every cell share that error */
-    u32 kind;      /* a tbn_function_kind */
-    u32 curve;     /* where its nodes start in the plan */
+    tbn_wide origin; /* tbn_fixed_log_gamma of prior + 1 */
+    u32 kind;        /* a tbn_function_kind */
+    u32 curve;       /* where its nodes start in the plan, */
+    u32 curve_scale; /* and their bits after the point */
+    u32 unused;
     u32 memo, memo_size; /* where its values for the counts below memo_size are in the memo */
 } tbn_function;
+
+TBN_INLINE tbn_wide tbn_wide_add(tbn_wide a, tbn_wide b) {
+    a.low += b.low;
+    a.high += b.high + (a.low < b.low);
+    return a;
+}
+
+TBN_INLINE tbn_wide tbn_wide_subtract(tbn_wide a, tbn_wide b) {
+    a.high -= b.high + (a.low < b.low);
+    a.low -= b.low;
+    return a;
+}
+
+/* value * 2^shift, for a shift below 64. */
+TBN_INLINE tbn_wide tbn_widen(i64 value, int shift) {
+    const tbn_wide wide = {(u64)value << shift, (u64)(value >> 1 >> (63 - shift))};
+    return wide;
+}
+
+/* From Q58 to `scale` bits after the point, which are fewer. */
+TBN_INLINE tbn_wide tbn_wide_round(tbn_wide x, int scale) {
+    const int shift = TBN_LOG_BITS - scale;
+    x = tbn_wide_add(x, tbn_widen((i64)1 << (shift - 1), 0));
+    x.low = x.high << (64 - shift) | x.low >> shift;
+    x.high = (u64)((i64)x.high >> shift);
+    return x;
+}
 
 /* `x` is not 0. */
 TBN_INLINE tbn_float tbn_normalise(tbn_real x) {
@@ -73,27 +105,24 @@ TBN_INLINE i64 tbn_fixed_log(tbn_float x) {
     return x.exponent * TBN_LN_2 + (i64)((log + 32) >> (64 - TBN_LOG_BITS));
 }
 
-/* x * factor + addend, both in Q58, rounded once to `scale` bits. */
-TBN_INLINE u64 tbn_multiply_add(tbn_real x, u64 factor, i64 addend, int scale) {
-    const int shift = TBN_LOG_BITS - scale;
-    const i64 small = addend + ((i64)1 << (shift - 1));
-    const u64 part = tbn_multiply_high(x.fraction, factor);
-    const u64 product = x.whole * factor + part, low = product + (u64)small;
-    const u64 high =
-        tbn_multiply_high(x.whole, factor) + (product < part) + (low < product) - (small < 0);
-    return high << (64 - shift) | low >> shift;
+/* The factor and the product are in Q58, as are the results below. */
+TBN_INLINE tbn_wide tbn_real_multiply(tbn_real x, u64 factor) {
+    const tbn_wide whole = {x.whole * factor, tbn_multiply_high(x.whole, factor)};
+    const tbn_wide part = {tbn_multiply_high(x.fraction, factor), 0};
+    return tbn_wide_add(whole, part);
 }
 
-TBN_INLINE u64 tbn_fixed_entropy(tbn_real x, int scale) {
+TBN_INLINE tbn_wide tbn_fixed_entropy(tbn_real x) {
     const i64 log = tbn_fixed_log(tbn_normalise(x));
-    const u64 size = tbn_multiply_add(x, (u64)(log < 0 ? -log : log), 0, scale);
-    return log < 0 ? -size : size;
+    if (x.whole) return tbn_real_multiply(x, (u64)log);
+    return tbn_widen(-(i64)tbn_multiply_high(x.fraction, (u64)(log < 0 ? -log : 0)), 0);
 }
 
-/* lnG(x) plus `small`, in Q58, plus a constant that cancels in every use. The recurrence
+/* lnG(x) plus a constant that cancels in every use. The recurrence
  * lnG(x) = lnG(x + 1) - ln x lifts x to 12, where five terms of Stirling's series suffice; from 256
  * on, two do. */
-TBN_INLINE u64 tbn_fixed_log_gamma(tbn_real x, i64 small, int scale) {
+TBN_INLINE tbn_wide tbn_fixed_log_gamma(tbn_real x) {
+    i64 small = 0;
     if (x.whole < 12) {
         tbn_float product = tbn_normalise(x);
         while (++x.whole < 12) product = tbn_float_multiply(product, tbn_normalise(x));
@@ -113,7 +142,8 @@ TBN_INLINE u64 tbn_fixed_log_gamma(tbn_real x, i64 small, int scale) {
     const u64 one_half = (u64)1 << 63; /* (x - 1/2)(ln x - 1) */
     x.whole -= x.fraction < one_half;
     x.fraction ^= one_half;
-    return tbn_multiply_add(x, (u64)(tbn_fixed_log(y) - ((i64)1 << TBN_LOG_BITS)), small, scale);
+    const u64 factor = (u64)(tbn_fixed_log(y) - ((i64)1 << TBN_LOG_BITS));
+    return tbn_wide_add(tbn_real_multiply(x, factor), tbn_widen(small, 0));
 }
 
 /* value * t for t in Q64, rounded towards zero. */
@@ -149,22 +179,23 @@ TBN_INLINE i64 tbn_curve_at(TBN_GLOBAL const i64 *nodes, u64 n) {
     return y[0] + tbn_fraction_of(term, t);
 }
 
-/* The function's value at a count `n` above 0. Between whole counts a curve is linear. */
-TBN_INLINE u64 tbn_function_at(TBN_GLOBAL const tbn_function *function, TBN_GLOBAL const i64 *nodes,
-                               tbn_real n, int scale) {
+/* The function's value at a count `n` above 0, rounded once to `scale` bits after the point.
+ * Between whole counts a curve is linear. */
+TBN_INLINE tbn_wide tbn_function_at(TBN_GLOBAL const tbn_function *function,
+                                    TBN_GLOBAL const i64 *nodes, tbn_real n, int scale) {
     if (function->kind == TBN_FUNCTION_RISING) {
         n.fraction += function->prior.fraction;
         n.whole += function->prior.whole + (n.fraction < function->prior.fraction);
-        return tbn_fixed_log_gamma(n, -function->shortfall, scale) - function->origin;
+        return tbn_wide_round(tbn_wide_subtract(tbn_fixed_log_gamma(n), function->origin), scale);
     }
-    u64 value = tbn_fixed_entropy(n, scale);
+    tbn_wide value = tbn_fixed_entropy(n);
     if (function->kind == TBN_FUNCTION_CURVED && nodes) {
-        const i64 below = tbn_curve_at(nodes, n.whole);
-        value += (u64)below;
+        i64 curve = tbn_curve_at(nodes, n.whole);
         if (n.fraction)
-            value += (u64)tbn_fraction_of(tbn_curve_at(nodes, n.whole + 1) - below, n.fraction);
+            curve += tbn_fraction_of(tbn_curve_at(nodes, n.whole + 1) - curve, n.fraction);
+        value = tbn_wide_add(value, tbn_widen(curve, TBN_LOG_BITS - (int)function->curve_scale));
     }
-    return value;
+    return tbn_wide_round(value, scale);
 }
 
 #endif

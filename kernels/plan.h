@@ -79,23 +79,30 @@ typedef struct tbn_term {
     unsigned short axis; /* a base column to sum out first, or TBN_NO_AXIS */
 } tbn_term;
 
-/* A term's result. */
+/* A term's result. Its value has 80 bits, at the view's scale. */
 typedef struct tbn_sum {
-    i64 value;    /* at the view's scale */
-    u32 occupied; /* cells that are not empty */
-    u32 check;    /* of the weight in them, for the host to compare with the view's */
+    u64 low;
+    unsigned short high;
+    unsigned short check; /* of the cells' weight, for the host to compare with the view's */
+    u32 occupied;         /* cells that are not empty */
 } tbn_sum;
 
 /* The check of a sum is the check of the sum of the checks. */
-TBN_INLINE u32 tbn_check_of(u64 weight) {
-    return (u32)(weight < 0xffffffffu ? weight : weight % 0xffffffffu);
+TBN_INLINE unsigned short tbn_check_of(u64 weight) {
+    return (unsigned short)(weight % 0xffff);
+}
+
+TBN_INLINE tbn_sum tbn_sum_add_value(tbn_sum sum, tbn_wide value) {
+    sum.low += value.low;
+    sum.high = (unsigned short)(sum.high + value.high + (sum.low < value.low));
+    return sum;
 }
 
 TBN_INLINE tbn_sum tbn_sum_add(tbn_sum a, tbn_sum b) {
-    a.value = (i64)((u64)a.value + (u64)b.value);
+    const tbn_wide value = {b.low, b.high};
     a.occupied += b.occupied;
     a.check = tbn_check_of((u64)a.check + b.check);
-    return a;
+    return tbn_sum_add_value(a, value);
 }
 
 typedef struct tbn_launch {

@@ -10,12 +10,6 @@ typedef struct matrix {
     uint lines;
 } matrix;
 
-typedef struct partial {
-    ulong sum;
-    uint occupied;
-    cell weight;
-} partial;
-
 INLINE __global const tbn_term *job_terms(const task *t) {
     return (__global const tbn_term *)(t->plan + t->job.terms);
 }
@@ -25,16 +19,16 @@ INLINE __global const tbn_function *term_function(const task *t, uint term) {
            job_terms(t)[term].function;
 }
 
-/* For a count past the memo. One that cannot be right spoils `check`, which the host looks at. */
-INLINE ulong evaluate(const task *t, uint term, cell count, uint *check) {
+/* Adds the value of a count past the memo. One that cannot be right spoils the check. */
+INLINE tbn_sum add_evaluated(const task *t, uint term, cell count, tbn_sum sum) {
     __global const tbn_function *function = term_function(t, term);
+    __global const long *nodes = (__global const long *)(t->plan + function->curve);
     const tbn_real n = {FRACTIONAL ? (ulong)count >> 32 : count,
                         FRACTIONAL ? (ulong)count << 32 : 0};
     if (count <= t->launch.total)
-        return tbn_function_at(function, (__global const long *)(t->plan + function->curve), n,
-                               t->launch.scale);
-    ++*check;
-    return 0;
+        return tbn_sum_add_value(sum, tbn_function_at(function, nodes, n, t->launch.scale));
+    sum.check++;
+    return sum;
 }
 
 /* A CPU lists such counts in working memory, to keep the long case out of its loops, and to overlap
@@ -47,30 +41,34 @@ typedef struct large_count {
 STAGE void add_listed(const task *restrict t, position count, __global tbn_sum *results) {
     for (position i = 0; i < count; i++) {
         const large_count large = ((WORK const large_count *)t->work)[i];
-        uint faults = 0;
-        __global tbn_sum *result = &results[large.term];
-        result->value = (ulong)result->value + evaluate(t, large.term, large.count, &faults);
-        if (faults) result->check++;
+        results[large.term] = add_evaluated(t, large.term, large.count, results[large.term]);
     }
 }
 
-/* A term that is being summed. */
+/* A term that is being summed. A view has memos only if 64 bits hold their sum. */
 typedef struct reducer {
-    uint term, memo_size, faults;
+    uint term, memo_size;
     __global const ulong *memo;
     position listed;
-    partial sums;
+    ulong remembered;
+    uint occupied;
+    cell weight;
+    tbn_sum evaluated; /* only on a GPU */
 } reducer;
 
 INLINE cell add_cell(const task *t, reducer *r, cell count) {
-    r->sums.occupied += count != 0;
+    r->occupied += count != 0;
     if (LIKELY(count < r->memo_size))
-        r->sums.sum += FRACTIONAL ? 0 : r->memo[count];
+        r->remembered += FRACTIONAL ? 0 : r->memo[count];
     else if (LANES == 1)
         ((WORK large_count *)t->work)[r->listed++] = (large_count){count, r->term};
     else
-        r->sums.sum += evaluate(t, r->term, count, &r->faults);
+        r->evaluated = add_evaluated(t, r->term, count, r->evaluated);
     return count;
+}
+
+INLINE tbn_sum sum_of(const reducer *r) {
+    return (tbn_sum){r->remembered, 0, tbn_check_of(r->weight), r->occupied};
 }
 
 /* Adds every `step`th line from `line` to `end`. The term has `unrolled` planes, a constant, or any
@@ -84,14 +82,14 @@ INLINE void sum_lines(const task *t, __global const cell *cells, uint line, uint
     if (LANES == 1 &&
         unrolled == 0) { /* a plain table, whose loop is too short to turn once a cell */
         for (; cells + 3 * stride < stop; cells += 4 * stride) {
-            UNROLL for (position i = 0; i < 4; i++) r->sums.weight +=
+            UNROLL for (position i = 0; i < 4; i++) r->weight +=
                 add_cell(t, r, cells[total + i * stride]);
         }
     }
     for (; cells < stop; cells += step * stride) {
         cell rest = cells[total];
         if (unrolled > 1 && rest == 0) continue;
-        r->sums.weight += rest;
+        r->weight += rest;
         UNROLL for (position p = 0; p < 4; p++) {
             if (p < unrolled) rest -= add_cell(t, r, cells[p]);
         }
@@ -103,8 +101,7 @@ INLINE void sum_lines(const task *t, __global const cell *cells, uint line, uint
 
 INLINE reducer start_term(const task *t, uint term, position listed) {
     __global const tbn_function *function = term_function(t, term);
-    return (reducer){term, FRACTIONAL ? 1 : function->memo_size, 0, t->memo + function->memo,
-                     listed};
+    return (reducer){term, FRACTIONAL ? 1 : function->memo_size, t->memo + function->memo, listed};
 }
 
 #if LANES == 1
@@ -127,8 +124,7 @@ STAGE void sum_terms(const task *restrict t, matrix m, uint axis, __global tbn_s
             case 3: sum_lines(t, m.cells, line, end, 1, 3, false, &r); break;
             default: sum_lines(t, m.cells, line, end, 1, 4, true, &r);
             }
-            const tbn_sum sum = {r.sums.sum, r.sums.occupied, tbn_check_of(r.sums.weight)};
-            results[i] = line ? tbn_sum_add(results[i], sum) : sum;
+            results[i] = line ? tbn_sum_add(results[i], sum_of(&r)) : sum_of(&r);
             listed = r.listed;
             if (listed < LONG_LIST) continue;
             add_listed(t, listed, results);
@@ -160,8 +156,7 @@ STAGE void sum_terms(const task *restrict t, matrix m, uint axis, __global tbn_s
         const bool mine = i == first + crew.team && job_terms(t)[i].axis == axis;
         reducer r = start_term(t, i, 0);
         sum_lines(t, m.cells, crew.member, mine ? m.lines : 0, crew.size, 0, true, &r);
-        const tbn_sum own = {r.sums.sum, r.sums.occupied, tbn_check_of(r.sums.weight + r.faults)};
-        const tbn_sum sum = sum_team(t, own, crew);
+        const tbn_sum sum = sum_team(t, tbn_sum_add(sum_of(&r), r.evaluated), crew);
         if (mine && crew.member == 0) results[i] = sum;
     }
 }

@@ -7,15 +7,21 @@
 #include "base/memory.h"
 #include "count/view.h"
 
-enum { FINEST_SCALE = 46, MOST_POOL_VALUES = 2 << 20, LARGEST_MEMOS_A_POOL = 8 };
+enum { FINEST_SCALE = 46, COARSEST_SCALE = 33, SUM_BITS = 80, MEMO_SUM_BITS = 64 };
+enum { MOST_POOL_VALUES = 2 << 20, LARGEST_MEMOS_A_POOL = 8 };
 
 /* A function is at most 24 for each unit of weight. lnG adds up to -ln n for a cell below 1, which
- * is under 8 unless the cell's rows are light, and under 32 even then. */
+ * is under 8 unless the cell's rows are light, and under 32 even then. With a sign, that is 6 bits.
+ *
+ * Cells with equal counts round the same way, and each may add as little as ln 2 to a score. So a
+ * view that would have fewer than COARSEST_SCALE bits in a memo does without. */
 void tbn_functions_init(tbn_functions *functions, const tbn_view *view) {
     const uint64_t size =
         TBN_MAX(view->total / TBN_WEIGHT_ONE, view->row_count) + view->light_count;
-    const int bits = 64 - __builtin_clzll(size);
-    *functions = (tbn_functions){.scale = TBN_MIN(63 - 5 - bits, FINEST_SCALE)};
+    const int whole_bits = 64 - __builtin_clzll(size) + 6;
+    const bool has_memos = !view->fractional && MEMO_SUM_BITS - whole_bits >= COARSEST_SCALE;
+    const int scale = (has_memos ? MEMO_SUM_BITS : SUM_BITS) - whole_bits;
+    *functions = (tbn_functions){.scale = TBN_MIN(scale, FINEST_SCALE), .has_memos = has_memos};
 }
 
 void tbn_functions_destroy(tbn_functions *functions) {
@@ -29,15 +35,10 @@ tbn_real tbn_real_from_double(double x) {
     return (tbn_real){whole, (uint64_t)((x - (double)whole) * 0x1p64)};
 }
 
-tbn_function tbn_rising_function(double prior, int scale) {
+tbn_function tbn_rising_function(double prior) {
     const tbn_real start = tbn_real_from_double(prior);
-    const tbn_real next = {start.whole + 1, start.fraction};
-    const uint64_t origin = tbn_fixed_log_gamma(next, 0, scale);
-    const uint64_t finer = tbn_fixed_log_gamma(next, 0, TBN_LOG_BITS - 1) << 1;
-    return (tbn_function){.kind = TBN_FUNCTION_RISING,
-                          .prior = start,
-                          .origin = origin,
-                          .shortfall = (int64_t)(finer - (origin << (TBN_LOG_BITS - scale)))};
+    const tbn_wide origin = tbn_fixed_log_gamma((tbn_real){start.whole + 1, start.fraction});
+    return (tbn_function){.kind = TBN_FUNCTION_RISING, .prior = start, .origin = origin};
 }
 
 static tbn_status sample_curve(tbn_view *view, tbn_curve curve, double parameter,
@@ -45,9 +46,11 @@ static tbn_status sample_curve(tbn_view *view, tbn_curve curve, double parameter
     entry->function.kind = TBN_FUNCTION_CURVED;
     entry->node_count = tbn_curve_index(view->total / TBN_WEIGHT_ONE + 1) + 5;
     TBN_TRY(TBN_ALLOCATE(view->context, entry->nodes, entry->node_count));
+    const double largest = curve(tbn_curve_node(entry->node_count - 1), parameter);
+    const int scale = TBN_MIN(TBN_LOG_BITS - ilogb(largest + 1), FINEST_SCALE);
+    entry->function.curve_scale = (uint32_t)scale;
     for (uint32_t i = 0; i < entry->node_count; i++)
-        entry->nodes[i] =
-            llround(ldexp(curve(tbn_curve_node(i), parameter), view->functions.scale));
+        entry->nodes[i] = llround(ldexp(curve(tbn_curve_node(i), parameter), scale));
     return TBN_OK;
 }
 
@@ -65,8 +68,7 @@ static tbn_status find(tbn_view *view, tbn_function_kind kind, tbn_curve curve, 
     TBN_TRY(TBN_RESERVE(view->context, functions->entries, functions->capacity, *number + 1));
     tbn_function_entry *entry = &functions->entries[*number];
     *entry = (tbn_function_entry){.function.kind = kind};
-    if (kind == TBN_FUNCTION_RISING)
-        entry->function = tbn_rising_function(parameter, functions->scale);
+    if (kind == TBN_FUNCTION_RISING) entry->function = tbn_rising_function(parameter);
     if (curve) TBN_TRY(sample_curve(view, curve, parameter, entry));
     const tbn_status status = tbn_map_add(view->context, &functions->numbers, key);
     if (status != TBN_OK) free(entry->nodes);
@@ -95,6 +97,7 @@ static uint32_t largest_memo(const tbn_view *view) {
  * it, which the device evaluates, so m = sqrt(tables N) balances the two. A GPU evaluates so much
  * faster than the host that far less is worth it. */
 static uint32_t worthwhile_size(const tbn_view *view, const tbn_function_entry *entry) {
+    if (!view->functions.has_memos) return 1;
     const double weight = tbn_view_weight(view);
     const double balance = sqrt(entry->tables * weight) / (view->driver->is_cpu ? 2 : 16);
     return (uint32_t)TBN_MIN(TBN_MIN(balance, entry->cells / 4) + 1,
@@ -114,7 +117,7 @@ static tbn_status extend_memo(tbn_view *view, tbn_function_entry *entry, tbn_mem
     values[0] = 0;
     for (uint32_t n = 1; n < size; n++)
         values[n] =
-            tbn_function_at(function, entry->nodes, (tbn_real){n, 0}, view->functions.scale);
+            tbn_function_at(function, entry->nodes, (tbn_real){n, 0}, view->functions.scale).low;
     entry->memo_generation = pool->generation;
     function->memo = pool->used;
     function->memo_size = size;

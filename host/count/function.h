@@ -8,7 +8,8 @@
 #include "device/driver.h"
 #include "kernels/plan.h"
 
-/* A smooth function of whole counts, in nats, that is 0 at 0. Tables of it are made on the host. */
+/* A smooth function of whole counts, in nats, that rises from 0 at 0. Tables of it are made on the
+ * host. */
 typedef double (*tbn_curve)(uint64_t count, double parameter);
 
 typedef struct tbn_function_entry {
@@ -23,6 +24,7 @@ typedef struct tbn_function_entry {
 
 typedef struct tbn_functions {
     int scale; /* bits after the point in the view's sums */
+    bool has_memos;
     tbn_map numbers;
     tbn_function_entry *entries;
     size_t capacity;
@@ -56,7 +58,7 @@ TBN_MUST_CHECK tbn_status tbn_function_entropy(tbn_view *view, tbn_curve curve, 
 TBN_MUST_CHECK tbn_status tbn_function_rising(tbn_view *view, double prior, uint32_t *number);
 
 /* The same function, for the host to evaluate with tbn_function_at. */
-tbn_function tbn_rising_function(double prior, int scale);
+tbn_function tbn_rising_function(double prior);
 
 /* `x` is from 0 to 2^63, and is rounded down. */
 tbn_real tbn_real_from_double(double x);

@@ -43,18 +43,18 @@ static tbn_status make_table(tbn_context *context, bool fractional, tbn_table **
 
 /* Whether `sum` is that of the function over the table whose cells are runs of `run` cells. */
 static bool is_right(const tbn_view *view, uint32_t function, uint32_t run, tbn_sum sum) {
-    uint64_t value = 0;
-    uint32_t occupied = 0;
+    tbn_sum right = {0};
     for (uint32_t first = 0; first < CELLS; first += run) {
         double count = 0;
         for (uint32_t cell = first; cell < first + run; cell++)
             count += repeats(cell) * weight(cell, view->fractional);
         if (count == 0) continue;
-        occupied++;
-        value += tbn_function_at(&view->functions.entries[function].function, NULL,
-                                 tbn_real_from_double(count), view->functions.scale);
+        right.occupied++;
+        right = tbn_sum_add_value(
+            right, tbn_function_at(&view->functions.entries[function].function, NULL,
+                                   tbn_real_from_double(count), view->functions.scale));
     }
-    return (uint64_t)sum.value == value && sum.occupied == occupied;
+    return sum.low == right.low && sum.high == right.high && sum.occupied == right.occupied;
 }
 
 static tbn_status test_view(tbn_view *view) {

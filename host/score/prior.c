@@ -15,10 +15,10 @@ typedef struct prior_batch {
 /* lnG(prior + count) - lnG(prior). */
 static tbn_value rising(const tbn_scorer *scorer, double prior, double count) {
     const int scale = scorer->view->functions.scale;
-    const tbn_function function = tbn_rising_function(prior, scale);
+    const tbn_function function = tbn_rising_function(prior);
     const tbn_ingredient ingredient = {0, (int64_t)tbn_value_from_nats(tbn_log(prior))};
-    const uint64_t sum = tbn_function_at(&function, NULL, tbn_real_from_double(count), scale);
-    return tbn_term_value(scorer, &ingredient, (tbn_sum){.value = (int64_t)sum, .occupied = 1});
+    const tbn_wide value = tbn_function_at(&function, NULL, tbn_real_from_double(count), scale);
+    return tbn_term_value(scorer, &ingredient, tbn_sum_add_value((tbn_sum){.occupied = 1}, value));
 }
 
 static tbn_status ask_caller(const prior_batch *b, const tbn_family *family, const uint32_t *states,

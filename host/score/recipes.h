@@ -21,7 +21,7 @@ struct tbn_scorer {
     const tbn_formula *formula;
     tbn_scored_column *columns;
     uint32_t arity_count;
-    int64_t sum_unit; /* the gain times one unit of the view's sums, as a tbn_value */
+    uint64_t sum_unit; /* the gain times one unit of the view's sums, as a tbn_value */
 
     tbn_map forms;
     tbn_recipe *recipes;
@@ -72,8 +72,8 @@ TBN_MUST_CHECK tbn_status tbn_recipe_find_occupied(tbn_scorer *scorer, uint32_t 
 /* One of a score's two sums, times the gain. */
 static inline tbn_value tbn_term_value(const tbn_scorer *scorer, const tbn_ingredient *ingredient,
                                        tbn_sum sum) {
-    return (tbn_value)sum.value * scorer->sum_unit +
-           (tbn_value)ingredient->log_prior * (int64_t)sum.occupied;
+    const tbn_value value = (int16_t)sum.high * ((tbn_value)1 << 64) + sum.low;
+    return value * scorer->sum_unit + (tbn_value)ingredient->log_prior * (int64_t)sum.occupied;
 }
 
 /* `difference` is that of the two terms' values. */

@@ -88,7 +88,7 @@ static tbn_status set_up(tbn_scorer *scorer) {
     if (scorer->options.penalty < 0)
         scorer->options.penalty = tbn_log(fmax(tbn_view_weight(view), 1)) / 2;
     const bool is_statistic = tbn_scorer_has(scorer, TBN_SCORE_IS_STATISTIC);
-    scorer->sum_unit = (int64_t)1 << (TBN_VALUE_BITS - view->functions.scale + is_statistic);
+    scorer->sum_unit = (uint64_t)1 << (TBN_VALUE_BITS - view->functions.scale + is_statistic);
     scorer->cache.limit = tbn_cache_limit(scorer->options.cache_bytes);
     TBN_TRY(TBN_ALLOCATE(scorer->context, scorer->columns, view->column_count));
     TBN_TRY(TBN_ALLOCATE(scorer->context, scorer->parent_states, view->column_count));

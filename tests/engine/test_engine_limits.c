@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "count/device.h"
 #include "support/rig.h"
 
@@ -60,6 +61,29 @@ START_TEST(a_certain_child_is_accurate_at_the_largest_weight) {
         assert_accurate(&plain, subject.view, options);
     }
     rig_destroy(&subject);
+    plain_table_destroy(&plain);
+}
+END_TEST
+
+/* Every cell has the same count, so that all round the same way, and adds only about ln 2. */
+START_TEST(equal_cells_are_accurate_at_any_weight) {
+    enum { ROWS = 1000 };
+    static const double totals[] = {3.3e7, 3.4e7, 3e8, 4.29e9};
+    plain_table plain = numbered_table(ROWS, 1, true);
+    for (size_t i = 0; i < 2 * TBN_COUNT_OF(totals); i++) {
+        for (size_t row = 0; row < ROWS; row++)
+            plain.weights[row] = totals[i / 2] / ROWS + (i % 2 ? 0.25 : 0);
+        rig subject = rig_create(&plain, NULL);
+        for (size_t score = 0; tbn_score_name(score); score++) {
+            tbn_score_options options = score_named(tbn_score_name(score));
+            if (strstr(options.name, "nml")) continue; /* the oracle sums over the weight */
+            for (int ess = 1; ess <= 4; ess++) {
+                options.ess = ess;
+                assert_accurate(&plain, subject.view, options);
+            }
+        }
+        rig_destroy(&subject);
+    }
     plain_table_destroy(&plain);
 }
 END_TEST
@@ -196,6 +220,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("all");
     tcase_add_test(tests, the_lightest_rows_and_a_heavy_one_fit_one_sum);
     tcase_add_test(tests, a_certain_child_is_accurate_at_the_largest_weight);
+    tcase_add_test(tests, equal_cells_are_accurate_at_any_weight);
     tcase_add_test(tests, the_largest_pseudo_counts_are_accurate);
     tcase_add_test(tests, repeats_of_a_family_have_its_score);
     tcase_add_test(tests, one_long_job_can_be_cancelled);
