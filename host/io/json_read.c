@@ -1,6 +1,7 @@
 /* Our JSON. Jansson keeps no lines, so messages name the node. Unknown fields are passed over. */
 #include <jansson.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -44,14 +45,31 @@ static tbn_status take_entry(tbn_draft *draft, const json_t *node, const json_t 
     return TBN_OK;
 }
 
-static tbn_status take_node(tbn_draft *draft, const json_t *node) {
-    const char *name = json_string_value(json_object_get(node, "name"));
+static const char *text_field(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+/* Starts a node that has the states of `variable`. */
+static tbn_status start_node(tbn_draft *draft, const char *name, const json_t *variable) {
+    TBN_TRY(tbn_draft_add_variable(draft, name, strlen(name)));
+    TBN_TRY(take_words(draft, variable, variable, "states", tbn_draft_add_label));
+    TBN_TRY(tbn_draft_add_table(draft));
+    return tbn_draft_add_member(draft, name, strlen(name));
+}
+
+/* For a node whose table is never used. */
+static tbn_status add_uniform_table(tbn_draft *draft) {
+    const size_t count = draft->variables[draft->variable_count - 1].labels.count;
+    if (count > 0) TBN_TRY(tbn_draft_add_entry(draft, TBN_ENTRY_DEFAULT));
+    for (size_t i = 0; i < count; i++) TBN_TRY(tbn_draft_add_number(draft, 1 / (double)count));
+    return TBN_OK;
+}
+
+static tbn_status take_node(tbn_draft *draft, const json_t *node, const json_t *variable) {
+    const char *name = text_field(node, "name");
     if (!name)
         return TBN_DRAFT_FAIL(draft, 0, "node %zu has no \"name\"", draft->variable_count + 1);
-    TBN_TRY(tbn_draft_add_variable(draft, name, strlen(name)));
-    TBN_TRY(take_words(draft, node, node, "states", tbn_draft_add_label));
-    TBN_TRY(tbn_draft_add_table(draft));
-    TBN_TRY(tbn_draft_add_member(draft, name, strlen(name)));
+    TBN_TRY(start_node(draft, name, variable));
     TBN_TRY(take_words(draft, node, node, "parents", tbn_draft_add_member));
     const json_t *rows = json_object_get(node, "rows");
     if (rows && !is_array_of(rows, JSON_OBJECT))
@@ -60,8 +78,35 @@ static tbn_status take_node(tbn_draft *draft, const json_t *node) {
         TBN_TRY(take_entry(draft, node, json_array_get(rows, i), "p", TBN_ENTRY_ROW));
         TBN_TRY(take_words(draft, node, json_array_get(rows, i), "given", tbn_draft_add_given));
     }
-    if (!json_object_get(node, "default")) return TBN_OK;
-    return take_entry(draft, node, node, "default", TBN_ENTRY_DEFAULT);
+    if (json_object_get(node, "default"))
+        return take_entry(draft, node, node, "default", TBN_ENTRY_DEFAULT);
+    return !rows && json_is_true(json_object_get(node, "static")) ? add_uniform_table(draft)
+                                                                  : TBN_OK;
+}
+
+/* The file does not list past values. `known` is empty, and comes to number the nodes' names. */
+static tbn_status add_past_nodes(tbn_draft *draft, const json_t *nodes, tbn_dictionary *known) {
+    const size_t width = json_array_size(nodes);
+    for (size_t i = 0; i < width; i++) {
+        const char *name = text_field(json_array_get(nodes, i), "name");
+        if (tbn_dictionary_add(known, name, strlen(name)) == TBN_NO_TEXT)
+            return TBN_NO_MEMORY(draft->context);
+    }
+    for (size_t i = 0; i < width; i++) {
+        const json_t *parents = json_object_get(json_array_get(nodes, i), "parents");
+        for (size_t j = 0, length; j < json_array_size(parents); j++) {
+            const char *name = json_string_value(json_array_get(parents, j));
+            if (tbn_dictionary_find_string(known, name) != TBN_NO_TEXT) continue;
+            tbn_past_lag(name, &length);
+            const uint32_t variable = tbn_dictionary_find(known, name, length);
+            if (variable >= width) continue;
+            if (tbn_dictionary_add(known, name, strlen(name)) == TBN_NO_TEXT)
+                return TBN_NO_MEMORY(draft->context);
+            TBN_TRY(start_node(draft, name, json_array_get(nodes, variable)));
+            TBN_TRY(add_uniform_table(draft));
+        }
+    }
+    return TBN_OK;
 }
 
 static tbn_status take_cuts(const tbn_draft *draft, const json_t *node,
@@ -102,7 +147,7 @@ static tbn_status take_arc_values(tbn_context *context, const json_t *nodes, con
 /* A file whose scores are incomplete, as after an edit by hand, is taken to have none. */
 static tbn_status take_scores(tbn_context *context, const json_t *nodes, tbn_model *model) {
     const tbn_graph *graph = model->graph;
-    for (uint32_t i = 0; i < graph->node_count; i++)
+    for (size_t i = 0; i < json_array_size(nodes); i++)
         if (!json_is_real(json_object_get(json_array_get(nodes, i), "score"))) return TBN_OK;
     if (!covers_arcs(nodes, graph, "gains")) return TBN_OK;
     TBN_TRY(TBN_ALLOCATE(context, model->scores, graph->node_count));
@@ -157,10 +202,85 @@ static tbn_status take_history(const tbn_draft *draft, const json_t *root, tbn_m
     return TBN_OK;
 }
 
-static tbn_status take_model(tbn_draft *draft, const json_t *root, tbn_model **model) {
-    const char *format = json_string_value(json_object_get(root, "format"));
-    const double version = json_real_value(json_object_get(root, "version"));
+/* `root` is the model or its "initial", and `variables` are the model's nodes. */
+static tbn_status take_network(tbn_draft *draft, const json_t *root, const json_t *variables,
+                               tbn_model **model) {
     const json_t *nodes = json_object_get(root, "nodes");
+    if (!is_array_of(nodes, JSON_OBJECT))
+        return TBN_DRAFT_FAIL(draft, 0, "\"nodes\" must be a list of objects");
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        TBN_TRY(take_node(draft, json_array_get(nodes, i), json_array_get(variables, i)));
+    if (json_object_get(root, "dynamic")) {
+        tbn_dictionary known = {0};
+        const tbn_status status = add_past_nodes(draft, nodes, &known);
+        tbn_dictionary_clear(&known);
+        TBN_TRY(status);
+    }
+    draft->bare = draft->labels.count == 0 && draft->entry_count == 0;
+    TBN_TRY(tbn_draft_build(draft, model));
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        TBN_TRY(take_cuts(draft, json_array_get(variables, i), &(*model)->variables->columns[i]));
+    TBN_TRY(take_scores(draft->context, nodes, *model));
+    TBN_TRY(take_strengths(draft->context, nodes, *model));
+    take_directions(nodes, *model);
+    return take_history(draft, root, *model);
+}
+
+static tbn_status take_initial(const tbn_draft *outer, const json_t *root, tbn_model **initial) {
+    const json_t *nodes = json_object_get(root, "nodes");
+    const json_t *network = json_object_get(root, "initial");
+    const json_t *firsts = json_object_get(network, "nodes");
+    bool same = json_array_size(firsts) == json_array_size(nodes);
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        same &= json_equal(json_object_get(json_array_get(nodes, i), "name"),
+                           json_object_get(json_array_get(firsts, i), "name"));
+    if (!same)
+        return TBN_DRAFT_FAIL(outer, 0,
+                              "a dynamic model needs an \"initial\" network whose \"nodes\" have "
+                              "the names of its own, in the same order");
+    char source[512];
+    snprintf(source, sizeof source, "%.480s, initial network", outer->source);
+    tbn_draft draft = {.context = outer->context, .source = source};
+    const tbn_status status = take_network(&draft, network, nodes, initial);
+    tbn_draft_clear(&draft);
+    return status;
+}
+
+static tbn_status take_dynamics(const tbn_draft *draft, const json_t *root, tbn_model *model) {
+    const json_t *nodes = json_object_get(root, "nodes");
+    tbn_dynamics given = {0};
+    double lags = 1;
+    int events = 0;
+    if (json_unpack(json_object_get(root, "dynamic"), "{s?F, s?s, s?s, s?s, s?b}", "lags", &lags,
+                    "time", &given.time, "id", &given.id, "step", &given.step, "events", &events) ||
+        !(lags >= 1 && lags < 1e9 && lags == floor(lags)))
+        return TBN_DRAFT_FAIL(draft, 0,
+                              "\"dynamic\" must be an object in which \"lags\" is a positive whole "
+                              "number, and \"time\", \"id\" and \"step\" are strings");
+    given.lags = (uint32_t)lags;
+    given.events = events;
+    bool *is_static;
+    TBN_TRY(TBN_ALLOCATE(draft->context, is_static, json_array_size(nodes)));
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        is_static[i] = json_is_true(json_object_get(json_array_get(nodes, i), "static"));
+    given.is_static = is_static;
+    tbn_model *initial = NULL;
+    tbn_status status = take_initial(draft, root, &initial);
+    if (status != TBN_OK)
+        tbn_model_destroy(initial);
+    else if ((status = tbn_model_make_dynamic(draft->context, model, initial, &given)) != TBN_OK)
+        tbn_draft_locate(draft, 0);
+    free(is_static);
+    TBN_TRY(status);
+    for (size_t i = json_array_size(nodes); i < model->graph->node_count; i++)
+        TBN_TRY(take_cuts(draft, json_array_get(nodes, model->dynamics->nodes[i].column),
+                          &model->variables->columns[i]));
+    return TBN_OK;
+}
+
+static tbn_status take_model(tbn_draft *draft, const json_t *root, tbn_model **model) {
+    const char *format = text_field(root, "format");
+    const double version = json_real_value(json_object_get(root, "version"));
     if (!format || strcmp(format, "tallybn") != 0 || version < 1)
         return TBN_DRAFT_FAIL(
             draft, 0,
@@ -170,18 +290,8 @@ static tbn_status take_model(tbn_draft *draft, const json_t *root, tbn_model **m
             draft, 0,
             "the model has format version %g, and this release reads up to %d; use a newer tallybn",
             version, TBN_JSON_VERSION);
-    if (!is_array_of(nodes, JSON_OBJECT))
-        return TBN_DRAFT_FAIL(draft, 0, "\"nodes\" must be a list of objects");
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        TBN_TRY(take_node(draft, json_array_get(nodes, i)));
-    draft->bare = draft->labels.count == 0 && draft->entry_count == 0;
-    TBN_TRY(tbn_draft_build(draft, model));
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        TBN_TRY(take_cuts(draft, json_array_get(nodes, i), &(*model)->variables->columns[i]));
-    TBN_TRY(take_scores(draft->context, nodes, *model));
-    TBN_TRY(take_strengths(draft->context, nodes, *model));
-    take_directions(nodes, *model);
-    return take_history(draft, root, *model);
+    TBN_TRY(take_network(draft, root, json_object_get(root, "nodes"), model));
+    return json_object_get(root, "dynamic") ? take_dynamics(draft, root, *model) : TBN_OK;
 }
 
 tbn_status tbn_json_read(tbn_draft *draft, char *text, size_t size, tbn_model **model) {

@@ -11,6 +11,7 @@
 typedef struct writer {
     tbn_context *context;
     const tbn_model *model;
+    bool initial; /* it is an initial network, and the transition network has the states */
     size_t most_rows;
     FILE *stream;
     const char *bad_text; /* one that Jansson refused */
@@ -89,16 +90,23 @@ static tbn_status write_table(writer *self, uint32_t node) {
     return TBN_OK;
 }
 
+static void write_states(writer *self, const tbn_table_column *variable) {
+    for (uint32_t state = 0; state < variable->state_count; state++)
+        write_text(self, state ? ", " : ",\n      \"states\": [", variable->labels[state]);
+    if (variable->state_count > 0) putc(']', self->stream);
+    if (variable->cuts)
+        write_field(self->stream, "cuts", variable->cuts, variable->state_count - 1);
+}
+
 static tbn_status write_node(writer *self, uint32_t node) {
     FILE *stream = self->stream;
     const tbn_model *model = self->model;
     const tbn_table_column *variable = &model->variables->columns[node];
     const uint32_t parent_count = tbn_graph_parent_count(model->graph, node);
     write_text(self, "\n    {\n      \"name\": ", variable->name);
-    for (uint32_t state = 0; state < variable->state_count; state++)
-        write_text(self, state ? ", " : ",\n      \"states\": [", variable->labels[state]);
-    if (variable->state_count > 0) putc(']', stream);
-    if (variable->cuts) write_field(stream, "cuts", variable->cuts, variable->state_count - 1);
+    if (model->dynamics && model->dynamics->is_static[node])
+        fputs(",\n      \"static\": true", stream);
+    if (!self->initial) write_states(self, variable);
     fputs(",\n      \"parents\": [", stream);
     for (uint32_t i = 0; i < parent_count; i++)
         write_text(self, i ? ", " : "",
@@ -122,41 +130,67 @@ static tbn_status write_node(writer *self, uint32_t node) {
     return tbn_poll(self->context);
 }
 
+/* Each field is followed by its comma. */
 static void write_history(writer *self) {
     FILE *stream = self->stream;
     const tbn_model *model = self->model;
     if (model->scores) {
         tbn_total total = {0};
-        tbn_total_add(&total, model->scores, model->graph->node_count);
-        write_number(stream, ",\n  \"score\": ", tbn_total_value(&total));
+        tbn_total_add(&total, model->scores, tbn_model_width(model));
+        write_number(stream, "\n  \"score\": ", tbn_total_value(&total));
+        putc(',', stream);
     }
-    if (model->weight > 0) write_number(stream, ",\n  \"weight\": ", model->weight);
+    if (model->weight > 0)
+        fprintf(stream, "\n  \"weight\": %s,", tbn_decimal_of(model->weight).text);
     for (size_t i = 0; i < model->setting_count; i++) {
-        write_text(self, i ? ",\n    " : ",\n  \"settings\": {\n    ", model->settings[i].name);
+        write_text(self, i ? ",\n    " : "\n  \"settings\": {\n    ", model->settings[i].name);
         write_text(self, ": ", model->settings[i].value);
     }
-    if (model->setting_count > 0) fputs("\n  }", stream);
-    for (size_t i = 0; i < model->variables->note_count; i++) {
+    if (model->setting_count > 0) fputs("\n  },", stream);
+    const size_t note_count = self->initial ? 0 : model->variables->note_count;
+    for (size_t i = 0; i < note_count; i++) {
         const tbn_note *note = &model->variables->notes[i];
-        fputs(i ? "},\n" : ",\n  \"notes\": [\n", stream);
+        fputs(i ? "},\n" : "\n  \"notes\": [\n", stream);
         write_text(self, "    {\"column\": ", note->column);
         write_text(self, ", \"kind\": ", tbn_note_kinds[note->kind]);
         write_text(self, ", \"text\": ", note->text);
     }
-    if (model->variables->note_count > 0) fputs("}\n  ]", stream);
+    if (note_count > 0) fputs("}\n  ],", stream);
+}
+
+static void write_dynamics(writer *self, const tbn_dynamics *dynamics) {
+    fprintf(self->stream, "\n  \"dynamic\": {\"lags\": %u", dynamics->lags);
+    if (dynamics->time) write_text(self, ", \"time\": ", dynamics->time);
+    if (dynamics->id) write_text(self, ", \"id\": ", dynamics->id);
+    if (dynamics->step) write_text(self, ", \"step\": ", dynamics->step);
+    fputs(dynamics->events ? ", \"events\": true}," : "},", self->stream);
+}
+
+static tbn_status write_network(writer *self) {
+    write_history(self);
+    fputs("\n  \"nodes\": [", self->stream);
+    for (uint32_t node = 0; node < tbn_model_width(self->model); node++) {
+        if (node > 0) putc(',', self->stream);
+        TBN_TRY(write_node(self, node));
+    }
+    fputs("\n  ]", self->stream);
+    return TBN_OK;
 }
 
 tbn_status tbn_json_write_part(tbn_context *context, const tbn_model *model, size_t most_rows,
                                FILE *stream) {
     writer self = {.context = context, .model = model, .most_rows = most_rows, .stream = stream};
-    fprintf(stream, "{\n  \"format\": \"tallybn\",\n  \"version\": %d", TBN_JSON_VERSION);
-    write_history(&self);
-    fputs(",\n  \"nodes\": [", stream);
-    for (uint32_t node = 0; node < model->graph->node_count; node++) {
-        if (node > 0) putc(',', stream);
-        TBN_TRY(write_node(&self, node));
+    fprintf(stream, "{\n  \"format\": \"tallybn\",\n  \"version\": %d,", TBN_JSON_VERSION);
+    if (model->dynamics) write_dynamics(&self, model->dynamics);
+    TBN_TRY(write_network(&self));
+    if (model->dynamics) {
+        self.model = model->dynamics->initial;
+        self.initial = true;
+        fputs(",\n  \"initial\": {", stream);
+        TBN_TRY(write_network(&self));
+        putc('}', stream);
     }
-    fputs("\n  ]\n}\n", stream);
+    fputs("\n}\n", stream);
     if (!self.bad_text) return TBN_OK;
     return TBN_FAIL(context, TBN_ERROR_INPUT, "the text \"%s\" is not UTF-8", self.bad_text);
 }

@@ -31,22 +31,23 @@ tbn_status tbn_model_create(tbn_context *context, const tbn_graph *graph, tbn_mo
     return status;
 }
 
-static void free_table(const tbn_conditional *conditional) {
-    free(conditional->parent_sizes);
-    free(conditional->configurations);
-    free(conditional->probabilities);
-    free(conditional->weights);
-    free(conditional->index);
+void tbn_conditional_free(const tbn_conditional *table) {
+    free(table->parent_sizes);
+    free(table->configurations);
+    free(table->probabilities);
+    free(table->weights);
+    free(table->index);
 }
 
 void tbn_model_destroy(tbn_model *model) {
     if (!model) return;
     for (uint32_t node = 0; model->conditionals && node < model->graph->node_count; node++)
-        free_table(&model->conditionals[node]);
+        tbn_conditional_free(&model->conditionals[node]);
     for (size_t i = 0; i < model->setting_count; i++) {
         free(model->settings[i].name);
         free(model->settings[i].value);
     }
+    tbn_dynamics_destroy(model->dynamics);
     free(model->settings);
     free(model->conditionals);
     free(model->scores);
@@ -100,26 +101,31 @@ uint32_t tbn_model_most_parents(const tbn_model *model) {
     return most;
 }
 
-tbn_status tbn_model_start_table(tbn_context *context, tbn_model *model, uint32_t node,
-                                 size_t row_count, bool weighted) {
-    if (!model->conditionals)
-        TBN_TRY(TBN_ALLOCATE(context, model->conditionals, model->graph->node_count));
-    const tbn_table_column *variables = model->variables->columns;
-    const uint32_t *parents = tbn_graph_parents(model->graph, node);
-    tbn_conditional *table = &model->conditionals[node];
-    free_table(table);
-    *table = (tbn_conditional){.state_count = variables[node].state_count,
-                               .parent_count = tbn_graph_parent_count(model->graph, node),
+tbn_status tbn_conditional_start(tbn_context *context, const tbn_table *variables,
+                                 tbn_family family, size_t row_count, tbn_conditional *table) {
+    *table = (tbn_conditional){.state_count = variables->columns[family.child].state_count,
+                               .parent_count = family.parent_count,
                                .configuration_count = 1,
                                .row_count = row_count};
     TBN_TRY(TBN_ALLOCATE(context, table->parent_sizes, table->parent_count));
     for (uint32_t i = 0; i < table->parent_count; i++) {
-        table->parent_sizes[i] = variables[parents[i]].state_count;
+        table->parent_sizes[i] = variables->columns[family.parents[i]].state_count;
         table->configuration_count *= table->parent_sizes[i];
     }
-    if (weighted) TBN_TRY(TBN_ALLOCATE(context, table->weights, row_count));
     TBN_TRY(TBN_ALLOCATE(context, table->configurations, row_count * table->parent_count));
     return TBN_ALLOCATE(context, table->probabilities, (row_count + 1) * table->state_count);
+}
+
+tbn_status tbn_model_start_table(tbn_context *context, tbn_model *model, uint32_t node,
+                                 size_t row_count, bool weighted) {
+    if (!model->conditionals)
+        TBN_TRY(TBN_ALLOCATE(context, model->conditionals, model->graph->node_count));
+    const tbn_family family = {node, tbn_graph_parent_count(model->graph, node),
+                               tbn_graph_parents(model->graph, node)};
+    tbn_conditional *table = &model->conditionals[node];
+    tbn_conditional_free(table);
+    TBN_TRY(tbn_conditional_start(context, model->variables, family, row_count, table));
+    return weighted ? TBN_ALLOCATE(context, table->weights, row_count) : TBN_OK;
 }
 
 static size_t place_in_index(const tbn_conditional *conditional, const uint32_t *parent_states) {

@@ -2,7 +2,7 @@
 #ifndef TBN_MODEL_MODEL_H
 #define TBN_MODEL_MODEL_H
 
-#include <tallybn/model.h>
+#include <tallybn/sequence.h>
 
 #include "graph/graph.h"
 #include "table/table.h"
@@ -38,6 +38,7 @@ struct tbn_model {
     bool *reversible;               /* for each arc, as from tbn_graph_mark_reversible */
     tbn_setting *settings;
     size_t setting_count, setting_capacity;
+    tbn_dynamics *dynamics; /* NULL in a static model */
 };
 
 /* A fitted model is built from a bare one: give each of `variables` its states, then call
@@ -45,6 +46,13 @@ struct tbn_model {
 TBN_MUST_CHECK tbn_status tbn_model_start_table(tbn_context *context, tbn_model *model,
                                                 uint32_t node, size_t row_count, bool weighted);
 TBN_MUST_CHECK tbn_status tbn_conditional_index(tbn_context *context, tbn_conditional *conditional);
+
+/* As tbn_model_start_table with no weights, for any family of the `variables`. The caller frees
+ * `table` even on failure. */
+TBN_MUST_CHECK tbn_status tbn_conditional_start(tbn_context *context, const tbn_table *variables,
+                                                tbn_family family, size_t row_count,
+                                                tbn_conditional *table);
+void tbn_conditional_free(const tbn_conditional *table);
 
 /* The row for a state of each parent, which is `row_count` for the default. */
 size_t tbn_conditional_find(const tbn_conditional *conditional, const uint32_t *parent_states);
@@ -103,5 +111,30 @@ TBN_MUST_CHECK tbn_status tbn_model_require_tables(tbn_context *context, const t
 
 TBN_MUST_CHECK tbn_status tbn_model_set_number(tbn_context *context, tbn_model *model,
                                                const char *name, double value);
+
+/* ---- Dynamic models (dynamics.c) ---- */
+
+/* Makes `model` the transition network of a dynamic model, which owns `initial` from now on, even
+ * on failure. Both are fitted, or both bare. The first nodes of `model` are those of `initial`. The
+ * others are any of their past values, in any order, named by tbn_past_name; their scores become 0.
+ * Of `given` this copies `lags`, `is_static` (which may be NULL) and how the data were ordered. */
+TBN_MUST_CHECK tbn_status tbn_model_make_dynamic(tbn_context *context, tbn_model *model,
+                                                 tbn_model *initial, const tbn_dynamics *given);
+void tbn_dynamics_destroy(tbn_dynamics *dynamics);
+
+/* X[t-2], for the caller to free; NULL when out of memory. */
+TBN_MUST_CHECK char *tbn_past_name(const char *name, uint32_t lag);
+
+/* The lag in such a name, or 0 for any other. The variable's own name has `length` bytes. */
+uint32_t tbn_past_lag(const char *name, size_t *length);
+
+/* The nodes that are not past values. They come first. */
+static inline uint32_t tbn_model_width(const tbn_model *model) {
+    return model->dynamics ? model->dynamics->variable_count : model->graph->node_count;
+}
+
+/* TBN_ERROR_INPUT for a dynamic model, which "cannot `use`". */
+TBN_MUST_CHECK tbn_status tbn_model_require_static(tbn_context *context, const tbn_model *model,
+                                                   const char *use);
 
 #endif

@@ -18,6 +18,7 @@
 #include <tallybn/parent_sets.h>
 #include <tallybn/read.h>
 #include <tallybn/score.h>
+#include <tallybn/sequence.h>
 #include <tallybn/table.h>
 #include <tallybn/validation.h>
 #include <tallybn/view.h>

@@ -1,0 +1,61 @@
+/* The one place that says how a dynamic model takes a step: the distribution of a variable, given
+ * the history of its sequence. A stepper never changes, and may be shared between threads. */
+#ifndef TBN_MODEL_STEPPER_H
+#define TBN_MODEL_STEPPER_H
+
+#include "model/model.h"
+
+/* A table, and the model's nodes that are its parents. */
+typedef struct tbn_rule {
+    const tbn_conditional *table;
+    const uint32_t *parents;
+    uint32_t reach; /* their longest lag */
+} tbn_rule;
+
+typedef struct tbn_stepper {
+    const tbn_model *model;
+    uint32_t width; /* the variables */
+    uint32_t reach; /* no distribution depends on a step that lies further back; at least 1 */
+    uint32_t most_parents, most_states;
+
+    /* Variable i has rules [first[i], first[i + 1]): the initial network's, the transition
+     * network's, and then those for the early steps, by falling reach. */
+    size_t *first;
+    tbn_rule *rules;
+} tbn_stepper;
+
+/* `model` is dynamic and fitted. The caller destroys `stepper` even on failure. */
+TBN_MUST_CHECK tbn_status tbn_stepper_create(tbn_context *context, const tbn_model *model,
+                                             tbn_stepper **stepper);
+void tbn_stepper_destroy(tbn_stepper *stepper);
+
+/* The rule of a variable at a step that `before` others precede. */
+static inline const tbn_rule *tbn_stepper_rule(const tbn_stepper *stepper, uint32_t variable,
+                                               size_t before) {
+    const tbn_rule *rule = stepper->rules + stepper->first[variable];
+    if (before == 0) return rule;
+    do rule++;
+    while (rule->reach > before);
+    return rule;
+}
+
+/* The order in which to visit the nodes of such a step. Those from `width` on are to be passed
+ * over, and after the first step so are the static ones, which keep their states. */
+static inline const tbn_graph *tbn_stepper_graph(const tbn_stepper *stepper, size_t before) {
+    return (before == 0 ? stepper->model->dynamics->initial : stepper->model)->graph;
+}
+
+/* The steps of one sequence lie one after another, each with a state for every variable. */
+typedef struct tbn_history {
+    const uint32_t *now; /* variable i was in state now[i - lag * width] */
+    size_t before;       /* the steps before this one, of which at most `reach` are read */
+    uint32_t *states;    /* scratch, with room for `most_parents` */
+    double *values;      /* and for `most_states` */
+} tbn_history;
+
+/* The probability of each state of `variable` now. Of the present step only its parents are read.
+ * The result is valid until the scratch is used again. */
+const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t variable,
+                                       const tbn_history *history);
+
+#endif
