@@ -34,6 +34,21 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_divergence(tbn_context *context, con
                                                        const tbn_inference_options *options,
                                                        double *divergence);
 
+/* The scale-invariant alpha-beta divergence of A from B, exactly, for any finite alpha and beta:
+ * (1, 0) is KL(A || B) and (0, 1) is KL(B || A). docs/evidence.md has the formula and its limits.
+ * It is infinite if one rules out what the other allows, unless both its own power and alpha + beta
+ * are positive. The errors are those of tbn_model_divergence. Cost: up to ten eliminations of
+ * both graphs together. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_alpha_beta_divergence(
+    tbn_context *context, const tbn_model *a, const tbn_model *b, double alpha, double beta,
+    const tbn_inference_options *options, double *divergence);
+
+/* The same for two distributions over `count` outcomes, which need not sum to 1. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_alpha_beta_divergence(tbn_context *context, const double *a,
+                                                            const double *b, size_t count,
+                                                            double alpha, double beta,
+                                                            double *divergence);
+
 #ifdef __cplusplus
 }
 #endif

@@ -6,8 +6,10 @@
 #include <tallybn/compare.h>
 #include <tallybn/context.h>
 #include <tallybn/device.h>
+#include <tallybn/evidence.h>
 #include <tallybn/families.h>
 #include <tallybn/graph.h>
+#include <tallybn/hidden.h>
 #include <tallybn/inference.h>
 #include <tallybn/info.h>
 #include <tallybn/knowledge.h>
