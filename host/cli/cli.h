@@ -22,7 +22,7 @@
         if (status != TBN_OK) goto done;                                                           \
     } while (0)
 
-enum { TBN_MAX_FLAG_GROUPS = 12, TBN_CLI_MESSAGE_SIZE = 4096, TBN_EXIT_INTERRUPTED = 130 };
+enum { TBN_MAX_FLAG_GROUPS = 16, TBN_CLI_MESSAGE_SIZE = 4096, TBN_EXIT_INTERRUPTED = 130 };
 
 typedef struct tbn_command {
     const char *name;
@@ -94,6 +94,9 @@ bool tbn_interrupt_happened(void);
 /* ---- The device (device_flags.c), the table (table_flags.c) and the score (score_flags.c) ---- */
 
 extern const tbn_flag_group tbn_device_flags, tbn_table_flags, tbn_score_flags;
+
+/* --time, --id, --step and --events. They go with the table flags, into the same options. */
+extern const tbn_flag_group tbn_time_flags;
 
 /* What --device and --kernel-shape ask for. */
 tbn_device_options tbn_cli_device_options(void);

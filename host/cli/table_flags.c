@@ -135,6 +135,18 @@ static tbn_flag flags[] = {
 
 const tbn_flag_group tbn_table_flags = {"Table", flags, init};
 
+static tbn_flag time_flags[] = {
+    TBN_FLAG("time", "COLUMN", &settings.time,
+             "each row's time: integers, evenly spaced numbers, dates or timestamps"),
+    TBN_FLAG("id", "COLUMN", &settings.id, "each row's subject (default: one series)"),
+    TBN_FLAG("step", "LENGTH", &settings.step,
+             "such as 0.5 or '3 months'; its multiples are gaps (default: the commonest)"),
+    TBN_FLAG("events", NULL, &settings.events,
+             "time only orders the rows, so it may repeat or be unevenly spaced"),
+    {0}};
+
+const tbn_flag_group tbn_time_flags = {"Time", time_flags, NULL};
+
 tbn_status tbn_cli_read_options(tbn_cli *cli, tbn_read_options *options) {
     (void)cli;
     *options = settings;

@@ -10,6 +10,7 @@
 #include "table/bins.h"
 #include "table/notes.h"
 #include "table/spelling.h"
+#include "table/timeline.h"
 
 /* Cells that are worth more threads, and that a thread encodes between two polls. */
 enum { PARALLEL_CELLS = 1 << 15, POLLED_CELLS = 1 << 22 };
@@ -22,6 +23,7 @@ typedef struct reader {
     tbn_body body;
     tbn_encoder *encoders; /* for each column of the body */
     tbn_weight *weights;
+    tbn_timeline timeline;
 } reader;
 
 static tbn_status choose_columns(tbn_context *context, reader *job) {
@@ -31,8 +33,8 @@ static tbn_status choose_columns(tbn_context *context, reader *job) {
     if (status != TBN_OK)
         return TBN_FAIL(context, status, "%s: %s", job->source.name, tbn_context_message(context));
     TBN_TRY(TBN_ALLOCATE(context, job->body.columns, count));
-    job->body.keep_empty_rows =
-        job->options->keep_empty_rows && !job->options->counts && !job->options->weights;
+    job->body.keep_empty_rows = job->options->keep_empty_rows && !job->options->counts &&
+                                !job->options->weights && !job->options->time && !job->options->id;
     for (uint32_t field = 0; field < count; field++)
         if (job->plans[field].read) job->body.columns[job->body.column_count++].field = field;
     return TBN_ALLOCATE(context, job->encoders, job->body.column_count);
@@ -81,10 +83,12 @@ static tbn_status encode_counted(tbn_encoder *encoder, uint32_t state_count) {
 }
 
 /* A column that is left with neither codes nor a reason for it is no column at all. */
-static tbn_status encode_field(const reader *job, uint32_t field, tbn_encoder *encoder) {
+static tbn_status encode_field(reader *job, uint32_t field, tbn_encoder *encoder) {
     const tbn_head_column *head = &job->head.columns[field];
     if (job->plans[field].weights)
         return tbn_encode_weights(encoder, job->options->weights != NULL, job->weights);
+    if (job->plans[field].time) return tbn_encode_times(encoder, &job->timeline.times);
+    if (job->plans[field].id) return tbn_encode_subjects(encoder, &job->timeline);
     if (head->unnamed && !encoder->keep && !encoder->declaration) {
         if (is_empty(&encoder->texts)) return TBN_OK;
         if (field == 0 && tbn_encoder_may_drop(encoder)) {
@@ -99,7 +103,7 @@ static tbn_status encode_field(const reader *job, uint32_t field, tbn_encoder *e
 }
 
 static tbn_status encode_column(tbn_context *context, void *data, size_t index) {
-    const reader *job = data;
+    reader *job = data;
     tbn_encoder *encoder = &job->encoders[index];
     if (encoder->options) return TBN_OK; /* the weights came first */
     tbn_csv_column *gathered = &job->body.columns[index];
@@ -195,7 +199,7 @@ static void notice_absent(tbn_context *context, const reader *job, const char *a
                           size_t count) {
     uint32_t spare = 0;
     const uint32_t fields = job->head.names.count;
-    while (spare < fields && (job->plans[spare].declaration || job->plans[spare].weights ||
+    while (spare < fields && (job->plans[spare].declaration || job->plans[spare].read ||
                               job->plans[spare].dropped || job->head.columns[spare].unnamed))
         spare++;
     if (count == 0 || spare == fields) return;
@@ -257,6 +261,21 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
     return tbn_table_index(context, table);
 }
 
+static tbn_status order_rows(tbn_context *context, reader *job, tbn_table *table) {
+    tbn_timeline *timeline = &job->timeline;
+    timeline->time = job->options->time;
+    timeline->id = job->options->id;
+    timeline->step = job->options->step;
+    timeline->events = job->options->events;
+    const tbn_status status = tbn_table_follow(context, table, timeline);
+    const size_t *rows = timeline->faults;
+    if (timeline->faulted)
+        tbn_set_message(context, "%s, lines %zu and %zu (rows %zu and %zu): %s", job->source.name,
+                        tbn_body_line(&job->body, rows[0]), tbn_body_line(&job->body, rows[1]),
+                        rows[0] + 1, rows[1] + 1, tbn_context_message(context));
+    return status;
+}
+
 tbn_status tbn_table_read(tbn_context *context, const char *path, const tbn_read_options *options,
                           tbn_table **table) {
     *table = NULL;
@@ -277,6 +296,7 @@ tbn_status tbn_table_read(tbn_context *context, const char *path, const tbn_read
     TBN_TRY_GOTO(check_rows(context, &job));
     TBN_TRY_GOTO(encode_columns(context, &job));
     TBN_TRY_GOTO(assemble(context, &job, table));
+    if (options->time || options->events) TBN_TRY_GOTO(order_rows(context, &job, *table));
 done:
     if (status != TBN_OK) {
         tbn_table_destroy(*table);
@@ -288,6 +308,7 @@ done:
     }
     free(job.encoders);
     free(job.weights);
+    tbn_timeline_clear(&job.timeline);
     free(job.plans);
     tbn_body_clear(&job.body);
     tbn_head_clear(&job.head);

@@ -51,6 +51,10 @@ tbn_status tbn_read_options_check(tbn_context *context, const tbn_read_options *
         return REFUSE("there is no such way of spelling or binning");
     if (options->counts && options->weights)
         return REFUSE("give a column of counts or of survey weights, not both");
+    if (options->step && (!options->time || options->events))
+        return REFUSE("--step needs --time, and does not go with --events");
+    if (options->id && !options->time && !options->events)
+        return REFUSE("--id needs --time, or --events if each subject's rows are in order");
     for (size_t at = 0; at < options->declaration_count; at++)
         TBN_TRY(check_declaration(context, &options->declarations[at]));
     return TBN_OK;
@@ -80,6 +84,10 @@ static tbn_status mark(planner *job, tbn_strings names, size_t offset) {
         if (plan) *(bool *)((char *)plan + offset) = true;
     }
     return TBN_OK;
+}
+
+static tbn_status mark_one(planner *job, const char *name, size_t offset) {
+    return mark(job, (tbn_strings){&name, name != NULL}, offset);
 }
 
 /* A column that may be absent must not seem so only because the file spells its name otherwise. */
@@ -123,16 +131,21 @@ static tbn_status settle(tbn_context *context, const tbn_read_options *options, 
                          tbn_column_plan *plan) {
     const bool kept = plan->keep || plan->bin || plan->categorical;
     const bool needed = options->declared_only && plan->declaration && !options->allow_absent;
-    if (plan->dropped && (kept || needed || plan->weights))
+    const int roles = plan->weights + plan->time + plan->id;
+    if (plan->dropped && (kept || needed || roles))
         return REFUSE("column \"%s\" is dropped, but also asked for", name);
     if (plan->bin && plan->categorical)
         return REFUSE("column \"%s\" cannot be both binned and categorical", name);
-    if (plan->weights && (kept || plan->declaration))
-        return REFUSE("column \"%s\" cannot be both the weights and a variable", name);
+    if (roles > 1) return REFUSE("column \"%s\" can be only one of weights, time and id", name);
+    if (roles && (kept || plan->declaration))
+        return REFUSE("column \"%s\" cannot be both the %s and a variable", name,
+                      plan->weights ? "weights"
+                      : plan->time  ? "time"
+                                    : "id");
     const bool chosen = options->columns.count == 0 || plan->chosen;
     plan->keep |= plan->chosen;
     plan->read = options->declared_only ? plan->declaration && (needed || chosen) : chosen;
-    plan->read = plan->weights || (plan->read && !plan->dropped);
+    plan->read = roles || (plan->read && !plan->dropped);
     return TBN_OK;
 }
 
@@ -146,8 +159,9 @@ tbn_status tbn_plan_columns(tbn_context *context, const tbn_read_options *option
     TBN_TRY_GOTO(mark(&job, options->keep, offsetof(tbn_column_plan, keep)));
     TBN_TRY_GOTO(mark(&job, options->bin, offsetof(tbn_column_plan, bin)));
     TBN_TRY_GOTO(mark(&job, options->categorical, offsetof(tbn_column_plan, categorical)));
-    TBN_TRY_GOTO(
-        mark(&job, (tbn_strings){&weights, weights != NULL}, offsetof(tbn_column_plan, weights)));
+    TBN_TRY_GOTO(mark_one(&job, weights, offsetof(tbn_column_plan, weights)));
+    TBN_TRY_GOTO(mark_one(&job, options->time, offsetof(tbn_column_plan, time)));
+    TBN_TRY_GOTO(mark_one(&job, options->id, offsetof(tbn_column_plan, id)));
     TBN_TRY_GOTO(declare(&job, options));
     for (uint32_t column = 0; column < head->names.count; column++)
         TBN_TRY_GOTO(

@@ -61,6 +61,14 @@ static tbn_status end(tbn_encoder *encoder, tbn_status status) {
     return status;
 }
 
+static tbn_status keep_numbers(tbn_encoder *encoder) {
+    const tbn_texts *texts = &encoder->texts;
+    TBN_TRY(TBN_ALLOCATE_BULK(encoder->context, encoder->column.numbers, texts->row_count));
+    for (size_t row = 0; row < texts->row_count; row++)
+        encoder->column.numbers[row] = encoder->values[tbn_texts_at(texts, row)];
+    return TBN_OK;
+}
+
 tbn_status tbn_encode(tbn_encoder *encoder) {
     const tbn_declaration *declaration = encoder->declaration;
     tbn_status status = begin(encoder);
@@ -68,6 +76,8 @@ tbn_status tbn_encode(tbn_encoder *encoder) {
         status = declaration && (declaration->labels || declaration->cuts)
                      ? tbn_encode_declared(encoder)
                      : encode_undeclared(encoder);
+    if (status == TBN_OK && encoder->column.cuts && encoder->options->keep_numbers)
+        status = keep_numbers(encoder);
     if (status == TBN_OK && !encoder->left_out)
         status =
             tbn_texts_apply(encoder->context, &encoder->texts, encoder->states, &encoder->column);

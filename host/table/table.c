@@ -1,11 +1,13 @@
 #include "table/table.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "table/number.h"
 #include "table/spelling.h"
 
 tbn_status tbn_table_allocate(tbn_context *context, size_t column_count, size_t row_count,
@@ -92,7 +94,17 @@ void tbn_column_clear(tbn_table_column *column) {
     free(column->codes);
     free(column->gaps);
     free(column->cuts);
+    free(column->numbers);
     *column = (tbn_table_column){0};
+}
+
+static void destroy_sequences(tbn_sequences *sequences) {
+    if (!sequences) return;
+    const void *owned[] = {sequences->time,      sequences->id,        sequences->subject_labels,
+                           sequences->subjects,  sequences->history,   sequences->subject_starts,
+                           sequences->positions, sequences->file_rows, sequences->is_static};
+    for (size_t at = 0; at < TBN_COUNT_OF(owned); at++) free((void *)owned[at]);
+    free(sequences);
 }
 
 void tbn_table_destroy(tbn_table *table) {
@@ -104,6 +116,8 @@ void tbn_table_destroy(tbn_table *table) {
         free((char *)table->notes[note].text);
     }
     tbn_dictionary_clear(&table->names);
+    destroy_sequences(table->sequences);
+    free(table->times.keys);
     free(table->missing_marks);
     free(table->notes);
     free(table->columns);
@@ -142,6 +156,31 @@ double tbn_table_row_weight(const tbn_table *table, size_t row) {
 
 const double *tbn_table_cuts(const tbn_table *table, uint32_t column) {
     return table->columns[column].cuts;
+}
+
+tbn_status tbn_table_numbers(tbn_context *context, const tbn_table *table, uint32_t column,
+                             double *numbers) {
+    const tbn_table_column *cells = &table->columns[column];
+    if (cells->numbers) {
+        memcpy(numbers, cells->numbers, table->row_count * sizeof *numbers);
+        return TBN_OK;
+    }
+    double *values;
+    TBN_TRY(TBN_ALLOCATE(context, values, cells->state_count));
+    uint32_t state = 0;
+    for (tbn_number number;
+         state < cells->state_count && tbn_number_read(cells->labels[state], '.', &number); state++)
+        values[state] = number.value;
+    for (size_t row = 0; row < table->row_count; row++)
+        numbers[row] = tbn_column_has_gap(cells, row) ? NAN : values[tbn_column_code(cells, row)];
+    free(values);
+    if (state == cells->state_count) return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_INPUT, "\"%s\" in column \"%s\" is not a number",
+                    cells->labels[state], cells->name);
+}
+
+const tbn_sequences *tbn_table_sequences(const tbn_table *table) {
+    return table->sequences;
 }
 
 const tbn_note *tbn_table_notes(const tbn_table *table, size_t *count) {

@@ -2,10 +2,9 @@
 #ifndef TBN_TABLE_TABLE_H
 #define TBN_TABLE_TABLE_H
 
-#include <tallybn/table.h>
-
 #include "base/context.h"
 #include "table/dictionary.h"
+#include "table/times.h"
 
 /* A column with at most this many states keeps a byte for each cell; any other keeps a uint32_t. */
 enum { TBN_NARROW_STATES = 256 };
@@ -21,10 +20,11 @@ typedef struct tbn_table_column {
     char *name;
     uint32_t state_count; /* at least 1, unless every cell is missing */
     char **labels;
-    void *codes;    /* a state for each row; 0 where the cell is missing */
-    uint64_t *gaps; /* bit i % 64 of word i / 64 is set if row i is missing; NULL if none is */
-    double *cuts;   /* see tbn_table_cuts */
-    bool shifted;   /* up to here, the table lacks or moves a named column of the file */
+    void *codes;     /* a state for each row; 0 where the cell is missing */
+    uint64_t *gaps;  /* bit i % 64 of word i / 64 is set if row i is missing; NULL if none is */
+    double *cuts;    /* see tbn_table_cuts */
+    double *numbers; /* NULL, or for each row what was binned */
+    bool shifted;    /* up to here, the table lacks or moves a named column of the file */
 } tbn_table_column;
 
 struct tbn_table {
@@ -35,6 +35,9 @@ struct tbn_table {
     bool survey;          /* the weights are not counts: each row is one observation */
     tbn_dictionary names; /* a name's number is its column's */
     char *missing_marks;  /* those that it was read with, one a line; NULL for the default ones */
+    tbn_sequences *sequences; /* NULL unless it is ordered in time; it owns its arrays */
+    tbn_times times;
+    tbn_spacing step;
     tbn_note *notes;
     size_t note_count, note_capacity;
 };

@@ -66,6 +66,14 @@ typedef struct tbn_read_options {
     const char *counts;  /* NULL, or a column that says how often its row is repeated */
     const char *weights; /* NULL, or survey weights, which are scaled to the effective size */
 
+    /* With `time` or `events`, the rows are sorted into sequences: see tallybn/times.h. */
+    const char *time; /* NULL, or the column of times */
+    const char *id;   /* NULL, or the column of subjects */
+    const char *step; /* such as "0.5" or "3 months"; NULL for the commonest one */
+    bool events;      /* time only orders the rows; with no `time`, they are in order */
+
+    bool keep_numbers; /* binned columns keep their numbers too, for tbn_table_numbers */
+
     const tbn_declaration *declarations;
     size_t declaration_count;
 
@@ -74,7 +82,8 @@ typedef struct tbn_read_options {
     bool declared_only;
     bool allow_absent; /* with declared_only: a column that the file lacks is missing throughout */
     /* For results that must line up with the rows: a row of empty cells is not passed over. A blank
-     * line still is, unless the file has one column. It has no effect with counts or weights. */
+     * line still is, unless the file has one column. It has no effect with counts, weights, times
+     * or ids. */
     bool keep_empty_rows;
 } tbn_read_options;
 

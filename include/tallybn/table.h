@@ -41,6 +41,11 @@ TBN_API double tbn_table_row_weight(const tbn_table *table, size_t row);
  * points, and state i holds the x with cuts[i - 1] < x <= cuts[i]. The outer bins have no end. */
 TBN_API const double *tbn_table_cuts(const tbn_table *table, uint32_t column);
 
+/* Writes each row's number in a column, or NaN where the cell is missing. Labels that are not
+ * numbers are TBN_ERROR_INPUT, and so are bins, unless they were read with `keep_numbers`. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_table_numbers(tbn_context *context, const tbn_table *table,
+                                                    uint32_t column, double *numbers);
+
 /* Finds a column by name, in constant time. An unknown name is TBN_ERROR_INPUT. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_table_find_column(tbn_context *context,
                                                         const tbn_table *table, const char *name,

@@ -10,7 +10,7 @@ static char *description;
 
 static void keep_notice(void *data, const char *text) {
     (void)data;
-    ck_assert_msg(!reading.notice[0], "a second notice: %s", text);
+    ck_assert_msg(!*reading.notice || reading.options.time, "a second notice: %s", text);
     snprintf(reading.notice, sizeof reading.notice, "%s", text);
 }
 

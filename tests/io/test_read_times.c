@@ -1,0 +1,164 @@
+/* Times and subjects: the order of the rows, their steps and their gaps. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "support/reading.h"
+
+static const char *list(const uint32_t *values) {
+    static char text[256];
+    char *end = text;
+    for (size_t row = 0; row < tbn_table_row_count(reading.table); row++)
+        end += sprintf(end, row ? " %u" : "%u", values[row]);
+    return text;
+}
+
+static const tbn_sequences *sequences(void) {
+    return tbn_table_sequences(reading.table);
+}
+
+/* One series, of times that are separated by semicolons. */
+static tbn_status read_times(const char *times) {
+    char text[1024], *end = stpcpy(text, "t,x\n\"");
+    for (; *times; times++) end = *times == ';' ? stpcpy(end, "\",a\n\"") : mempcpy(end, times, 1);
+    stpcpy(end, "\",b\n");
+    reading.options.time = "t";
+    return read_text(text);
+}
+
+START_TEST(no_step_crosses_a_subject_or_a_gap) {
+    reading.options.time = "t";
+    reading.options.id = "s";
+    reading.options.counts = "n";
+    assert_reads(
+        "s,t,x,g,n\ns1,4,c,u,1\ns2,2,,v,2\ns1,1,a,,3\ns3,7,a,u,4\ns2,1,b,v,5\ns1,2,b,u,6\n",
+        "x{a|b|c} g{u|v}: a,?*3 b,u*6 c,u b,v*5 ?,v*2 a,u*4");
+    ck_assert_str_eq(list(sequences()->history), "0 1 0 0 1 0");
+    ck_assert_str_eq(list(sequences()->positions), "0 1 3 0 1 6");
+    ck_assert_str_eq(list(sequences()->subjects), "0 0 0 1 1 2");
+    ck_assert_str_eq(list(sequences()->file_rows), "2 5 0 4 1 3");
+    ck_assert_str_eq(sequences()->subject_labels[2], "s3");
+    ck_assert(!sequences()->is_static[0] && sequences()->is_static[1]);
+    ck_assert_str_eq(reading.notice, "1 gap in time, which no transition crosses: the step is 1, "
+                                     "but 2 is followed by 4 for subject \"s1\"");
+}
+END_TEST
+
+START_TEST(repeats_and_uneven_steps_are_events) {
+    const char *repeated = "s,t,x\n7,2,b\n8,2,a\n7.0,2,a\n7,1,c\n";
+    reading.options.time = "t";
+    reading.options.id = "s";
+    assert_refused(repeated, "lines 2 and 4 (rows 1 and 3): the time 2 is repeated for subject");
+    assert_refused("s,t,x\n7,0,a\n7,2,a\n7,4,b\n7,7,b\n", "4 is followed by 7");
+    assert_refused("s,t,x\n7,0,a\n,2,a\n", "line 3 (row 2): the subject");
+    assert_refused("s,t,x\n7,0,a\n7,NA,a\n", "line 3 (row 2): the time");
+    reading.options.events = true;
+    assert_reads(repeated, "x{a|b|c}: c b a a");
+    ck_assert_str_eq(list(sequences()->history), "0 1 2 0");
+    reading.options.time = NULL;
+    assert_reads("s,x\n7,b\n8,a\n7,c\n", "x{a|b|c}: b c a");
+}
+END_TEST
+
+/* Each has four rows and a gap of one step before the last. `next` follows that. */
+static const struct {
+    const char *times, *step, *next;
+} forms[] = {
+    {"-50;0;50;150", "50", "200"},
+    {"1.0;2.0;3.0;5.0", "1", "6"},
+    {"0.1;0.2;0.3;0.5", "0.1", "0.6"},
+    {"0,5;1;1,5;2,5", "0.5", "3"},
+    {"2000.000;2000.083;2000.167;2000.333", "0.0835", "2000.4165"},
+    {"1999;2000;2001;2003", "1", "2004"},
+    {"201911;201912;202001;202003", "1 month", "2020-04-01"},
+    {"20120228;20120229;20120301;20120303", "1 day", "2012-03-04"},
+    {"1700000000000000001;1700000000000000002;1700000000000000003;1700000000000000005", "1",
+     "1700000000000000006"},
+};
+
+START_TEST(every_form_of_time_gives_the_same_steps) {
+    char next[TBN_TIME_SIZE];
+    assert_ok(reading.context, read_times(forms[_i].times));
+    ck_assert_str_eq(sequences()->step, forms[_i].step);
+    ck_assert_str_eq(list(sequences()->positions), "0 1 2 4");
+    ck_assert_str_eq(tbn_table_time(reading.table, 3, 1, next), forms[_i].next);
+    reading.options.step = forms[_i].step;
+    assert_ok(reading.context, read_times(forms[_i].times));
+    ck_assert_str_eq(list(sequences()->history), "0 1 2 0");
+}
+END_TEST
+
+START_TEST(a_step_can_be_given) {
+    reading.options.step = "1";
+    assert_ok(reading.context, read_times("1;3;5;6"));
+    ck_assert_str_eq(list(sequences()->history), "0 0 0 1");
+    reading.options.step = "week";
+    assert_fails(reading.context, read_times("1;2"), TBN_ERROR_INPUT, "the times are numbers");
+    reading.options.step = "5m";
+    assert_fails(reading.context, read_times("1;2"), TBN_ERROR_ARGUMENT, "months, weeks");
+}
+END_TEST
+
+START_TEST(binned_numbers_follow_their_rows) {
+    double numbers[3];
+    reading.options.time = "t";
+    reading.options.bin = STRINGS("x");
+    reading.options.keep_numbers = true;
+    assert_ok(reading.context, read_text("t,x,y,z\n3,1.5,7,a\n1,,8,a\n2,9.25,7,b\n"));
+    assert_ok(reading.context, tbn_table_numbers(reading.context, reading.table, 0, numbers));
+    ck_assert(isnan(numbers[0]) && numbers[1] == 9.25 && numbers[2] == 1.5);
+    assert_ok(reading.context, tbn_table_numbers(reading.context, reading.table, 1, numbers));
+    ck_assert(numbers[0] == 8 && numbers[1] == 7);
+    assert_fails(reading.context, tbn_table_numbers(reading.context, reading.table, 2, numbers),
+                 TBN_ERROR_INPUT, "not a number");
+}
+END_TEST
+
+/* Each row's code is its row, and times have many ties. */
+START_TEST(shuffled_events_are_sorted_stably) {
+    enum { ROWS = 5000 };
+    static int32_t codes[ROWS], subjects[ROWS];
+    static int64_t times[ROWS];
+    tbn_random random = tbn_random_start(1, (uint64_t)_i);
+    for (int32_t row = 0; row < ROWS; row++) {
+        codes[row] = row;
+        subjects[row] = (int32_t)tbn_random_below(&random, 1U << 3 * _i);
+        times[row] = ((int64_t)tbn_random_below(&random, 900) - 450) * (row % 3 ? 1 : 1L << 50);
+    }
+    assert_ok(reading.context,
+              tbn_table_create(reading.context, &(tbn_column){"x", codes, ROWS, NULL}, 1, ROWS,
+                               NULL, &reading.table));
+    tbn_order_options options;
+    tbn_order_options_init(&options);
+    options.integers = times;
+    options.id = &(tbn_column){"id", subjects, ROWS, NULL};
+    options.events = true;
+    assert_ok(reading.context, tbn_table_order(reading.context, reading.table, &options));
+    ck_assert_uint_eq(sequences()->subject_count, 1U << 3 * _i);
+    for (size_t row = 1; row < ROWS; row++) {
+        const int32_t at = tbn_table_cell(reading.table, row, 0);
+        const int32_t before = tbn_table_cell(reading.table, row - 1, 0);
+        const bool follows = sequences()->history[row] > 0;
+        if (at != (int32_t)sequences()->file_rows[row] ||
+            follows != (subjects[at] == subjects[before]) ||
+            (follows && (times[at] == times[before] ? at <= before : times[at] < times[before])))
+            ck_abort_msg("row %zu is out of place", row);
+    }
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("times");
+    TCase *cases = tcase_create("times");
+    tcase_add_checked_fixture(cases, reading_start, reading_end);
+    tcase_add_test(cases, no_step_crosses_a_subject_or_a_gap);
+    tcase_add_test(cases, repeats_and_uneven_steps_are_events);
+    tcase_add_loop_test(cases, every_form_of_time_gives_the_same_steps, 0, TBN_COUNT_OF(forms));
+    tcase_add_test(cases, a_step_can_be_given);
+    tcase_add_test(cases, binned_numbers_follow_their_rows);
+    tcase_add_loop_test(cases, shuffled_events_are_sorted_stably, 0, 3);
+    suite_add_tcase(suite, cases);
+    return suite;
+}
