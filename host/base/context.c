@@ -12,6 +12,7 @@ enum { MESSAGE_SIZE = 4096 };
 struct tbn_context {
     tbn_callbacks callbacks;
     double deadline;
+    double spacing, next_progress, next_poll;
     bool uncancellable;
     bool hides_progress;
     tbn_phase phase;
@@ -30,6 +31,20 @@ tbn_context *tbn_context_create(const tbn_callbacks *callbacks) {
     if (callbacks) context->callbacks = *callbacks;
     context->deadline = INFINITY;
     return context;
+}
+
+void tbn_context_space_callbacks(tbn_context *context, double seconds) {
+    context->spacing = seconds;
+    context->next_progress = context->next_poll = tbn_now() + seconds;
+}
+
+/* Whether a callback may run, and if so sets its `next` time. */
+static bool is_due(const tbn_context *context, double *next) {
+    if (context->spacing <= 0) return true;
+    const double now = tbn_now();
+    if (now < *next) return false;
+    *next = now + context->spacing;
+    return true;
 }
 
 void tbn_context_destroy(tbn_context *context) {
@@ -75,7 +90,8 @@ void tbn_notice(tbn_context *context, const char *format, ...) {
 }
 
 void tbn_progress(tbn_context *context, const char *task, uint64_t done, uint64_t total) {
-    if (context->callbacks.progress && !context->hides_progress)
+    if (context->callbacks.progress && !context->hides_progress &&
+        is_due(context, &context->next_progress))
         context->callbacks.progress(context->callbacks.data, task, done, total);
 }
 
@@ -93,8 +109,11 @@ void tbn_allow_cancelling(tbn_context *context, bool allowed) {
 
 tbn_status tbn_poll(tbn_context *context) {
     if (context->uncancellable) return TBN_OK;
-    if (context->callbacks.cancelled && context->callbacks.cancelled(context->callbacks.data))
+    if (context->callbacks.cancelled && is_due(context, &context->next_poll) &&
+        context->callbacks.cancelled(context->callbacks.data)) {
+        context->next_poll = 0; /* so that no later poll lets work go on */
         return TBN_FAIL(context, TBN_CANCELLED, "interrupted");
+    }
     if (context->deadline < INFINITY && tbn_now() >= context->deadline)
         return TBN_FAIL(context, TBN_CANCELLED, "out of time");
     return TBN_OK;

@@ -111,31 +111,13 @@ static tbn_status add_tiers(tbn_cli *cli, tbn_cli_knowledge *known) {
     return TBN_OK;
 }
 
-static tbn_status append_name(tbn_cli *cli, tbn_cli_knowledge *known, const char *name,
-                              tbn_strings *list) {
-    const char **names = borrow(known, (list->count + 1) * sizeof *names);
-    if (!names) return tbn_cli_no_memory(cli);
-    for (size_t i = 0; i < list->count; i++) names[i] = list->items[i];
-    names[list->count] = name;
-    *list = (tbn_strings){names, list->count + 1};
-    return TBN_OK;
-}
-
-/* The column of interventions is never binned or left out, however seldom it is filled. */
-static tbn_status protect_interventions(tbn_cli *cli, tbn_cli_knowledge *known,
-                                        tbn_read_options *options) {
-    if (options->columns.count > 0)
-        TBN_TRY(append_name(cli, known, settings.interventions, &options->columns));
-    return append_name(cli, known, settings.interventions, &options->categorical);
-}
-
 tbn_status tbn_cli_read_with_knowledge(tbn_cli *cli, tbn_read_options *options,
                                        tbn_cli_knowledge *known) {
     *known = (tbn_cli_knowledge){.knowledge = settings};
     TBN_TRY(add_rules(cli, known, required, 1));
     TBN_TRY(add_rules(cli, known, forbidden, 0));
     TBN_TRY(add_rules(cli, known, priors, TBN_OWN_PROBABILITY));
-    if (settings.interventions) TBN_TRY(protect_interventions(cli, known, options));
+    options->interventions = settings.interventions;
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], options));
     return add_tiers(cli, known);
 }

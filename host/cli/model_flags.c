@@ -3,7 +3,6 @@
 
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static tbn_choice estimator, format;
 static const char *prior_path;
@@ -41,8 +40,6 @@ static tbn_flag format_flags[] = {
 const tbn_flag_group tbn_format_flags = {"Model", format_flags, init_format};
 
 tbn_status tbn_cli_read_model(tbn_cli *cli, const char *path, tbn_model **model) {
-    if (*path == '[' && access(path, F_OK) != 0)
-        return tbn_model_parse(cli->context, "the model string", path, model);
     return tbn_model_read(cli->context, path, model);
 }
 

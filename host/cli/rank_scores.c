@@ -2,14 +2,13 @@
 #include "cli/knowledge_flags.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_SCORES = 64, LABEL_SIZE = 32 };
 
 static tbn_learn_options settings;
-static const char *list = "bic,aic,bdeu,bdeu:10,bds,k2,fnml,qnml";
-static uint32_t folds = 5;
+static const char *list = TBN_DEFAULT_SCORES;
+static uint32_t folds = TBN_DEFAULT_FOLDS;
 
 static void init(void) {
     tbn_learn_options_init(&settings);
@@ -18,7 +17,7 @@ static void init(void) {
 static tbn_flag flags[] = {
     TBN_FLAG("scores", "LIST", &list,
              "the scores to rank, split by commas; bdeu:10 or bds:10 sets the equivalent sample "
-             "size (default: bic,aic,bdeu,bdeu:10,bds,k2,fnml,qnml)"),
+             "size (default: " TBN_DEFAULT_SCORES ")"),
     TBN_FLAG("folds", "K", &folds, "the parts into which the rows are dealt (default: 5)"),
     TBN_FLAG(
         "search", "NAME", &settings.search,
@@ -32,27 +31,20 @@ static const tbn_flag_group validation_flags = {"Cross-validation", flags, init}
 
 typedef struct candidates {
     tbn_score_options scores[MAX_SCORES];
-    char labels[MAX_SCORES][LABEL_SIZE], names[MAX_SCORES][LABEL_SIZE];
+    char labels[MAX_SCORES][LABEL_SIZE];
     size_t count;
 } candidates;
 
 static tbn_status add_score(tbn_cli *cli, const char *text, size_t length, candidates *chosen) {
     if (chosen->count == MAX_SCORES)
         return tbn_cli_usage(cli, "--scores takes at most %d scores", MAX_SCORES);
-    char *label = chosen->labels[chosen->count], *name = chosen->names[chosen->count];
     while (length > 0 && text[length - 1] == ' ') length--;
-    snprintf(label, LABEL_SIZE, "%.*s", (int)length, text);
-    snprintf(name, LABEL_SIZE, "%.*s", (int)strcspn(label, ":"), text);
+    if (length >= LABEL_SIZE)
+        return tbn_cli_usage(cli, "in --scores, '%.*s' is too long", (int)length, text);
+    char *label = memcpy(chosen->labels[chosen->count], text, length);
     tbn_score_options *score = &chosen->scores[chosen->count++];
     *score = settings.score;
-    score->name = name;
-    const char *size = strchr(label, ':');
-    char *end = NULL;
-    if (size) score->ess = strtod(size + 1, &end);
-    if (size &&
-        (*end || length >= LABEL_SIZE || (strcmp(name, "bdeu") != 0 && strcmp(name, "bds") != 0)))
-        return tbn_cli_usage(cli, "in --scores, '%s' is not like bdeu:10 or bds:10", label);
-    return tbn_score_options_check(cli->context, score);
+    return tbn_score_options_parse(cli->context, label, score);
 }
 
 static tbn_status parse_scores(tbn_cli *cli, candidates *chosen) {

@@ -159,10 +159,6 @@ tbn_status tbn_cli_read_table(tbn_cli *cli, const char *path, const tbn_read_opt
     tbn_read_options flagged;
     if (!options) TBN_TRY(tbn_cli_read_options(cli, &flagged));
     if (!options) options = &flagged;
-    const tbn_model *model = cli->network;
-    if (!model || (cli->prior_network && !tbn_model_is_fitted(model))) model = cli->prior_network;
-    if (!model) return tbn_table_read(cli->context, path, options, &cli->table);
-    return tbn_table_read_for_model(cli->context, path, options, model,
-                                    model == cli->network ? TBN_MATCH_GRAPH : TBN_MATCH_NODES,
-                                    &cli->table);
+    return tbn_table_read_for_job(cli->context, path, options, cli->network, cli->prior_network,
+                                  &cli->table);
 }

@@ -1,6 +1,7 @@
 /* Chooses a format's reader by the content, and its writer by the name. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <tallybn/output.h>
 
@@ -118,6 +119,8 @@ static tbn_status read_text(tbn_context *context, const char *name, char *text, 
 }
 
 tbn_status tbn_model_read(tbn_context *context, const char *path, tbn_model **model) {
+    if (*path == '[' && access(path, F_OK) != 0)
+        return tbn_model_parse(context, "the model string", path, model);
     *model = NULL;
     const tbn_phase before = tbn_enter_phase(context, TBN_PHASE_LOAD);
     char *text;

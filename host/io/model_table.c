@@ -54,7 +54,7 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
     tbn_read_options *options = &made->options;
     TBN_TRY(TBN_ALLOCATE(context, made->declarations, nodes + 1 + given->declaration_count));
     TBN_TRY(copy_list(context, &options->keep, nodes, &made->keep));
-    TBN_TRY(copy_list(context, &options->categorical, nodes + 1, &made->categorical));
+    TBN_TRY(copy_list(context, &options->categorical, nodes, &made->categorical));
     options->declarations = made->declarations;
     options->declared_only = !model->arcs_only;
     options->allow_absent = match == TBN_MATCH_STATES;
@@ -75,7 +75,7 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
     }
     if (made->interventions) {
         made->declarations[options->declaration_count++].name = made->interventions;
-        made->categorical[options->categorical.count++] = made->interventions;
+        options->interventions = made->interventions;
     }
     for (size_t i = 0; model->arcs_only && i < given->declaration_count; i++)
         if (tbn_dictionary_find_string(&model->variables->names, given->declarations[i].name) ==
@@ -186,4 +186,13 @@ tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
     tbn_table_destroy(*table);
     *table = NULL;
     return status;
+}
+
+tbn_status tbn_table_read_for_job(tbn_context *context, const char *path,
+                                  const tbn_read_options *options, const tbn_model *network,
+                                  const tbn_model *prior_network, tbn_table **table) {
+    if (network && (!prior_network || tbn_model_is_fitted(network)))
+        return tbn_table_read_for_model(context, path, options, network, TBN_MATCH_GRAPH, table);
+    if (!prior_network) return tbn_table_read(context, path, options, table);
+    return tbn_table_read_for_model(context, path, options, prior_network, TBN_MATCH_NODES, table);
 }

@@ -1,4 +1,4 @@
-/* tbn_table_read: from the head and the body of a file to a table. */
+/* tbn_table_read: from the head and the body of a file, or from a frame, to a table. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,6 +6,7 @@
 #include "base/tasks.h"
 #include "base/threads.h"
 #include "io/csv_body.h"
+#include "io/frame.h"
 #include "io/read_plan.h"
 #include "table/bins.h"
 #include "table/notes.h"
@@ -21,7 +22,8 @@ typedef struct reader {
     tbn_head head;
     tbn_column_plan *plans; /* for each column of the head */
     tbn_body body;
-    tbn_encoder *encoders; /* for each column of the body */
+    tbn_frame_rows frame_rows; /* with a frame, the body has only its fields and counts */
+    tbn_encoder *encoders;     /* for each column of the body */
     tbn_weight *weights;
     tbn_timeline timeline;
 } reader;
@@ -60,6 +62,32 @@ static tbn_status check_rows(tbn_context *context, const reader *job) {
                        "this looks like %s; give --footer %zu to end the table before it, or "
                        "--footer 0 if it is data",
                        footer.kind, footer.row_count);
+}
+
+static tbn_status read_file(tbn_context *context, const char *path, reader *job) {
+    TBN_TRY(tbn_input_open(context, path, job->options->encoding, &job->source.input));
+    TBN_TRY(tbn_head_read(context, &job->source, job->options, &job->head));
+    TBN_TRY(choose_columns(context, job));
+    TBN_TRY(tbn_body_read(context, &job->source, &job->head, &job->body));
+    return check_rows(context, job);
+}
+
+static tbn_status read_frame(tbn_context *context, const tbn_frame *frame, reader *job) {
+    TBN_TRY(tbn_frame_head(context, frame, &job->head));
+    TBN_TRY(choose_columns(context, job));
+    TBN_TRY(tbn_frame_choose_rows(context, frame, job->body.keep_empty_rows, &job->frame_rows));
+    job->body.row_count = job->frame_rows.count;
+    return TBN_OK;
+}
+
+/* Puts the file, the line and the row before the context's message. */
+static void locate(tbn_context *context, const reader *job, size_t row) {
+    if (job->options->frame)
+        tbn_set_message(context, "%s, row %zu: %s", job->source.name,
+                        tbn_frame_place(&job->frame_rows, row) + 1, tbn_context_message(context));
+    else
+        tbn_set_message(context, "%s, line %zu (row %zu): %s", job->source.name,
+                        tbn_body_line(&job->body, row), row + 1, tbn_context_message(context));
 }
 
 static bool is_empty(const tbn_texts *texts) {
@@ -120,18 +148,22 @@ static tbn_status encode_column(tbn_context *context, void *data, size_t index) 
         strdup(plan->declaration ? plan->declaration->name
                                  : tbn_dictionary_text(&job->head.names, gathered->field));
     if (!encoder->column.name) return TBN_NO_MEMORY(context);
+    const tbn_frame *frame = job->options->frame;
+    tbn_frame_store store = {0};
     tbn_status status =
-        tbn_csv_column_finish(context, gathered, job->body.row_count, &encoder->texts);
+        frame ? tbn_frame_gather(&frame->columns[gathered->field], &job->frame_rows,
+                                 !plan->time && !plan->id, encoder, &store)
+              : tbn_csv_column_finish(context, gathered, job->body.row_count, &encoder->texts);
     if (job->options->counts && !plan->weights) encoder->texts.repeats = job->weights;
     if (status == TBN_OK) status = encode_field(job, gathered->field, encoder);
     if (encoder->faulted) {
-        const size_t row = tbn_texts_first_row(&encoder->texts, encoder->fault);
-        tbn_set_message(context, "%s, line %zu (row %zu): %s", job->source.name,
-                        tbn_body_line(&job->body, row), row + 1, tbn_context_message(context));
+        locate(context, job, tbn_texts_first_row(&encoder->texts, encoder->fault));
     } else if (status != TBN_OK) {
         tbn_set_message(context, "%s: %s", job->source.name, tbn_context_message(context));
     }
     tbn_texts_clear(&encoder->texts);
+    tbn_frame_store_clear(&store);
+    encoder->declaration = plan->declaration;
     const uint32_t field = gathered->field;
     tbn_csv_column_clear(gathered);
     gathered->field = field;
@@ -269,7 +301,12 @@ static tbn_status order_rows(tbn_context *context, reader *job, tbn_table *table
     timeline->events = job->options->events;
     const tbn_status status = tbn_table_follow(context, table, timeline);
     const size_t *rows = timeline->faults;
-    if (timeline->faulted)
+    if (timeline->faulted && job->options->frame)
+        tbn_set_message(context, "%s, rows %zu and %zu: %s", job->source.name,
+                        tbn_frame_place(&job->frame_rows, rows[0]) + 1,
+                        tbn_frame_place(&job->frame_rows, rows[1]) + 1,
+                        tbn_context_message(context));
+    else if (timeline->faulted)
         tbn_set_message(context, "%s, lines %zu and %zu (rows %zu and %zu): %s", job->source.name,
                         tbn_body_line(&job->body, rows[0]), tbn_body_line(&job->body, rows[1]),
                         rows[0] + 1, rows[1] + 1, tbn_context_message(context));
@@ -289,11 +326,8 @@ tbn_status tbn_table_read(tbn_context *context, const char *path, const tbn_read
     reader job = {.options = options,
                   .source = {.name = tbn_input_name(path),
                              .footer = options->footer == TBN_DETECT ? 0 : options->footer}};
-    TBN_TRY_GOTO(tbn_input_open(context, path, options->encoding, &job.source.input));
-    TBN_TRY_GOTO(tbn_head_read(context, &job.source, options, &job.head));
-    TBN_TRY_GOTO(choose_columns(context, &job));
-    TBN_TRY_GOTO(tbn_body_read(context, &job.source, &job.head, &job.body));
-    TBN_TRY_GOTO(check_rows(context, &job));
+    TBN_TRY_GOTO(options->frame ? read_frame(context, options->frame, &job)
+                                : read_file(context, path, &job));
     TBN_TRY_GOTO(encode_columns(context, &job));
     TBN_TRY_GOTO(assemble(context, &job, table));
     if (options->time || options->events) TBN_TRY_GOTO(order_rows(context, &job, *table));
@@ -310,6 +344,7 @@ done:
     free(job.weights);
     tbn_timeline_clear(&job.timeline);
     free(job.plans);
+    free(job.frame_rows.places);
     tbn_body_clear(&job.body);
     tbn_head_clear(&job.head);
     free(job.source.pending.text);

@@ -2,7 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "learn/job.h"
 #include "learn/resampling.h"
@@ -137,6 +139,20 @@ static tbn_status rank(const validator *self, tbn_ranking *ranking) {
         ranking->scores[i].standard_error =
             standard_error(self, &ranking->scores[i], ranking->scores);
     return TBN_OK;
+}
+
+tbn_status tbn_score_options_parse(tbn_context *context, const char *text,
+                                   tbn_score_options *options) {
+    const size_t length = strcspn(text, ":");
+    options->name = text; /* for the message, if it is unknown */
+    const char *name;
+    for (size_t index = 0; (name = tbn_score_name(index)); index++)
+        if (strlen(name) == length && strncmp(name, text, length) == 0) options->name = name;
+    const bool sized = strcmp(options->name, "bdeu") == 0 || strcmp(options->name, "bds") == 0;
+    if (text[length] && !(sized && tbn_decimal_parse(text + length + 1, &options->ess)))
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "in --scores, '%s' is not like bdeu:10 or bds:10", text);
+    return tbn_score_options_check(context, options);
 }
 
 tbn_status tbn_rank_scores(tbn_context *context, tbn_device *device, const tbn_table *table,

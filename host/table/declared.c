@@ -92,6 +92,7 @@ static tbn_status match_labels(matcher *job) {
     tbn_encoder *encoder = job->encoder;
     for (size_t text = 0; text < encoder->texts.count; text++) {
         const char *item = encoder->texts.items[text];
+        if (*item && encoder->texts.numbers) continue; /* only bins take those */
         uint32_t *state = &encoder->states[text];
         TBN_TRY(look_up(job, BY_TEXT, tbn_label_of_cell(item), state));
         if (*state == TBN_MISSING && !tbn_is_missing(encoder->options, item)) {
@@ -100,8 +101,9 @@ static tbn_status match_labels(matcher *job) {
             if (*state == TBN_MISSING &&
                 !(job->forms[BY_NUMBER].count && tbn_is_missing_number(encoder->options, item))) {
                 TBN_TRY(look_up(job, BY_KEY, item, state));
-                if (*state == TBN_MISSING || encoder->options->spelling != TBN_SPELLING_FOLD)
-                    return fail_unknown(job, text, *state);
+                const bool fold =
+                    encoder->any_case || encoder->options->spelling == TBN_SPELLING_FOLD;
+                if (*state == TBN_MISSING || !fold) return fail_unknown(job, text, *state);
             }
         }
         encoder->texts.items[text] = NULL;

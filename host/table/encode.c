@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "table/bins.h"
 
@@ -112,12 +113,13 @@ static tbn_status read_weights(tbn_encoder *encoder, bool survey, tbn_weight *we
     const char *name = encoder->column.name;
     TBN_TRY(begin(encoder));
     TBN_TRY(tbn_require_numbers(encoder, "but every row needs a weight"));
-    for (size_t text = 0; text < texts->count; text++)
-        if (!(encoder->values[text] >= 0))
-            return TBN_FAIL_AT(
-                encoder, text,
-                "column \"%s\" has \"%s\", but every row needs a weight of 0 or more", name,
-                texts->items[text]);
+    for (size_t text = 0; text < texts->count; text++) {
+        if (encoder->values[text] >= 0) continue;
+        const char *item = texts->items[text];
+        return TBN_FAIL_AT(
+            encoder, text, "column \"%s\" has \"%s\", but every row needs a weight of 0 or more",
+            name, *item && texts->numbers ? tbn_decimal_of(texts->numbers[text]).text : item);
+    }
     if (survey) TBN_TRY(scale_survey(encoder));
     double *rows;
     TBN_TRY(TBN_ALLOCATE(encoder->context, rows, texts->row_count));

@@ -18,6 +18,7 @@ typedef struct tbn_encoder {
     bool keep, bin, categorical;        /* the options list this column */
     char decimal;                       /* the mark that the file seems to use, or 0 */
     bool points_may_group;              /* without one, 1.234 is as doubtful as 1,234 */
+    bool any_case;                      /* its texts match declared states as if they were folded */
     tbn_texts texts;
 
     /* The result. The caller gives the column its name, and frees it and `merged`. */
@@ -65,6 +66,9 @@ TBN_MUST_CHECK tbn_status tbn_require_numbers(tbn_encoder *encoder, const char *
 
 /* Among numbers, "nan" also stands for "NaN", and "-99.0" for "-99" (numeric.c). */
 bool tbn_is_missing_number(const tbn_read_options *options, const char *text);
+
+/* Makes NaN of the values that such a mark stands for (numeric.c). */
+void tbn_forget_missing_numbers(const tbn_read_options *options, double *values, size_t count);
 
 /* Gives each text that has a value the state of its bin (numeric.c). */
 void tbn_encoder_assign(tbn_encoder *encoder, const double *cuts);

@@ -43,11 +43,11 @@ bool tbn_is_missing_number(const tbn_read_options *options, const char *text) {
     return is_missing_word(options, text);
 }
 
-static void forget_missing_values(tbn_encoder *encoder) {
-    for (size_t at = 0; at < encoder->options->missing.count; at++) {
-        const double missing = value_of(encoder->options->missing.items[at]);
-        for (size_t text = 0; !isnan(missing) && text < encoder->texts.count; text++)
-            if (encoder->values[text] == missing) encoder->values[text] = NAN;
+void tbn_forget_missing_numbers(const tbn_read_options *options, double *values, size_t count) {
+    for (size_t mark = 0; mark < options->missing.count; mark++) {
+        const double missing = value_of(options->missing.items[mark]);
+        for (size_t at = 0; !isnan(missing) && at < count; at++)
+            if (values[at] == missing) values[at] = NAN;
     }
 }
 
@@ -82,11 +82,23 @@ static reading read_with(tbn_encoder *encoder, char decimal) {
     return found;
 }
 
+/* The same for numbers that were never text. */
+static reading copy_numbers(tbn_encoder *encoder) {
+    reading found = {0};
+    for (size_t text = 0; text < encoder->texts.count; text++) {
+        const double value = encoder->values[text] = encoder->texts.numbers[text];
+        if (isnan(value)) continue;
+        found.numbers++;
+        found.fractions = found.fractions || value != floor(value);
+    }
+    return found;
+}
+
 /* Reads with the decimal mark that fits best. `ambiguous` is left set only if nothing decides. */
 static reading read_numbers(tbn_encoder *encoder) {
     const char *const *items = encoder->texts.items;
     const char mark = encoder->decimal == ',' ? ',' : '.', other = mark == '.' ? ',' : '.';
-    reading found = read_with(encoder, mark);
+    reading found = encoder->texts.numbers ? copy_numbers(encoder) : read_with(encoder, mark);
     bool try_other = false;
     for (size_t text = 0; found.words > 0 && !try_other && text < encoder->texts.count; text++)
         try_other = items[text] && isnan(encoder->values[text]) && strchr(items[text], other);
@@ -94,7 +106,7 @@ static reading read_numbers(tbn_encoder *encoder) {
         const reading second = read_with(encoder, other);
         found = second.words < found.words ? second : read_with(encoder, mark);
     }
-    forget_missing_values(encoder);
+    tbn_forget_missing_numbers(encoder->options, encoder->values, encoder->texts.count);
     /* Whatever writes decimals as 25.100 also writes 250.000. */
     const bool points_may_group = encoder->points_may_group || (found.hundreds && found.padded);
     found.ambiguous = found.ambiguous && !found.settled && !encoder->decimal &&

@@ -150,6 +150,13 @@ int32_t tbn_table_cell(const tbn_table *table, size_t row, uint32_t column) {
     return tbn_column_has_gap(cells, row) ? -1 : (int32_t)tbn_column_code(cells, row);
 }
 
+void tbn_table_copy_column(const tbn_table *table, uint32_t column, int32_t *states) {
+    const tbn_table_column source = table->columns[column];
+    for (size_t row = 0; row < table->row_count; row++)
+        states[row] =
+            tbn_column_has_gap(&source, row) ? -1 : (int32_t)tbn_column_code(&source, row);
+}
+
 double tbn_table_row_weight(const tbn_table *table, size_t row) {
     return table->weights ? (double)table->weights[row] / (double)TBN_WEIGHT_ONE : 1;
 }

@@ -44,7 +44,7 @@ tbn_status tbn_texts_weigh(tbn_context *context, tbn_texts *texts) {
     return TBN_OK;
 }
 
-static void translate(uint8_t *codes, size_t row_count, const uint32_t *states, size_t count) {
+void tbn_codes_translate(uint8_t *codes, size_t row_count, const uint32_t *states, size_t count) {
     typedef uint8_t vector __attribute__((vector_size(16)));
     uint8_t table[TBN_NARROW_STATES] = {0};
     vector targets[FEW_TEXTS];
@@ -100,7 +100,7 @@ tbn_status tbn_texts_apply(tbn_context *context, tbn_texts *texts, const uint32_
     if (!codes) return TBN_NO_MEMORY(context);
     if (in_place) texts->codes = NULL;
     if (in_place && size == 1) {
-        translate(codes, fixed.row_count, states, fixed.count);
+        tbn_codes_translate(codes, fixed.row_count, states, fixed.count);
         return TBN_OK;
     }
     for (size_t row = 0; row < fixed.row_count; row++) {
@@ -116,6 +116,7 @@ tbn_status tbn_texts_apply(tbn_context *context, tbn_texts *texts, const uint32_
 
 void tbn_texts_clear(tbn_texts *texts) {
     free(texts->items);
+    free(texts->numbers);
     free(texts->codes);
     free(texts->weights);
     *texts = (tbn_texts){0};

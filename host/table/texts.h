@@ -7,11 +7,15 @@
 
 #define TBN_MISSING UINT32_MAX
 
+/* The text of a cell that is among a column's `numbers`. Not being UTF-8, it equals no other. */
+#define TBN_UNSPELLED "\xff"
+
 /* The first `coded_rows` rows share the first `coded_count` texts, which stand in the order of
  * their first rows. Each later row has the next text to itself. Texts may repeat. */
 typedef struct tbn_texts {
     size_t count;
     const char **items; /* trimmed UTF-8 */
+    double *numbers;    /* NULL, or from malloc: the value of each text, which is unspelled or "" */
     size_t row_count, coded_rows;
     uint32_t coded_count;
     void *codes;               /* of tbn_code_size(coded_count), from malloc */
@@ -36,6 +40,9 @@ static inline tbn_weight tbn_texts_weight(const tbn_texts *texts, size_t text) {
     if (!texts->repeats) return TBN_WEIGHT_ONE;
     return texts->repeats[texts->coded_rows + (text - texts->coded_count)];
 }
+
+/* Replaces each byte, which is below `count`, by its state, or by 0 for TBN_MISSING. */
+void tbn_codes_translate(uint8_t *codes, size_t row_count, const uint32_t *states, size_t count);
 
 /* Fills the codes and gaps of a column that has its labels, from each text's state or TBN_MISSING.
  * It may take `texts->codes`. */

@@ -52,6 +52,10 @@ TBN_API const char *tbn_version(void);
 /* Makes a context, or returns NULL when out of memory. `callbacks` is copied and may be NULL. */
 TBN_API TBN_MUST_CHECK tbn_context *tbn_context_create(const tbn_callbacks *callbacks);
 
+/* From now on `progress` and `cancelled` are each called at most once in `seconds`, for callers to
+ * whom a callback is dear, such as an interpreter with a global lock. */
+TBN_API void tbn_context_space_callbacks(tbn_context *context, double seconds);
+
 /* Destroy a context after everything that was made with it. Every destroy function takes NULL. */
 TBN_API void tbn_context_destroy(tbn_context *context);
 

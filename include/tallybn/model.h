@@ -121,7 +121,8 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_format_of_path(tbn_context *context, const
 TBN_API TBN_MUST_CHECK tbn_status tbn_format_check(tbn_context *context, tbn_format format);
 
 /* Reads a model, gzipped or not, and knows its format by its content. The path "-" is standard
- * input. A fault is TBN_ERROR_INPUT, with a message that names its line or its node. */
+ * input, and one that names no file may be a model string. A fault is TBN_ERROR_INPUT, with a
+ * message that names its line or its node. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_read(tbn_context *context, const char *path,
                                                  tbn_model **model);
 
@@ -157,6 +158,14 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_table_read_for_model(tbn_context *context,
                                                            const tbn_read_options *options,
                                                            const tbn_model *model, tbn_match match,
                                                            tbn_table **table);
+
+/* Reads the table of a job on `network` under `prior_network`, either of which may be NULL. It
+ * matches the first of them that has states, or else a bare `network`. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_table_read_for_job(tbn_context *context, const char *path,
+                                                         const tbn_read_options *options,
+                                                         const tbn_model *network,
+                                                         const tbn_model *prior_network,
+                                                         tbn_table **table);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@
 #ifndef TALLYBN_READ_H
 #define TALLYBN_READ_H
 
+#include <tallybn/frame.h>
 #include <tallybn/table.h>
 
 #ifdef __cplusplus
@@ -40,6 +41,10 @@ typedef enum tbn_binning { TBN_BINNING_QUANTILES = 0, TBN_BINNING_WIDTHS } tbn_b
 typedef struct tbn_read_options {
     size_t size; /* set by tbn_read_options_init */
 
+    /* NULL, or columns to read in place of the file. The path then only names them in messages, and
+     * the options on a file's layout have no effect. */
+    const tbn_frame *frame;
+
     /* Set this to learn a network: it also bins whole numbers with many values, and leaves out row
      * numbers, free text and columns that are mostly missing. Otherwise only fractions with many
      * values are binned, and no column is left out unasked. */
@@ -57,11 +62,12 @@ typedef struct tbn_read_options {
     uint32_t bins; /* the most for a column of measurements */
     tbn_binning binning;
 
-    tbn_strings columns;     /* if there are any, read these alone, in the file's order */
-    tbn_strings drop;        /* leave these out */
-    tbn_strings keep;        /* never leave these out */
-    tbn_strings bin;         /* bin these, however few their values */
-    tbn_strings categorical; /* keep every spelling in these as a state, also of numbers */
+    tbn_strings columns;       /* if there are any, read these alone, in the file's order */
+    tbn_strings drop;          /* leave these out */
+    tbn_strings keep;          /* never leave these out */
+    tbn_strings bin;           /* bin these, however few their values */
+    tbn_strings categorical;   /* keep every spelling in these as a state, also of numbers */
+    const char *interventions; /* NULL, or that column of tbn_knowledge, which is read as text */
 
     const char *counts;  /* NULL, or a column that says how often its row is repeated */
     const char *weights; /* NULL, or survey weights, which are scaled to the effective size */

@@ -34,6 +34,9 @@ TBN_API const char *tbn_table_state_label(const tbn_table *table, uint32_t colum
 /* The state of one cell, or -1 if it is missing. */
 TBN_API int32_t tbn_table_cell(const tbn_table *table, size_t row, uint32_t column);
 
+/* Writes the same for each row of a column. */
+TBN_API void tbn_table_copy_column(const tbn_table *table, uint32_t column, int32_t *states);
+
 /* How many rows this row stands for. */
 TBN_API double tbn_table_row_weight(const tbn_table *table, size_t row);
 

@@ -8,6 +8,14 @@
 extern "C" {
 #endif
 
+#define TBN_DEFAULT_SCORES "bic,aic,bdeu,bdeu:10,bds,k2,fnml,qnml"
+enum { TBN_DEFAULT_FOLDS = 5 };
+
+/* Sets the score of `options` from a name or, with its `ess`, from a text like "bdeu:10" or
+ * "bds:10", and checks them. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_score_options_parse(tbn_context *context, const char *text,
+                                                          tbn_score_options *options);
+
 typedef struct tbn_ranked_score {
     size_t index;          /* in the list of scores */
     double log_loss;       /* nats for each held-out row; infinite if a model ruled one out */

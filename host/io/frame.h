@@ -1,0 +1,60 @@
+/* A frame as the source of a table: it gives the reader what the head and the body of a file do. */
+#ifndef TBN_IO_FRAME_H
+#define TBN_IO_FRAME_H
+
+#include "io/csv_head.h"
+#include "table/encode.h"
+
+/* The rows of a frame that are read. */
+typedef struct tbn_frame_rows {
+    size_t count;
+    uint32_t *places; /* of each in the frame, from malloc; NULL if all are read */
+} tbn_frame_rows;
+
+static inline size_t tbn_frame_place(const tbn_frame_rows *rows, size_t row) {
+    return rows->places ? rows->places[row] : row;
+}
+
+/* Checks the frame, and names the columns of a zeroed head. */
+TBN_MUST_CHECK tbn_status tbn_frame_head(tbn_context *context, const tbn_frame *frame,
+                                         tbn_head *head);
+
+/* Passes over the rows in which every cell is missing, unless they are to be kept. */
+TBN_MUST_CHECK tbn_status tbn_frame_choose_rows(tbn_context *context, const tbn_frame *frame,
+                                                bool keep_empty, tbn_frame_rows *rows);
+
+/* What the texts of a column point into. Zeroed at first. */
+typedef struct tbn_frame_store {
+    tbn_dictionary spellings;
+    tbn_declaration declaration;
+    const char **states;
+} tbn_frame_store;
+
+/* Fills `encoder->texts`, and tells the encoder what the column's type says. Measurements stay
+ * numbers if `as_numbers` is set and the encoder needs no text of them. */
+TBN_MUST_CHECK tbn_status tbn_frame_gather(const tbn_frame_column *column,
+                                           const tbn_frame_rows *rows, bool as_numbers,
+                                           tbn_encoder *encoder, tbn_frame_store *store);
+void tbn_frame_store_clear(tbn_frame_store *store);
+
+/* ---- Between frame.c and frame_cells.c ---- */
+
+/* A cell's value: a whole number, modulo 2^64, or the bits of a double. */
+typedef struct tbn_cell {
+    uint64_t bits;
+    bool missing;
+} tbn_cell;
+
+tbn_cell tbn_frame_cell(const tbn_frame_column *column, size_t place);
+
+/* Gives `texts` its codes and counts, and `distinct` the value of each code, from malloc. Stops,
+ * with no codes, once there are more than `most` values. */
+TBN_MUST_CHECK tbn_status tbn_frame_code(tbn_context *context, const tbn_frame_column *column,
+                                         const tbn_frame_rows *rows, size_t most, tbn_texts *texts,
+                                         tbn_cell **distinct);
+
+/* Writes each row's number, or NaN if it is missing. False if one is infinite, or a whole number
+ * too large for a double, which a file would hold as a word. */
+bool tbn_frame_numbers(const tbn_frame_column *column, const tbn_frame_rows *rows, double *numbers);
+
+#endif
