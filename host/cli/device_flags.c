@@ -8,7 +8,8 @@ static tbn_choice shape = {shape_names, TBN_SHAPE_AUTO};
 
 static tbn_flag flags[] = {
     TBN_FLAG("device", "DEVICE", &selector,
-             "an index from 'tallybn devices', part of a name, cpu or gpu (default: the best GPU, "
+             "an index from 'tallybn devices', part of a name, cpu, gpu, or all to share the work "
+             "among them (default: the best GPU, "
              "or else the CPU)"),
     TBN_FLAG("kernel-shape", "SHAPE", &shape,
              "cpu or gpu: run that shape of the kernels, whatever the device"),

@@ -29,17 +29,19 @@ static const char *test_device(tbn_cli *cli, size_t index) {
 
 static json_t *describe(size_t index, const tbn_device_info *info, const char *fault) {
     const char *self_test = fault ? "failed" : "passed";
-    return json_pack("{s:I, s:s, s:s, s:s, s:s, s:b, s:I, s:I, s:s?, s:s?, s:s?}", "index",
+    return json_pack("{s:I, s:s, s:s, s:s, s:s, s:b, s:b, s:I, s:I, s:s?, s:s?, s:s?}", "index",
                      (json_int_t)index, "name", info->name, "platform", info->platform, "driver",
                      info->driver, "type", info->is_gpu ? "gpu" : "cpu", "default",
-                     info->is_default, "compute_units", (json_int_t)info->compute_units, "memory",
-                     (json_int_t)info->memory, "skipped", info->skipped, "self_test",
-                     info->skipped ? NULL : self_test, "fault", fault);
+                     info->is_default, "in_all", info->in_all, "compute_units",
+                     (json_int_t)info->compute_units, "memory", (json_int_t)info->memory, "skipped",
+                     info->skipped, "self_test", info->skipped ? NULL : self_test, "fault", fault);
 }
 
 /* Whether --device leaves this device in. Cards of one name count as one choice. */
 static bool is_chosen(const tbn_cli *cli, const tbn_device_info *info) {
-    if (!cli->device) return true;
+    const char *selector = tbn_cli_device_options().selector;
+    if (!selector) return true;
+    if (strcasecmp(selector, "all") == 0) return info->in_all;
     const tbn_device_info *chosen = tbn_device_describe(cli->device);
     return !strcmp(chosen->name, info->name) && !strcmp(chosen->platform, info->platform);
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "count/planner.h"
+#include "count/dispatch.h"
 
 enum { LARGEST_GROUP = 8192 }; /* families; more are planned as another group */
 
@@ -143,7 +143,20 @@ static tbn_status plan_group(grouper *g, uint32_t *head) {
         for (; *list != TBN_ABSENT; *list = g->members[*list].next)
             group.count += add_requests(g, *list, g->requests + group.count);
     }
-    return tbn_plan(g->view, &group);
+    return tbn_dispatch_plan(g->view, &group);
+}
+
+static tbn_status plan_batch(void *data) {
+    grouper *g = data;
+    const size_t count = g->batch->count;
+    tbn_map_clear(&g->bases);
+    memset(g->votes, 0, g->vote_mask + 1);
+    memset(g->by_extension, 0xff, g->view->column_count * sizeof *g->by_extension);
+    for (size_t f = 0; f < count; f++) vote(g, &g->batch->families[f]);
+    for (uint32_t f = 0; f < count; f++) TBN_TRY(join_group(g, f));
+    for (size_t group = 0; group < g->bases.count; group++)
+        while (g->heads[group] != TBN_ABSENT) TBN_TRY(plan_group(g, &g->heads[group]));
+    return TBN_OK;
 }
 
 static tbn_status run(grouper *g) {
@@ -158,19 +171,12 @@ static tbn_status run(grouper *g) {
     TBN_TRY(TBN_ALLOCATE_BULK(context, g->extensions, columns));
     TBN_TRY(TBN_ALLOCATE_BULK(context, g->base, columns));
     TBN_TRY(TBN_ALLOCATE_BULK(context, g->requests, 2 * TBN_MIN(count, LARGEST_GROUP)));
-    memset(g->votes, 0, g->vote_mask + 1);
-    memset(g->by_extension, 0xff, columns * sizeof *g->by_extension);
-    for (size_t f = 0; f < count; f++) vote(g, &g->batch->families[f]);
-    for (uint32_t f = 0; f < count; f++) TBN_TRY(join_group(g, f));
-    for (size_t group = 0; group < g->bases.count; group++)
-        while (g->heads[group] != TBN_ABSENT) TBN_TRY(plan_group(g, &g->heads[group]));
-    return TBN_OK;
+    return tbn_dispatch(g->view, g->batch->reader, plan_batch, g);
 }
 
 tbn_status tbn_batch_run(tbn_view *view, const tbn_batch *batch) {
     grouper g = {.view = view, .batch = batch};
-    TBN_TRY(tbn_queue_begin(view, batch->reader));
-    const tbn_status status = tbn_queue_end(view, run(&g));
+    const tbn_status status = run(&g);
     tbn_map_clear(&g.bases);
     free(g.votes);
     free(g.heads);

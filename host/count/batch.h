@@ -19,7 +19,7 @@ typedef struct tbn_batch {
     tbn_cell_reader reader;
 } tbn_batch;
 
-/* The families have been checked. */
+/* The families have been checked. A reader may be given a family's cells more than once. */
 TBN_MUST_CHECK tbn_status tbn_batch_run(tbn_view *view, const tbn_batch *batch);
 
 /* Refuses a column that the view lacks or that is repeated. `noun` is "family" or "set". */

@@ -17,6 +17,7 @@ typedef struct reader {
     tbn_view *view;
     const tbn_set *sets;
     size_t first; /* of the sets, in this batch */
+    bool *handed; /* for each set: the callback has had it */
     tbn_cells_callback callback;
     void *data;
     /* In the job's order of columns. A hash table's parts may arrive with other jobs between. */
@@ -156,6 +157,8 @@ static tbn_status read_job(void *data, const tbn_job_output *output) {
     if (!is_matrix) TBN_TRY(list_table(r->view, output, list));
     for (size_t i = 0; job->part + 1 == job->parts && i < job->term_count; i++) {
         const size_t index = r->first + output->tags[i] / 2;
+        if (r->handed[index]) continue;
+        r->handed[index] = true;
         const uint32_t extension = place_columns(r, output, r->sets[index]);
         if (is_matrix)
             TBN_TRY(
@@ -199,9 +202,11 @@ tbn_status tbn_view_count(tbn_view *view, const tbn_set *sets, size_t count,
     tbn_status status;
     TBN_TRY_GOTO(TBN_ALLOCATE(view->context, r.places, view->column_count));
     TBN_TRY_GOTO(TBN_ALLOCATE(view->context, families, TBN_MIN(count, TBN_BATCH_LIMIT)));
+    TBN_TRY_GOTO(TBN_ALLOCATE(view->context, r.handed, count));
     status = count_sets(&r, count, families);
 done:
     free(families);
+    free(r.handed);
     free(r.places);
     free(r.order);
     free_list(&r.dense);

@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "count/trial.h"
-#include "device/discovery.h"
 #include "device/store.h"
 
 enum { GPU_LANES = 256, LEAST_GPU_LANES = 32, GPU_GROUPS_PER_UNIT = 4 };
@@ -105,9 +104,10 @@ static void choose_shape(tbn_device *device) {
     device->memory = (size_t)(driver->info.memory / 2);
 }
 
-static tbn_status start(tbn_device *device) {
+static tbn_status start_one(tbn_context *context, const tbn_found_device *found,
+                            tbn_device *device) {
     const tbn_kernels *kernels;
-    TBN_TRY(tbn_driver_open(device->opening, device->selector, &device->driver));
+    TBN_TRY(tbn_driver_open(context, found, &device->driver));
     choose_shape(device);
     const tbn_status status = tbn_device_kernels(device, false, &kernels);
     if (device->lanes <= device->driver.max_group || device->driver.max_group < LEAST_GPU_LANES)
@@ -116,10 +116,29 @@ static tbn_status start(tbn_device *device) {
     return tbn_device_kernels(device, false, &kernels);
 }
 
+static tbn_status start(tbn_device *first) {
+    tbn_found_devices chosen;
+    TBN_TRY(tbn_device_choose(first->opening, first->selector, &chosen));
+    TBN_TRY(start_one(first->opening, &chosen.devices[0], first));
+    first->description = first->driver.info;
+    tbn_device *last = first;
+    for (size_t i = 1; i < chosen.count; i++) {
+        TBN_TRY(TBN_ALLOCATE(first->opening, last->next, 1));
+        last = last->next;
+        *last = (tbn_device){.context = first->context, .options = first->options};
+        TBN_TRY(start_one(first->opening, &chosen.devices[i], last));
+        char *name = first->description.name;
+        strncat(name, " + ", sizeof first->description.name - 1 - strlen(name));
+        strncat(name, chosen.devices[i].info.name,
+                sizeof first->description.name - 1 - strlen(name));
+    }
+    return TBN_OK;
+}
+
 static void *run_start(void *data) {
     tbn_device *device = data;
     device->opened = start(device);
-    device->driver.context = device->context;
+    for (tbn_device *each = device; each; each = each->next) each->driver.context = device->context;
     return NULL;
 }
 
@@ -174,15 +193,18 @@ tbn_status tbn_device_wait(tbn_device *device) {
 }
 
 const tbn_device_info *tbn_device_describe(const tbn_device *device) {
-    return &device->driver.info;
+    return &device->description;
 }
 
 void tbn_device_close(tbn_device *device) {
-    if (!device) return;
-    join(device);
-    for (size_t i = 0; i < TBN_COUNT_OF(device->kernels); i++) release(&device->kernels[i]);
-    tbn_driver_close(&device->driver);
-    tbn_context_destroy(device->opening);
-    free(device->selector);
-    free(device);
+    if (device) join(device);
+    while (device) {
+        tbn_device *next = device->next;
+        for (size_t i = 0; i < TBN_COUNT_OF(device->kernels); i++) release(&device->kernels[i]);
+        tbn_driver_close(&device->driver);
+        tbn_context_destroy(device->opening);
+        free(device->selector);
+        free(device);
+        device = next;
+    }
 }

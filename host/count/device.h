@@ -4,6 +4,7 @@
 #define TBN_COUNT_DEVICE_H
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include "device/program.h"
 #include "kernels/plan.h"
@@ -41,7 +42,11 @@ struct tbn_device {
     uint32_t lanes;  /* in a work-group: 1 in the CPU shape */
     uint32_t groups; /* that fill the device */
     size_t memory;   /* bytes that a view's columns may take */
+    bool relieved;   /* that has been cut, after a failure */
     tbn_kernels kernels[2];
+    LIST_HEAD(, tbn_view) views;
+    tbn_device *next; /* of several that were opened as one; the rest is for the first alone */
+    tbn_device_info description;
 
     /* A device opens with a context of its own, which keeps the message of a failure. */
     tbn_context *opening;

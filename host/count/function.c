@@ -30,6 +30,19 @@ void tbn_functions_destroy(tbn_functions *functions) {
     tbn_map_clear(&functions->numbers);
 }
 
+tbn_status tbn_functions_follow(tbn_context *context, tbn_functions *own,
+                                const tbn_functions *leader) {
+    TBN_TRY(TBN_RESERVE(context, own->entries, own->capacity, leader->count));
+    for (; own->count < leader->count; own->count++) {
+        const tbn_function_entry *entry = &leader->entries[own->count];
+        tbn_function function = entry->function;
+        function.memo = function.memo_size = 0;
+        own->entries[own->count] = (tbn_function_entry){
+            .function = function, .nodes = entry->nodes, .node_count = entry->node_count};
+    }
+    return TBN_OK;
+}
+
 tbn_real tbn_real_from_double(double x) {
     const uint64_t whole = (uint64_t)x;
     return (tbn_real){whole, (uint64_t)((x - (double)whole) * 0x1p64)};
@@ -72,6 +85,7 @@ static tbn_status find(tbn_view *view, tbn_function_kind kind, tbn_curve curve, 
     if (curve) TBN_TRY(sample_curve(view, curve, parameter, entry));
     const tbn_status status = tbn_map_add(view->context, &functions->numbers, key);
     if (status != TBN_OK) free(entry->nodes);
+    functions->count = functions->numbers.count;
     return status;
 }
 

@@ -27,7 +27,7 @@ typedef struct tbn_functions {
     bool has_memos;
     tbn_map numbers;
     tbn_function_entry *entries;
-    size_t capacity;
+    size_t count, capacity;
 } tbn_functions;
 
 /* The pool of all memos. When it is full, it starts again. */
@@ -46,6 +46,10 @@ typedef struct tbn_memo_update {
 /* Chooses the scale, once the view's rows are weighed. */
 void tbn_functions_init(tbn_functions *functions, const tbn_view *view);
 void tbn_functions_destroy(tbn_functions *functions);
+
+/* Gives a twin view the functions that it lacks, under the same numbers. It borrows their nodes. */
+TBN_MUST_CHECK tbn_status tbn_functions_follow(tbn_context *context, tbn_functions *own,
+                                               const tbn_functions *leader);
 
 /* These give a function's number, which stays valid as long as the view. */
 

@@ -215,4 +215,5 @@ void tbn_layouts_destroy(tbn_layouts *layouts) {
     tbn_buffer_release(&layouts->columns);
     tbn_buffer_release(&layouts->origins);
     free(layouts->slabs);
+    *layouts = (tbn_layouts){0};
 }

@@ -43,7 +43,7 @@ static tbn_status list_functions(tbn_view *view, tbn_flight *flight, uint64_t se
     const tbn_pass *pass = &flight->pass;
     flight->function_count = 0;
     TBN_TRY(TBN_RESERVE(view->context, flight->functions, flight->function_capacity,
-                        TBN_MIN(pass->result_count, view->functions.numbers.count)));
+                        TBN_MIN(pass->result_count, view->functions.count)));
     for (size_t j = 0; j < pass->job_count; j++) {
         const tbn_job *job = tbn_pass_job(pass, j);
         tbn_term *term = (tbn_term *)(pass->plan + job->terms), *end = term + job->term_count;

@@ -5,10 +5,9 @@
 
 #include "base/memory.h"
 #include "count/view.h"
-#include "device/discovery.h"
 
 /* A CPU's passes stay in its cache. A GPU's are as large as fills it. */
-enum { RESULTS_PER_GROUP = 8192, MOST_RESULTS = 1 << 19 };
+enum { RESULTS_PER_GROUP = 8192, MOST_RESULTS = 1 << 19, MEMORY_PER_RESULT = 512 };
 
 tbn_status tbn_wrong_counts(const tbn_view *view) {
     return TBN_FAIL(view->context, TBN_ERROR_DEVICE,
@@ -94,7 +93,8 @@ tbn_status tbn_queue_flush(tbn_view *view) {
 
 size_t tbn_queue_pass_size(const tbn_view *view) {
     const size_t size = (size_t)view->device->groups * RESULTS_PER_GROUP;
-    return view->layouts.streamed ? MOST_RESULTS : TBN_MIN(size, MOST_RESULTS);
+    const size_t most = TBN_MIN(view->device->memory / MEMORY_PER_RESULT, MOST_RESULTS);
+    return view->layouts.streamed ? most : TBN_MIN(size, most);
 }
 
 static bool is_full(const tbn_view *view, const tbn_pass *pass, size_t cells, bool placed) {
@@ -148,17 +148,12 @@ tbn_status tbn_queue_add(tbn_view *view, tbn_kernel kernel, const tbn_job *job, 
     return TBN_OK;
 }
 
-tbn_status tbn_queue_begin(tbn_view *view, tbn_cell_reader reader) {
+void tbn_queue_begin(tbn_view *view, tbn_cell_reader reader) {
     tbn_queue *queue = &view->residence->queue;
-    TBN_TRY(tbn_check_not_forked(view->context));
-    if (queue->busy)
-        return TBN_FAIL(view->context, TBN_ERROR_ARGUMENT,
-                        "a callback may not count or score on the table that called it");
     queue->busy = true;
     queue->launched_before = queue->launched;
+    queue->planned = 0;
     queue->reader = reader;
-    queue->outer_phase = tbn_enter_phase(view->context, TBN_PHASE_COMPUTE);
-    return TBN_OK;
 }
 
 /* The dropped passes may have been filling memos or margins, so neither can be trusted. */
@@ -175,14 +170,18 @@ static void drop_work(tbn_view *view) {
     view->margin_levels = 0;
 }
 
-tbn_status tbn_queue_end(tbn_view *view, tbn_status status) {
-    tbn_queue *queue = &view->residence->queue;
-    if (status == TBN_OK) status = tbn_queue_flush(view);
-    if (status == TBN_OK) status = tbn_queue_wait(view, queue->launched);
+void tbn_queue_end(tbn_view *view, tbn_status status) {
     if (status != TBN_OK) drop_work(view);
-    queue->busy = false;
-    tbn_enter_phase(view->context, queue->outer_phase);
-    return status;
+    view->residence->queue.busy = false;
+}
+
+void tbn_queue_release_buffers(tbn_queue *queue) {
+    for (size_t i = 0; i < TBN_COUNT_OF(queue->flights); i++) {
+        tbn_buffer_release(&queue->flights[i].plan);
+        tbn_buffer_release(&queue->flights[i].device_results);
+    }
+    tbn_buffer_release(&queue->scratch.cells);
+    tbn_buffer_release(&queue->scratch.work);
 }
 
 static void destroy_pass(tbn_pass *pass) {
@@ -196,13 +195,10 @@ void tbn_queue_destroy(tbn_queue *queue) {
     for (size_t i = 0; i < TBN_COUNT_OF(queue->flights); i++) {
         tbn_flight *flight = &queue->flights[i];
         destroy_pass(&flight->pass);
-        tbn_buffer_release(&flight->plan);
-        tbn_buffer_release(&flight->device_results);
         free(flight->results);
         free(flight->cells);
         free(flight->functions);
         free(flight->memo.values);
     }
-    tbn_buffer_release(&queue->scratch.cells);
-    tbn_buffer_release(&queue->scratch.work);
+    tbn_queue_release_buffers(queue);
 }

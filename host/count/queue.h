@@ -25,11 +25,11 @@ typedef struct tbn_queue {
     tbn_scratch scratch;
     uint64_t launched, delivered; /* passes */
     uint64_t launched_before;     /* tbn_queue_begin */
+    uint64_t advanced;            /* passes launched by the last tbn_dispatch_advance */
     double host_time;             /* on this thread's clock, at the last full pass */
-    double planned;               /* nanoseconds, for all jobs so far */
+    double planned;               /* nanoseconds, for all jobs since tbn_queue_begin */
     tbn_cell_reader reader;       /* if it is set, it gets cells and nobody gets sums */
     bool busy;
-    tbn_phase outer_phase;
 } tbn_queue;
 
 /* A job that has room in a pass, for the planner to fill in. Valid until the next is added. */
@@ -41,10 +41,10 @@ typedef struct tbn_job_space {
     uint32_t *tags;
 } tbn_job_space;
 
-/* All use of a view's queue lies between these two. The second takes the status of the work between
- * them, and waits for all of it or, after a failure, drops it. */
-TBN_MUST_CHECK tbn_status tbn_queue_begin(tbn_view *view, tbn_cell_reader reader);
-TBN_MUST_CHECK tbn_status tbn_queue_end(tbn_view *view, tbn_status status);
+/* All use of a view's queue lies between these two; see tbn_dispatch. The second takes the status
+ * of the work between them, which is dropped after a failure and must else have been delivered. */
+void tbn_queue_begin(tbn_view *view, tbn_cell_reader reader);
+void tbn_queue_end(tbn_view *view, tbn_status status);
 
 /* Adds a copy of `job`, with its offsets set; `plane_list` says only whether it has one. It needs
  * `cells` cells and takes `cost` nanoseconds. Its terms will be written to `sums`. */
@@ -63,6 +63,9 @@ TBN_MUST_CHECK tbn_status tbn_queue_wait(tbn_view *view, uint64_t count);
 
 /* The failure for counts that cannot be right. */
 tbn_status tbn_wrong_counts(const tbn_view *view);
+
+/* Frees what an idle queue holds on the device. */
+void tbn_queue_release_buffers(tbn_queue *queue);
 
 void tbn_queue_destroy(tbn_queue *queue);
 

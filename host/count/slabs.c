@@ -18,7 +18,8 @@ static tbn_status describe_columns(tbn_view *view) {
     tbn_layouts *layouts = &view->layouts;
     const tbn_residence *residence = view->residence;
     uint32_t *origins;
-    TBN_TRY(TBN_ALLOCATE(view->context, view->columns, view->column_count));
+    view->plane_count = 0;
+    if (!view->columns) TBN_TRY(TBN_ALLOCATE(view->context, view->columns, view->column_count));
     TBN_TRY(TBN_ALLOCATE(view->context, origins, 2 * (size_t)view->column_count));
     for (size_t c = 0; c < view->column_count; c++) {
         tbn_column_facts *facts = &view->facts[c];
@@ -82,8 +83,11 @@ static tbn_status cut_slabs(tbn_view *view) {
     }
     const uint64_t limit = view->device->options.memory_limit;
     const size_t memory = limit ? TBN_MIN(limit, view->device->memory) : view->device->memory;
-    /* A tenth of a buffer is left for lags and padding. */
-    size_t rows = TBN_MIN(view->driver->max_buffer / 10 * 9 / widest, memory / together);
+    /* A tenth of a buffer is left for padding. An upload also has the rows that lags reach. */
+    const size_t buffer = view->driver->max_buffer / 10 * 9, uploaded = buffer / row_bytes[0];
+    size_t rows = TBN_MIN(buffer / widest, memory / together);
+    if (table->row_count > rows && uploaded > layouts->longest_lag)
+        rows = TBN_MIN(rows, uploaded - layouts->longest_lag);
     rows = TBN_MAX(TBN_MIN(rows, MOST_SLAB_ROWS / copies), TBN_ROW_ALIGNMENT);
     layouts->slab_count = tbn_divide_up(table->row_count, rows);
     layouts->streamed = layouts->slab_count > 1 && table->row_count > memory / together;

@@ -1,11 +1,12 @@
 #include "count/sweep.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/subsets.h"
+#include "count/dispatch.h"
 #include "count/margins.h"
-#include "count/planner.h"
 
 /* A place in the order of runs. */
 typedef struct cursor {
@@ -17,7 +18,6 @@ typedef struct cursor {
 typedef struct block {
     tbn_sum *sums;
     size_t run_count;
-    uint64_t passes; /* that must have been delivered for its sums to be whole */
 } block;
 
 typedef struct sweeper {
@@ -53,7 +53,7 @@ static tbn_status plan_run(sweeper *s, const tbn_run *run, tbn_sum *sums) {
             group.count += s->functions[tag] != TBN_ABSENT;
         }
     }
-    return tbn_plan(s->view, &group);
+    return tbn_dispatch_plan(s->view, &group);
 }
 
 static tbn_status plan_block(sweeper *s, block *next) {
@@ -65,13 +65,10 @@ static tbn_status plan_block(sweeper *s, block *next) {
         next->run_count++;
         advance(s, &s->planned);
     }
-    TBN_TRY(tbn_queue_flush(s->view));
-    next->passes = s->view->residence->queue.launched;
     return TBN_OK;
 }
 
 static tbn_status consume_block(sweeper *s, const block *ready) {
-    TBN_TRY(tbn_queue_wait(s->view, ready->passes));
     for (size_t i = 0, used = 0; i < ready->run_count; i++) {
         const tbn_run run = run_at(s, &s->consumed);
         TBN_TRY(s->sweep->consume(s->sweep->data, &run, ready->sums + used));
@@ -81,31 +78,40 @@ static tbn_status consume_block(sweeper *s, const block *ready) {
     return TBN_OK;
 }
 
-static tbn_status run_blocks(sweeper *s) {
+/* One block is consumed while the devices count the next. */
+static tbn_status run_blocks(void *data) {
+    sweeper *s = data;
+    memcpy(s->planned.base, s->consumed.base, s->base_size * sizeof *s->planned.base);
+    s->planned.ended = s->consumed.ended;
+    s->blocks[1].run_count = 0;
+    for (size_t i = 0; !s->consumed.ended; i++) {
+        TBN_TRY(plan_block(s, &s->blocks[i % 2]));
+        TBN_TRY(tbn_dispatch_advance(s->view));
+        TBN_TRY(consume_block(s, &s->blocks[(i + 1) % 2]));
+    }
+    return TBN_OK;
+}
+
+static tbn_status run_sweep(sweeper *s) {
     tbn_context *context = s->view->context;
     const size_t longest_run = (size_t)s->view->column_count * s->sweep->width;
     const double all = tbn_subset_count(s->view->column_count, s->sweep->size) * s->sweep->width;
-    s->block_size = (size_t)TBN_MIN((double)tbn_queue_pass_size(s->view), 2 * all);
+    for (const tbn_view *twin = s->view; twin; twin = twin->twin)
+        s->block_size += tbn_queue_pass_size(twin);
+    s->block_size = (size_t)TBN_MIN((double)s->block_size, 2 * all);
     TBN_TRY(TBN_ALLOCATE_BULK(context, s->functions, longest_run));
     TBN_TRY(TBN_ALLOCATE_BULK(context, s->requests, longest_run));
     TBN_TRY(TBN_ALLOCATE(context, s->planned.base, s->base_size));
     TBN_TRY(TBN_ALLOCATE(context, s->consumed.base, s->base_size));
     for (size_t i = 0; i < TBN_COUNT_OF(s->blocks); i++)
         TBN_TRY(TBN_ALLOCATE_BULK(context, s->blocks[i].sums, s->block_size + longest_run));
-    tbn_subset_first(s->planned.base, s->base_size);
     tbn_subset_first(s->consumed.base, s->base_size);
-    /* One block is consumed while the device counts the next. */
-    for (size_t i = 0; !s->consumed.ended; i++) {
-        TBN_TRY(plan_block(s, &s->blocks[i % 2]));
-        TBN_TRY(consume_block(s, &s->blocks[(i + 1) % 2]));
-    }
-    return TBN_OK;
+    return tbn_dispatch(s->view, (tbn_cell_reader){0}, run_blocks, s);
 }
 
 tbn_status tbn_sweep_run(tbn_view *view, const tbn_sweep *sweep) {
     sweeper s = {.view = view, .sweep = sweep, .base_size = TBN_MAX(sweep->size, 1) - 1};
-    TBN_TRY(tbn_queue_begin(view, (tbn_cell_reader){0}));
-    const tbn_status status = tbn_queue_end(view, run_blocks(&s));
+    const tbn_status status = run_sweep(&s);
     free(s.functions);
     free(s.requests);
     free(s.planned.base);
@@ -115,7 +121,18 @@ tbn_status tbn_sweep_run(tbn_view *view, const tbn_sweep *sweep) {
     return status;
 }
 
+typedef struct preparation {
+    tbn_view *view;
+    uint32_t size;
+} preparation;
+
+static tbn_status extend_margins(void *data) {
+    const preparation *p = data;
+    for (tbn_view *twin = p->view; twin; twin = twin->twin)
+        TBN_TRY(tbn_margins_extend(twin, tbn_margins_worthwhile(twin, p->size)));
+    return TBN_OK;
+}
+
 tbn_status tbn_sweep_prepare(tbn_view *view, uint32_t size) {
-    TBN_TRY(tbn_queue_begin(view, (tbn_cell_reader){0}));
-    return tbn_queue_end(view, tbn_margins_extend(view, tbn_margins_worthwhile(view, size)));
+    return tbn_dispatch(view, (tbn_cell_reader){0}, extend_margins, &(preparation){view, size});
 }

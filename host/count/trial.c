@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "count/planner.h"
+#include "count/dispatch.h"
 
 enum { COLUMNS = 64, STATES = 9, CPU_ROWS = 1 << 15, GPU_ROWS = 1 << 19, FEW_ROWS = 512 };
 enum { ROUNDS = 3, REPEATS = 3, MOST_JOBS = 1 << 14 };
@@ -47,20 +47,29 @@ static tbn_status make_table(tbn_context *context, size_t rows, tbn_table **tabl
     return status;
 }
 
+typedef struct copies {
+    tbn_view *view;
+    const tbn_group *group;
+    size_t count;
+} copies;
+
+static tbn_status plan_copies(void *data) {
+    const copies *c = data;
+    for (size_t i = 0; i < c->count; i++) TBN_TRY(tbn_dispatch_plan(c->view, c->group));
+    return TBN_OK;
+}
+
 /* The least time that `count` copies of a group take, and the time that was planned for them. */
 static tbn_status time_group(tbn_view *view, const tbn_group *group, size_t count, double *taken,
                              double *planned) {
-    const tbn_queue *queue = &view->residence->queue;
     *taken = INFINITY;
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-        const double start = tbn_now(), before = queue->planned;
-        tbn_status status = TBN_OK;
-        TBN_TRY(tbn_queue_begin(view, (tbn_cell_reader){0}));
-        for (size_t i = 0; status == TBN_OK && i < count; i++) status = tbn_plan(view, group);
-        TBN_TRY(tbn_queue_end(view, status));
+        const double start = tbn_now();
+        TBN_TRY(
+            tbn_dispatch(view, (tbn_cell_reader){0}, plan_copies, &(copies){view, group, count}));
         *taken = fmin(*taken, 1e9 * (tbn_now() - start));
-        *planned = queue->planned - before;
     }
+    *planned = view->residence->queue.planned;
     return TBN_OK;
 }
 

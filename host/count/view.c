@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "count/relief.h"
 #include "device/discovery.h"
 
 enum { MODE_SAMPLE = 128 };
@@ -143,62 +144,93 @@ static tbn_status choose_rows(tbn_view *view, const tbn_view_options *options, b
     return TBN_OK;
 }
 
-static tbn_status fill(tbn_view *view, const tbn_table *table, const tbn_view_options *options) {
-    const bool is_derived = view->residence != NULL;
+static tbn_status fill(tbn_view *view, const tbn_table *table, const tbn_view_options *options,
+                       bool notify) {
     TBN_TRY(tbn_check_options_size(view->context, options->size, sizeof *options,
                                    "tbn_view_options_init"));
     if (options->method > TBN_METHOD_HASH)
         return TBN_FAIL(view->context, TBN_ERROR_ARGUMENT, "unknown counting method");
     view->method = options->method;
-    if (!is_derived) TBN_TRY(found_residence(view, table));
+    if (!view->residence) TBN_TRY(found_residence(view, table));
     TBN_TRY(choose_columns(view, options));
-    TBN_TRY(choose_rows(view, options, !is_derived));
+    TBN_TRY(choose_rows(view, options, notify));
     TBN_TRY(tbn_device_kernels(view->device, view->fractional, &view->kernels));
     tbn_functions_init(&view->functions, view);
-    return tbn_layouts_create(view);
+    return TBN_OK;
 }
 
-static tbn_status create(tbn_device *device, const tbn_table *table, tbn_residence *residence,
-                         const tbn_view_options *options, tbn_view **result) {
+tbn_status tbn_view_lay_out(tbn_view *view) {
+    const tbn_phase phase = tbn_enter_phase(view->context, TBN_PHASE_LOAD);
+    tbn_status status = TBN_OK;
+    for (tbn_view *twin = view; twin && status == TBN_OK; twin = twin->twin) {
+        if (!twin->layouts.slabs) status = tbn_layouts_create(twin);
+        if (status != TBN_OK) tbn_layouts_destroy(&twin->layouts);
+    }
+    tbn_enter_phase(view->context, phase);
+    return status;
+}
+
+/* Makes a view on each device from `device` up to `end`. `source` is NULL, or has a twin on each.
+ */
+static tbn_status make_twins(tbn_device *device, const tbn_device *end, const tbn_table *table,
+                             const tbn_view *source, const tbn_view_options *options,
+                             tbn_view **first) {
+    for (tbn_view **link = first; device != end; device = device->next, link = &(*link)->twin) {
+        tbn_driver *driver = &device->driver;
+        TBN_TRY(TBN_ALLOCATE(driver->context, *link, 1));
+        **link = (tbn_view){.context = driver->context, .device = device, .driver = driver};
+        LIST_INSERT_HEAD(&device->views, *link, on_device);
+        if (source) {
+            (*link)->residence = source->residence;
+            source->residence->references++;
+        }
+        TBN_TRY(fill(*link, table, options, link == first && !source));
+        if (source) source = source->twin;
+    }
+    return TBN_OK;
+}
+
+static tbn_status create(tbn_device *device, const tbn_device *end, const tbn_table *table,
+                         const tbn_view *source, const tbn_view_options *options, tbn_view **view) {
     tbn_context *context = device->driver.context;
     tbn_view_options defaults;
     tbn_view_options_init(&defaults);
-    tbn_view *view;
-    *result = NULL;
-    TBN_TRY(TBN_ALLOCATE(context, view, 1));
-    *view = (tbn_view){
-        .context = context, .device = device, .driver = &device->driver, .residence = residence};
-    if (residence) residence->references++;
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_LOAD);
-    const tbn_status status = fill(view, table, options ? options : &defaults);
+    tbn_status status;
+    unsigned failures = 0;
+    *view = NULL;
+    TBN_TRY_GOTO(make_twins(device, end, table, source, options ? options : &defaults, view));
+    do {
+        status = tbn_view_lay_out(*view);
+    } while (tbn_relieve_devices(*view, status, &failures));
+done:
     tbn_enter_phase(context, phase);
-    if (status == TBN_OK)
-        *result = view;
-    else
-        tbn_view_destroy(view);
+    if (status == TBN_OK) return TBN_OK;
+    tbn_view_destroy(*view);
+    *view = NULL;
     return status;
 }
 
 tbn_status tbn_view_create_now(tbn_device *device, const tbn_table *table,
                                const tbn_view_options *options, tbn_view **view) {
-    return create(device, table, NULL, options, view);
+    return create(device, device->next, table, NULL, options, view);
 }
 
 tbn_status tbn_view_create(tbn_device *device, const tbn_table *table,
                            const tbn_view_options *options, tbn_view **view) {
     *view = NULL;
     TBN_TRY(tbn_device_wait(device));
-    return create(device, table, NULL, options, view);
+    return create(device, NULL, table, NULL, options, view);
 }
 
 tbn_status tbn_view_derive(tbn_view *source, const tbn_view_options *options, tbn_view **view) {
     *view = NULL;
     TBN_TRY(tbn_check_not_forked(source->context));
-    return create(source->device, source->residence->table, source->residence, options, view);
+    return create(source->device, NULL, source->residence->table, source, options, view);
 }
 
-void tbn_view_destroy(tbn_view *view) {
-    if (!view) return;
+static void destroy_alone(tbn_view *view) {
+    LIST_REMOVE(view, on_device);
     tbn_layouts_destroy(&view->layouts);
     tbn_functions_destroy(&view->functions);
     tbn_buffer_release(&view->margins);
@@ -210,6 +242,14 @@ void tbn_view_destroy(tbn_view *view) {
     free(view->used);
     free(view->own_weights);
     free(view);
+}
+
+void tbn_view_destroy(tbn_view *view) {
+    while (view) {
+        tbn_view *twin = view->twin;
+        destroy_alone(view);
+        view = twin;
+    }
 }
 
 const tbn_table *tbn_view_table(const tbn_view *view) {

@@ -38,6 +38,11 @@ struct tbn_view {
     const tbn_kernels *kernels;
     tbn_residence *residence;
     tbn_method method;
+    LIST_ENTRY(tbn_view) on_device;
+
+    /* With several devices, the same view on the next, which this one owns. */
+    tbn_view *twin;
+    double requests, planned; /* that this device has then been given, and their nanoseconds */
 
     uint32_t column_count, plane_count;
     tbn_view_column *origins;
@@ -61,9 +66,12 @@ struct tbn_view {
     double forgone[2]; /* nanoseconds that planes and scans would have saved, were they built */
 };
 
-/* As tbn_view_create, on a device that may still be opening on this thread. */
+/* As tbn_view_create, on one device alone, which may still be opening on this thread. */
 TBN_MUST_CHECK tbn_status tbn_view_create_now(tbn_device *device, const tbn_table *table,
                                               const tbn_view_options *options, tbn_view **view);
+
+/* Makes the layouts of a view and its twins, where they have none. */
+TBN_MUST_CHECK tbn_status tbn_view_lay_out(tbn_view *view);
 
 static inline size_t tbn_cell_size(const tbn_view *view) {
     return view->fractional ? sizeof(uint64_t) : sizeof(uint32_t);

@@ -17,7 +17,8 @@ static tbn_status reserve(tbn_driver *driver, tbn_buffer *buffer, size_t size, b
     size = TBN_MIN(TBN_MAX(size, 2 * buffer->size + 1), driver->max_buffer);
     tbn_buffer_release(buffer);
     char *backing = NULL;
-    if (own_memory) TBN_TRY(TBN_ALLOCATE_BULK(driver->context, backing, size));
+    if (own_memory && !(backing = tbn_allocate_bulk(size, 1)))
+        return tbn_driver_check(driver, CL_OUT_OF_HOST_MEMORY, "clCreateBuffer");
     cl_int code;
     buffer->memory =
         clCreateBuffer(driver->handle, CL_MEM_READ_WRITE | (backing ? CL_MEM_USE_HOST_PTR : 0),

@@ -8,13 +8,8 @@
 
 #include "base/memory.h"
 
-enum { MAX_PLATFORMS = 32, MAX_DEVICES = 64, LONGEST_TEXT = 1024 };
+enum { MAX_PLATFORMS = 32, LONGEST_TEXT = 1024 };
 enum { LEAST_LOCAL_MEMORY = 32768, LEAST_GROUP = 64 };
-
-typedef struct device_list {
-    tbn_found_device devices[MAX_DEVICES];
-    size_t count;
-} device_list;
 
 /* A query that fails leaves its zero, which then counts against the device. */
 #define QUERY(id, name, variable) clGetDeviceInfo(id, name, sizeof(variable), &(variable), NULL)
@@ -57,6 +52,7 @@ static tbn_found_device describe(cl_platform_id platform, cl_device_id id) {
     COPY_TEXT(info->driver, clGetDeviceInfo, id, CL_DRIVER_VERSION);
     COPY_TEXT(info->platform, clGetPlatformInfo, platform, CL_PLATFORM_NAME);
     QUERY(id, CL_DEVICE_TYPE, type);
+    QUERY(id, CL_DEVICE_VENDOR_ID, device.vendor);
     QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
     QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory);
     QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_buffer);
@@ -74,9 +70,13 @@ static tbn_found_device describe(cl_platform_id platform, cl_device_id id) {
     return device;
 }
 
-static bool matches(const device_list *list, size_t index, const char *selector) {
+static bool is_all(const char *selector) {
+    return selector && strcasecmp(selector, "all") == 0;
+}
+
+static bool matches(const tbn_found_devices *list, size_t index, const char *selector) {
     const tbn_found_device *device = &list->devices[index];
-    if (!selector) return true;
+    if (!selector || is_all(selector)) return true;
     if (strcasecmp(selector, "gpu") == 0) return device->info.is_gpu;
     if (strcasecmp(selector, "cpu") == 0) return device->is_cpu;
     /* A short number is an index, and a long one part of a name such as "RTX 4090". */
@@ -86,7 +86,7 @@ static bool matches(const device_list *list, size_t index, const char *selector)
 }
 
 /* The best match, a skipped device only if there is no other; or NULL. */
-static tbn_found_device *best_match(device_list *list, const char *selector) {
+static tbn_found_device *best_match(tbn_found_devices *list, const char *selector) {
     tbn_found_device *best = NULL;
     for (size_t i = 0; i < list->count; i++) {
         tbn_found_device *device = &list->devices[i];
@@ -95,6 +95,26 @@ static tbn_found_device *best_match(device_list *list, const char *selector) {
             best = device;
     }
     return best;
+}
+
+/* OpenCL 1.2 cannot tell whether two drivers show the same hardware. So the CPU, and each maker's
+ * other devices, are taken from one driver alone: that of the best among them. */
+void tbn_devices_mark_distinct(tbn_found_devices *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        tbn_found_device *device = &list->devices[i];
+        const tbn_found_device *best = NULL;
+        bool repeated = false;
+        for (size_t k = 0; k < list->count; k++) {
+            const tbn_found_device *other = &list->devices[k];
+            const bool is_alike = other->is_cpu == device->is_cpu &&
+                                  (device->is_cpu || other->vendor == device->vendor);
+            if (is_alike && !other->info.skipped && (!best || other->merit > best->merit))
+                best = other;
+            repeated |= k < i && other->id == device->id;
+        }
+        device->info.in_all =
+            !device->info.skipped && !repeated && best && best->platform == device->platform;
+    }
 }
 
 /* The library's one global variable, since drivers keep their own state for the whole process. */
@@ -125,7 +145,7 @@ static tbn_status no_device(tbn_context *context, const cl_platform_id *platform
 }
 
 /* A platform that fails to answer is passed over: one broken driver must not hide the others. */
-static tbn_status discover(tbn_context *context, device_list *list) {
+static tbn_status discover(tbn_context *context, tbn_found_devices *list) {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
     TBN_TRY(tbn_check_not_forked(context));
@@ -134,21 +154,23 @@ static tbn_status discover(tbn_context *context, device_list *list) {
     platform_count = TBN_MIN(platform_count, MAX_PLATFORMS);
     list->count = 0;
     for (size_t p = 0; p < platform_count; p++) {
-        cl_device_id ids[MAX_DEVICES];
+        cl_device_id ids[TBN_MAX_DEVICES];
         cl_uint count = 0;
-        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count)) continue;
-        for (size_t d = 0; d < count && list->count < MAX_DEVICES; d++)
+        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, TBN_MAX_DEVICES, ids, &count))
+            continue;
+        for (size_t d = 0; d < count && list->count < TBN_MAX_DEVICES; d++)
             list->devices[list->count++] = describe(platforms[p], ids[d]);
     }
     tbn_found_device *best = best_match(list, NULL);
     if (!best) return no_device(context, platforms, platform_count);
     best->info.is_default = !best->info.skipped;
+    tbn_devices_mark_distinct(list);
     return TBN_OK;
 }
 
 tbn_status tbn_device_list(tbn_context *context, tbn_device_info *devices, size_t capacity,
                            size_t *count) {
-    device_list list;
+    tbn_found_devices list;
     *count = 0;
     TBN_TRY(discover(context, &list));
     for (size_t i = 0; i < TBN_MIN(list.count, capacity); i++) devices[i] = list.devices[i].info;
@@ -156,8 +178,9 @@ tbn_status tbn_device_list(tbn_context *context, tbn_device_info *devices, size_
     return TBN_OK;
 }
 
-tbn_status tbn_device_choose(tbn_context *context, const char *selector, tbn_found_device *chosen) {
-    device_list list;
+tbn_status tbn_device_choose(tbn_context *context, const char *selector,
+                             tbn_found_devices *chosen) {
+    tbn_found_devices list;
     TBN_TRY(discover(context, &list));
     const tbn_found_device *best = best_match(&list, selector);
     if (!best)
@@ -166,6 +189,10 @@ tbn_status tbn_device_choose(tbn_context *context, const char *selector, tbn_fou
     if (best->info.skipped)
         return TBN_FAIL(context, TBN_ERROR_NO_DEVICE, "%s cannot be used: %s", best->info.name,
                         best->info.skipped);
-    *chosen = *best;
+    chosen->devices[0] = *best;
+    chosen->count = 1;
+    for (size_t i = 0; is_all(selector) && i < list.count; i++)
+        if (list.devices[i].info.in_all && &list.devices[i] != best)
+            chosen->devices[chosen->count++] = list.devices[i];
     return TBN_OK;
 }

@@ -1,13 +1,16 @@
 #include "device/driver.h"
 
 #include "base/memory.h"
-#include "device/discovery.h"
 
 tbn_status tbn_driver_check(tbn_driver *driver, cl_int code, const char *call) {
     if (code == CL_SUCCESS) return TBN_OK;
-    if (code == CL_OUT_OF_HOST_MEMORY || code == CL_MEM_OBJECT_ALLOCATION_FAILURE)
-        return TBN_FAIL(driver->context, TBN_ERROR_MEMORY, "%s is out of memory (in %s)",
-                        driver->info.name, call);
+    if (code == CL_OUT_OF_HOST_MEMORY || code == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+        code == CL_OUT_OF_RESOURCES) {
+        driver->exhausted = true;
+        return TBN_FAIL(driver->context, TBN_ERROR_MEMORY,
+                        "%s is out of memory (%s gave OpenCL error %d)", driver->info.name, call,
+                        code);
+    }
     return TBN_FAIL(driver->context, TBN_ERROR_DEVICE, "%s failed on %s, with OpenCL error %d",
                     call, driver->info.name, code);
 }
@@ -18,18 +21,16 @@ static tbn_status create_queue(tbn_driver *driver, cl_command_queue *queue) {
     return tbn_driver_check(driver, code, "clCreateCommandQueue");
 }
 
-tbn_status tbn_driver_open(tbn_context *context, const char *selector, tbn_driver *driver) {
-    *driver = (tbn_driver){.context = context};
-    tbn_found_device found;
-    TBN_TRY(tbn_device_choose(context, selector, &found));
-    driver->info = found.info;
-    driver->id = found.id;
-    driver->is_cpu = found.is_cpu;
-    driver->max_buffer = found.max_buffer;
-    driver->max_group = found.max_group;
-
+tbn_status tbn_driver_open(tbn_context *context, const tbn_found_device *found,
+                           tbn_driver *driver) {
+    *driver = (tbn_driver){.context = context,
+                           .info = found->info,
+                           .id = found->id,
+                           .is_cpu = found->is_cpu,
+                           .max_buffer = found->max_buffer,
+                           .max_group = found->max_group};
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                (cl_context_properties)found.platform, 0};
+                                                (cl_context_properties)found->platform, 0};
     cl_int code;
     driver->handle = clCreateContext(properties, 1, &driver->id, NULL, NULL, &code);
     TBN_TRY(tbn_driver_check(driver, code, "clCreateContext"));
@@ -75,8 +76,12 @@ tbn_status tbn_driver_launch(tbn_driver *driver, cl_kernel kernel, const tbn_arg
                     &lanes, 0, NULL, NULL);
 }
 
+/* A driver may allocate a buffer only when a command runs, and then the event has the cause. */
 tbn_status tbn_driver_await(tbn_driver *driver, cl_event *done) {
-    const tbn_status status = TBN_CALL(driver, clWaitForEvents, 1, done);
+    cl_int code = clWaitForEvents(1, done), cause = CL_SUCCESS;
+    if (code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+        clGetEventInfo(*done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof cause, &cause, NULL);
+    const tbn_status status = tbn_driver_check(driver, cause < 0 ? cause : code, "clWaitForEvents");
     clReleaseEvent(*done);
     *done = NULL;
     return status;

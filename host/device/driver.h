@@ -8,6 +8,7 @@
 #include <tallybn/device.h>
 
 #include "base/context.h"
+#include "device/discovery.h"
 
 typedef struct tbn_driver {
     tbn_context *context;
@@ -19,6 +20,7 @@ typedef struct tbn_driver {
     size_t max_buffer; /* bytes */
     size_t max_group;  /* work-items */
     bool is_cpu;
+    bool exhausted; /* a call has failed for lack of its memory; the caller clears this */
 } tbn_driver;
 
 /* Start a buffer as {0}. */
@@ -39,8 +41,8 @@ typedef struct tbn_argument {
 TBN_MUST_CHECK tbn_status tbn_driver_check(tbn_driver *driver, cl_int code, const char *call);
 #define TBN_CALL(driver, function, ...) tbn_driver_check(driver, function(__VA_ARGS__), #function)
 
-/* Opens the device that `selector` names; see tbn_device_options. Close it on failure too. */
-TBN_MUST_CHECK tbn_status tbn_driver_open(tbn_context *context, const char *selector,
+/* Close the driver on failure too. */
+TBN_MUST_CHECK tbn_status tbn_driver_open(tbn_context *context, const tbn_found_device *found,
                                           tbn_driver *driver);
 void tbn_driver_close(tbn_driver *driver);
 

@@ -16,6 +16,7 @@ typedef struct tbn_device_info {
     char driver[128];
     bool is_gpu;
     bool is_default; /* the device that a NULL selector opens */
+    bool in_all;     /* "all" opens it: it is usable, and not the hardware of another */
     uint32_t compute_units;
     uint64_t memory;     /* bytes */
     const char *skipped; /* why the device cannot be used, or NULL; static text */
@@ -32,7 +33,7 @@ typedef enum tbn_shape { TBN_SHAPE_AUTO = 0, TBN_SHAPE_CPU, TBN_SHAPE_GPU } tbn_
 typedef struct tbn_device_options {
     size_t size; /* set by tbn_device_options_init */
     /* An index in tbn_device_list, part of a name, "cpu" or "gpu". NULL takes the best GPU, or else
-     * the CPU. */
+     * the CPU. "all" opens several devices as one, which share each batch by their speed. */
     const char *selector;
     tbn_shape shape;
     /* Most bytes of device memory for a view's columns, or 0 for what the device has. Larger views
@@ -57,7 +58,8 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_device_open(tbn_context *context,
 /* Waits until a device that is opening in the background is ready, or has failed. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_device_wait(tbn_device *device);
 
-/* Describes a device that is ready. The description lives as long as the device. */
+/* Describes a device that is ready. For "all" that is the best, with the names of all. The
+ * description lives as long as the device. */
 TBN_API const tbn_device_info *tbn_device_describe(const tbn_device *device);
 
 /* Close a device after the views that are on it. */

@@ -1,4 +1,5 @@
 import pytest
+from conftest import ROOT
 
 TABLE = "A,B\na,u\nb,v\n"
 
@@ -16,6 +17,15 @@ def test_lists_and_tests_the_devices_and_others_choose_among_them(tallybn):
     text = tallybn("devices", "--device", default["index"]).stdout
     assert f"{default['index']}  {default['name']} (default)\n" in text
     assert "self-test passed" in text
+
+
+def test_all_devices_learn_the_network_that_one_does(tallybn):
+    two = {"POCL_DEVICES": "pthread basic"}
+    arguments = ("learn", ROOT / "docs/example/commute.csv", "--score", "bdeu", "--bootstrap", 5)
+    one, several = (tallybn.json(*arguments, "--device", d, env=two) for d in ("cpu", "all"))
+    assert " + " in several["device"]
+    for field in ("score", "arcs", "strengths"):
+        assert several[field] == one[field]
 
 
 def test_an_unknown_device_is_named(tallybn):
