@@ -25,6 +25,14 @@ endforeach()
 
 add_subdirectory(bench)
 
+# For ci/fuzz. Without libFuzzer it is only compiled, so that it cannot go stale.
+target_sources(test_replay PRIVATE fuzz/targets.c fuzz/fuzzer.c)
+if(TALLYBN_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer fuzz/targets.c fuzz/fuzzer.c)
+  target_include_directories(fuzzer PRIVATE . ../host ..)
+  target_link_libraries(fuzzer PRIVATE tallybn_static m -fsanitize=fuzzer)
+endif()
+
 add_executable(example ../docs/example/example.c)
 target_link_libraries(example PRIVATE tallybn_shared)
 

@@ -113,6 +113,21 @@ static void on_text(void *data, const char *text, int length) {
     self->length = total;
 }
 
+/* XMLBIF has no use for entities of a file's own, which could name other files or multiply. */
+static void refuse_entity(void *data, const char *name, int is_parameter) {
+    parser *self = data;
+    const size_t line = self->lines_before + XML_GetCurrentLineNumber(self->expat);
+    note_status(self, TBN_DRAFT_FAIL(self->draft, line,
+                                     "the XML entity %c%s; is not read; write its text in its place",
+                                     is_parameter ? '%' : '&', name));
+}
+
+static void on_entity(void *data, const char *name, int is_parameter, const char *value, int length,
+                      const char *base, const char *system, const char *public, const char *notation) {
+    (void)value, (void)length, (void)base, (void)system, (void)public, (void)notation;
+    refuse_entity(data, name, is_parameter);
+}
+
 tbn_status tbn_xmlbif_read(tbn_draft *draft, char *text, size_t size, tbn_model **model) {
     /* JavaBayes wrote its declaration in capitals, before XML forbade that. */
     if (strncmp(text, "<?XML", 5) == 0) text[2] = '_';
@@ -122,6 +137,8 @@ tbn_status tbn_xmlbif_read(tbn_draft *draft, char *text, size_t size, tbn_model 
     XML_SetUserData(self.expat, &self);
     XML_SetElementHandler(self.expat, on_start, on_end);
     XML_SetCharacterDataHandler(self.expat, on_text);
+    XML_SetEntityDeclHandler(self.expat, on_entity);
+    XML_SetSkippedEntityHandler(self.expat, refuse_entity);
     if (XML_Parse(self.expat, text, (int)size, XML_TRUE) != XML_STATUS_OK && self.status == TBN_OK)
         self.status =
             TBN_DRAFT_FAIL(draft, self.lines_before + XML_GetCurrentLineNumber(self.expat),
