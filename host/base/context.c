@@ -11,6 +11,7 @@ enum { MESSAGE_SIZE = 4096 };
 
 struct tbn_context {
     tbn_callbacks callbacks;
+    tbn_membership membership;
     double deadline;
     double spacing, next_progress, next_poll;
     bool uncancellable;
@@ -95,8 +96,10 @@ void tbn_progress(tbn_context *context, const char *task, uint64_t done, uint64_
         context->callbacks.progress(context->callbacks.data, task, done, total);
 }
 
-void tbn_allow_progress(tbn_context *context, bool allowed) {
+bool tbn_allow_progress(tbn_context *context, bool allowed) {
+    const bool before = !context->hides_progress;
     context->hides_progress = !allowed;
+    return before;
 }
 
 void tbn_set_deadline(tbn_context *context, double deadline) {
@@ -134,6 +137,10 @@ tbn_phase tbn_enter_phase(tbn_context *context, tbn_phase phase) {
     context->phase = phase;
     context->phase_start = now;
     return before;
+}
+
+tbn_membership *tbn_context_membership(tbn_context *context) {
+    return &context->membership;
 }
 
 double tbn_now(void) {

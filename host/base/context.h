@@ -2,7 +2,7 @@
 #ifndef TBN_BASE_CONTEXT_H
 #define TBN_BASE_CONTEXT_H
 
-#include <tallybn/context.h>
+#include <tallybn/team.h>
 
 #define TBN_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
@@ -29,8 +29,9 @@ void tbn_set_message(tbn_context *context, const char *format, ...) TBN_PRINTF(2
 void tbn_notice(tbn_context *context, const char *format, ...) TBN_PRINTF(2);
 void tbn_progress(tbn_context *context, const char *task, uint64_t done, uint64_t total);
 
-/* While this is off, tbn_progress says nothing. For the parts of a task that reports its own. */
-void tbn_allow_progress(tbn_context *context, bool allowed);
+/* While this is off, tbn_progress says nothing. For the parts of a task that reports its own.
+ * Returns the setting before. */
+bool tbn_allow_progress(tbn_context *context, bool allowed);
 
 /* A time of tbn_now from which tbn_poll cancels all work, or INFINITY. */
 void tbn_set_deadline(tbn_context *context, double deadline);
@@ -54,6 +55,13 @@ typedef enum tbn_phase {
 
 /* Charges time to `phase` from now on. Returns the phase before, for the caller to enter again. */
 tbn_phase tbn_enter_phase(tbn_context *context, tbn_phase phase);
+
+/* For base/share.h. */
+typedef struct tbn_membership {
+    tbn_team team; /* all zeros for none */
+    bool sharing;  /* a shared task is running */
+} tbn_membership;
+tbn_membership *tbn_context_membership(tbn_context *context);
 
 /* Seconds on a monotonic clock. */
 double tbn_now(void);

@@ -15,6 +15,8 @@ static tbn_flag flags[] = {
              "the graph to start from: a model, a list of arcs, or a string such as '[A][B|A]'"),
     TBN_FLAG("effort", "X", &settings.effort,
              "tabu, anneal, order: do X times the usual work (default: 1)"),
+    TBN_FLAG("restarts", "R", &settings.restarts,
+             "search R more times with other random draws, and keep the best graph (default: 0)"),
     TBN_FLAG("time-limit", "SECONDS", &settings.time_limit,
              "stop searching then, and keep the best graph so far, as Ctrl-C does"),
     TBN_FLAG("seed", "N", &settings.seed, "the seed of everything random (default: 0)"),

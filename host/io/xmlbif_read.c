@@ -117,13 +117,15 @@ static void on_text(void *data, const char *text, int length) {
 static void refuse_entity(void *data, const char *name, int is_parameter) {
     parser *self = data;
     const size_t line = self->lines_before + XML_GetCurrentLineNumber(self->expat);
-    note_status(self, TBN_DRAFT_FAIL(self->draft, line,
-                                     "the XML entity %c%s; is not read; write its text in its place",
-                                     is_parameter ? '%' : '&', name));
+    note_status(self,
+                TBN_DRAFT_FAIL(self->draft, line,
+                               "the XML entity %c%s; is not read; write its text in its place",
+                               is_parameter ? '%' : '&', name));
 }
 
 static void on_entity(void *data, const char *name, int is_parameter, const char *value, int length,
-                      const char *base, const char *system, const char *public, const char *notation) {
+                      const char *base, const char *system, const char *public,
+                      const char *notation) {
     (void)value, (void)length, (void)base, (void)system, (void)public, (void)notation;
     refuse_entity(data, name, is_parameter);
 }

@@ -1,5 +1,4 @@
 /* Searches on resampled rows, the votes of their equivalence classes, and the averaged graph. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/map.h"
@@ -7,17 +6,18 @@
 #include "learn/averaging.h"
 #include "learn/job.h"
 #include "learn/resampling.h"
+#include "learn/series.h"
 
 typedef struct tally {
     tbn_job *job;
     tbn_map places; /* of the pairs, until they are sorted */
     tbn_votes *pairs;
     size_t pair_count, capacity;
-    uint32_t replicates; /* that have voted */
-    bool partial;        /* the only one was cut short */
-    uint64_t families;
-    const char *search;
-    tbn_stop stopped;
+    uint32_t replicates;    /* that have voted */
+    tbn_learned *cut_short; /* the first replicate, if it was; it votes only if no other has */
+    bool partial;           /* then this is set */
+    tbn_resampler resampler;
+    tbn_series series;
 } tally;
 
 static tbn_digest key_of(uint32_t a, uint32_t b) {
@@ -43,51 +43,38 @@ static tbn_status vote(tally *self, const tbn_learned *learned) {
     return TBN_OK;
 }
 
-static bool is_early(tbn_stop stop) {
-    return stop == TBN_STOP_TIME_LIMIT || stop == TBN_STOP_INTERRUPTED;
+static tbn_status run_replicate(void *data, uint32_t number, const tbn_learn_options *options,
+                                tbn_learned **learned) {
+    tally *self = data;
+    const uint64_t stream = 2 * (uint64_t)number + 1;
+    tbn_random random = tbn_random_start(options->seed, stream);
+    tbn_resampler_draw(&self->resampler, &random);
+    const tbn_job_rows rows = {.weights = self->resampler.drawn};
+    return tbn_job_learn(self->job, &rows, options, stream + 1, learned);
 }
 
-/* A search that was cut short votes only if no other has. */
-static tbn_status run_replicate(tally *self, tbn_resampler *resampler,
-                                const tbn_learn_options *options) {
-    const uint64_t stream = 2 * (uint64_t)self->replicates + 1;
-    tbn_random random = tbn_random_start(options->seed, stream);
-    tbn_resampler_draw(resampler, &random);
-    tbn_learned *learned;
-    const tbn_job_rows rows = {.weights = resampler->drawn};
-    TBN_TRY(tbn_job_learn(self->job, &rows, options, stream + 1, &learned));
-    self->families += learned->families;
-    self->search = learned->search;
-    self->stopped = learned->stopped;
-    self->partial = is_early(learned->stopped) && self->replicates == 0;
-    const tbn_status status =
-        self->partial || !is_early(learned->stopped) ? vote(self, learned) : TBN_OK;
-    tbn_learned_destroy(learned);
-    return status;
+static tbn_status take_replicate(void *data, uint32_t number, tbn_learned **learned) {
+    tally *self = data;
+    if (!tbn_stop_is_early((*learned)->stopped)) return vote(self, *learned);
+    if (number > 0) return TBN_OK;
+    self->cut_short = *learned;
+    *learned = NULL;
+    return TBN_OK;
 }
 
 static tbn_status run_replicates(tally *self, const tbn_learn_options *options) {
-    tbn_context *context = self->job->context;
-    const double deadline = options->time_limit > 0 ? tbn_now() + options->time_limit : INFINITY;
-    tbn_learn_options own = *options;
-    tbn_resampler resampler;
-    tbn_status status = tbn_resampler_init(self->job->view, &resampler);
-    while (status == TBN_OK && self->replicates < options->bootstrap && !is_early(self->stopped)) {
-        own.time_limit = self->replicates ? deadline - tbn_now() : options->time_limit;
-        if (self->replicates && own.time_limit <= 0) {
-            self->stopped = TBN_STOP_TIME_LIMIT;
-            break;
-        }
-        tbn_progress(context, "bootstrap", self->replicates, options->bootstrap);
-        tbn_allow_progress(context, false);
-        status = run_replicate(self, &resampler, &own);
-        tbn_allow_progress(context, true);
-    }
-    tbn_resampler_release(&resampler);
-    if (!is_early(self->stopped)) self->stopped = TBN_STOP_WORK_DONE;
-    if (status != TBN_CANCELLED || self->replicates == 0) return status;
-    self->stopped = TBN_STOP_INTERRUPTED;
-    return TBN_OK;
+    self->series = (tbn_series){.task = "bootstrap",
+                                .count = options->bootstrap,
+                                .run = run_replicate,
+                                .take = take_replicate,
+                                .data = self};
+    tbn_status status = tbn_resampler_init(self->job->view, &self->resampler);
+    if (status == TBN_OK) status = tbn_series_run(self->job, options, &self->series);
+    tbn_resampler_release(&self->resampler);
+    self->partial = self->replicates == 0;
+    if (status == TBN_OK && self->partial) status = vote(self, self->cut_short);
+    tbn_learned_destroy(self->cut_short);
+    return status;
 }
 
 static int by_falling_strength(const void *left, const void *right) {
@@ -150,9 +137,9 @@ static tbn_status conclude(tally *self, const tbn_learn_options *options, tbn_le
     const tbn_status status = tbn_job_rate(job, graph, &options->score, learned);
     tbn_graph_destroy(graph);
     TBN_TRY(status);
-    (*learned)->families += self->families;
-    (*learned)->search = self->search;
-    (*learned)->stopped = self->stopped;
+    (*learned)->families += self->series.families;
+    (*learned)->search = self->series.search;
+    (*learned)->stopped = self->series.stopped;
     (*learned)->threshold = threshold;
     return self->partial ? TBN_OK : list_strengths(self, *learned);
 }

@@ -51,6 +51,8 @@ static tbn_status record_search(tbn_context *context, const tbn_learn_options *o
     TBN_TRY(tbn_model_set_setting(context, model, "stopped", tbn_stop_name(learned->stopped)));
     TBN_TRY(tbn_model_set_setting(context, model, "seed", seed));
     TBN_TRY(tbn_model_set_number(context, model, "effort", options->effort));
+    if (options->restarts)
+        TBN_TRY(tbn_model_set_number(context, model, "restarts", options->restarts));
     const tbn_knowledge *known = &options->knowledge;
     if (known->max_parents != TBN_ANY_PARENT_COUNT)
         TBN_TRY(tbn_model_set_number(context, model, "max_parents", known->max_parents));

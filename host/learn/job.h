@@ -93,6 +93,12 @@ TBN_MUST_CHECK tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows,
                                         const tbn_learn_options *options, uint64_t stream,
                                         tbn_learned **learned);
 
+/* The same with no restarts. Restart r adds r times this to its stream. */
+#define TBN_RESTART_STREAMS ((uint64_t)1 << 40)
+TBN_MUST_CHECK tbn_status tbn_job_search(tbn_job *job, const tbn_job_rows *rows,
+                                         const tbn_learn_options *options, uint64_t stream,
+                                         tbn_learned **learned);
+
 /* Describes a graph that keeps the constraints as if a search on the job's rows had found it, but
  * for `search` and `stopped`. Its nodes are matched by name. */
 TBN_MUST_CHECK tbn_status tbn_job_rate(tbn_job *job, const tbn_graph *graph,

@@ -8,6 +8,7 @@
 #include "search/search.h"
 
 #define MAX_EFFORT 1e6
+#define MAX_RESTARTS 1000000U
 
 void tbn_learn_options_init(tbn_learn_options *options) {
     *options = (tbn_learn_options){.size = sizeof *options,
@@ -26,6 +27,9 @@ tbn_status tbn_learn_options_check(tbn_context *context, const tbn_learn_options
     if (!(options->effort > 0 && options->effort <= MAX_EFFORT))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the effort is %g, not above 0 and at most %g",
                         options->effort, MAX_EFFORT);
+    if (options->restarts > MAX_RESTARTS)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "there may be %u restarts, not %u",
+                        MAX_RESTARTS, options->restarts);
     if (!(options->time_limit >= 0))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the time limit is %g, not 0 or more seconds",
                         options->time_limit);
@@ -44,7 +48,11 @@ static tbn_status run_search(tbn_problem *problem, const tbn_learn_options *opti
     if (options->search) TBN_TRY(tbn_search_find(context, options->search, &search));
     const double deadline = options->time_limit > 0 ? tbn_now() + options->time_limit : INFINITY;
     tbn_set_deadline(context, deadline);
-    const tbn_status status = search->run(problem);
+    tbn_status status = search->run(problem);
+    /* The other searches differ by their draws alone. */
+    if (status == TBN_OK && problem->random.stream >= TBN_RESTART_STREAMS &&
+        search->stop == TBN_STOP_LOCAL_OPTIMUM)
+        status = tbn_search_climb_again(problem);
     tbn_set_deadline(context, INFINITY);
     learned->search = search->name;
     learned->stopped = search->stop;
@@ -117,8 +125,8 @@ done:
     return status;
 }
 
-tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
-                         uint64_t stream, tbn_learned **learned) {
+tbn_status tbn_job_search(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
+                          uint64_t stream, tbn_learned **learned) {
     return solve(job, rows, options, stream, true, learned);
 }
 

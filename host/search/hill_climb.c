@@ -5,7 +5,7 @@
 #include "search/search.h"
 #include "search/walk.h"
 
-enum { FORESEEN = 8 };
+enum { FORESEEN = 8, MAX_SHAKES = 8 /* rounds of random reversals in a restart */ };
 
 typedef struct forecast {
     tbn_move moves[FORESEEN]; /* additions, by falling gain */
@@ -77,6 +77,26 @@ tbn_status tbn_search_hill_climb(tbn_problem *problem) {
     tbn_walk walk;
     tbn_status status = tbn_walk_init(problem, &walk);
     if (status == TBN_OK) status = tbn_walk_climb(&walk);
+    tbn_walk_release(&walk);
+    return status;
+}
+
+tbn_status tbn_search_climb_again(tbn_problem *problem) {
+    tbn_random *random = &problem->random;
+    tbn_walk walk;
+    tbn_status status;
+    TBN_TRY_GOTO(tbn_walk_init(problem, &walk));
+    for (uint32_t rounds = 1 + tbn_random_below(random, MAX_SHAKES); rounds > 0; rounds--) {
+        TBN_TRY_GOTO(tbn_walk_refresh(&walk));
+        for (uint32_t i = 0; i < problem->node_count; i++) {
+            tbn_move move;
+            if (tbn_walk_random_move(&walk, tbn_random_below(random, problem->node_count), &move) &&
+                move.kind == TBN_MOVE_REVERSE)
+                TBN_TRY_GOTO(tbn_walk_apply(&walk, &move));
+        }
+    }
+    status = tbn_walk_climb(&walk);
+done:
     tbn_walk_release(&walk);
     return status;
 }

@@ -16,6 +16,9 @@ tbn_search_function tbn_search_hill_climb, tbn_search_tabu, tbn_search_anneal, t
  * is raised, if need be, to twice what the climb took. */
 tbn_search_function tbn_search_begin;
 
+/* A restart of hill climbing: reverses some of the best graph's arcs at random, and climbs. */
+tbn_search_function tbn_search_climb_again;
+
 typedef struct tbn_search {
     const char *name;
     tbn_search_function *run;

@@ -19,6 +19,7 @@ typedef struct tbn_learn_options {
     const tbn_graph *start; /* NULL, or arcs to start from; its nodes are matched by name */
     uint64_t seed;
     double effort;     /* scales the fixed work after which tabu, anneal and order end; 1 */
+    uint32_t restarts; /* so many more searches, with other random draws; the best is kept */
     double time_limit; /* seconds of searching, or 0 for no limit */
     const tbn_model *prior_network; /* NULL, or for the score bd: see tbn_prior_create */
     tbn_fit_options fit;

@@ -23,6 +23,7 @@
 #include <tallybn/score.h>
 #include <tallybn/sequence.h>
 #include <tallybn/table.h>
+#include <tallybn/team.h>
 #include <tallybn/times.h>
 #include <tallybn/validation.h>
 #include <tallybn/view.h>

@@ -261,9 +261,10 @@ static bool fuzz_csv(const fuzz_input *input) {
     return read_table(input, &options);
 }
 
-const fuzz_target fuzz_targets[] = {
-    {"bif", fuzz_bif},     {"xmlbif", fuzz_xmlbif}, {"arcs", fuzz_arcs}, {"families", fuzz_families},
-    {"rules", fuzz_rules}, {"json", fuzz_json},     {"csv", fuzz_csv},   {0}};
+const fuzz_target fuzz_targets[] = {{"bif", fuzz_bif},     {"xmlbif", fuzz_xmlbif},
+                                    {"arcs", fuzz_arcs},   {"families", fuzz_families},
+                                    {"rules", fuzz_rules}, {"json", fuzz_json},
+                                    {"csv", fuzz_csv},     {0}};
 
 bool fuzz_run(const fuzz_target *target, const void *bytes, size_t size) {
     char path[32], *text = calloc(size + 1, 1);

@@ -1,4 +1,5 @@
-/* Runs each fuzz target on its folder of cases/: seeds, and every input that once showed a fault. */
+/* Runs each fuzz target on its folder of cases/: seeds, and every input that once showed a fault.
+ */
 #include <glob.h>
 #include <stdlib.h>
 
