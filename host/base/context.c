@@ -7,6 +7,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/utf8.h"
+
 enum { MESSAGE_SIZE = 4096 };
 
 struct tbn_context {
@@ -62,13 +64,17 @@ tbn_seconds tbn_context_seconds(const tbn_context *context) {
                          .compute = context->seconds[TBN_PHASE_COMPUTE]};
 }
 
-/* Text that is too long ends in an ellipsis, between two UTF-8 characters. */
+/* Text that is too long ends in an ellipsis. What it quotes may have been cut within a character,
+ * or never have been UTF-8, so such bytes become question marks. */
 __attribute__((format(printf, 2, 0))) static void format_text(char text[MESSAGE_SIZE],
                                                               const char *format, va_list values) {
-    if (vsnprintf(text, MESSAGE_SIZE, format, values) < MESSAGE_SIZE) return;
-    size_t end = MESSAGE_SIZE - sizeof "...";
-    while (end > 0 && (text[end] & 0xc0) == 0x80) end--;
-    memcpy(text + end, "...", sizeof "...");
+    if (vsnprintf(text, MESSAGE_SIZE, format, values) >= MESSAGE_SIZE) {
+        size_t end = MESSAGE_SIZE - sizeof "...";
+        while (end > 0 && (text[end] & 0xc0) == 0x80) end--;
+        memcpy(text + end, "...", sizeof "...");
+    }
+    const size_t length = strlen(text);
+    for (size_t at = 0; (at += tbn_utf8_prefix(text + at, length - at)) < length;) text[at] = '?';
 }
 
 void tbn_set_message(tbn_context *context, const char *format, ...) {

@@ -26,6 +26,7 @@ typedef struct arc_reader {
     size_t from, to, probability; /* the fields that hold them */
     size_t width;                 /* most fields in a line */
     const char *separator;        /* the header's; with none, each line has its own */
+    bool open_quote;              /* the last field ran to the end of the text */
 } arc_reader;
 
 /* The first of these that the line has outside quotes. */
@@ -44,8 +45,9 @@ static const char *find_separator(const char *line) {
 static char *scan_field(arc_reader *self, const char *separator, char **field) {
     char *at = self->at + strspn(self->at, *separator == '\t' ? " " : " \t");
     char *end = *field = at;
-    if (*at == '"') {
-        for (at++; *at && (*at != '"' || *++at == '"'); at++) {
+    self->open_quote = *at == '"';
+    if (self->open_quote) {
+        for (at++; *at && (*at != '"' || (self->open_quote = *++at == '"')); at++) {
             self->draft->line += *at == '\n';
             *end++ = *at;
         }
@@ -151,6 +153,7 @@ tbn_status tbn_arc_list_read(tbn_draft *draft, char *text, size_t size, const tb
     while (self.at < text + size) {
         record row;
         read_record(&self, &row);
+        if (self.open_quote) return TBN_DRAFT_FAIL(draft, row.line, "a quote is not closed");
         if (row.count > 0) TBN_TRY(take_line(&self, &row));
     }
     return TBN_OK;

@@ -3,6 +3,7 @@
 #define TBN_IO_INPUT_H
 
 #include "base/context.h"
+#include "base/utf8.h"
 
 typedef struct tbn_input tbn_input;
 
@@ -26,8 +27,5 @@ double tbn_input_share(const tbn_input *input);
  * `limit` bytes is TBN_ERROR_LIMIT. The caller frees `text`, which is NULL on failure. */
 TBN_MUST_CHECK tbn_status tbn_input_read_all(tbn_context *context, const char *path, size_t limit,
                                              char **text, size_t *size);
-
-/* How many bytes at the start of `text` are valid UTF-8 and not NUL. */
-size_t tbn_utf8_prefix(const char *text, size_t length);
 
 #endif

@@ -149,7 +149,7 @@ static tbn_status take_scores(tbn_context *context, const json_t *nodes, tbn_mod
     const tbn_graph *graph = model->graph;
     for (size_t i = 0; i < json_array_size(nodes); i++)
         if (!json_is_real(json_object_get(json_array_get(nodes, i), "score"))) return TBN_OK;
-    if (!covers_arcs(nodes, graph, "gains")) return TBN_OK;
+    if (graph->node_count == 0 || !covers_arcs(nodes, graph, "gains")) return TBN_OK;
     TBN_TRY(TBN_ALLOCATE(context, model->scores, graph->node_count));
     for (uint32_t i = 0; i < graph->node_count; i++)
         model->scores[i] = json_real_value(json_object_get(json_array_get(nodes, i), "score"));

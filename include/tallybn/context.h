@@ -59,7 +59,7 @@ TBN_API void tbn_context_space_callbacks(tbn_context *context, double seconds);
 /* Destroy a context after everything that was made with it. Every destroy function takes NULL. */
 TBN_API void tbn_context_destroy(tbn_context *context);
 
-/* Why the last failed call failed. The text is valid until the next call with this context. */
+/* Why the last failed call failed, in UTF-8. It lasts until the next call with this context. */
 TBN_API const char *tbn_context_message(const tbn_context *context);
 
 TBN_API tbn_seconds tbn_context_seconds(const tbn_context *context);

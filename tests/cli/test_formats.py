@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import re
 
@@ -141,6 +142,7 @@ def test_old_xmlbif_is_transposed(tallybn, write):
         ("[A][B|A", "node 2 is not of the form"),
         ("[A|B][B|A]", "cycle"),
         ("from,to\nA,B\nB\n", "line 3: expected the two ends"),
+        ('A,B\nB,"C\nC,D\n', "line 2: a quote is not closed"),
         ("A,B\n,C\n", "line 2: an end of the arc is empty"),
         ("a,b,c\n1,2,3\n", "line 1: expected the two ends"),
         (b"from,to\nA,tr\xe8s\n", "line 2: the text is not UTF-8"),
@@ -149,6 +151,23 @@ def test_old_xmlbif_is_transposed(tallybn, write):
 )
 def test_faults_in_other_formats(tallybn, write, text, words):
     assert words in tallybn.fails("convert", write("m", text), "-")
+
+
+@pytest.mark.parametrize(
+    "doctype",
+    [
+        '[<!ENTITY e SYSTEM "other.txt">]',
+        '[<!ENTITY % p SYSTEM "other.txt"> %p;]',
+        'SYSTEM "other.txt"',
+        '[<!ENTITY x0 "a">'
+        + "".join(f'<!ENTITY x{i + 1} "{f"&x{i};" * 10}">' for i in range(12))
+        + '<!ENTITY e "&x12;">]',
+    ],
+)
+def test_xml_entities_open_no_file_and_do_not_expand(tallybn, write, tmp_path, doctype):
+    os.mkfifo(tmp_path / "other.txt")  # to open it would be to hang
+    text = f"<!DOCTYPE BIF {doctype}>" + OLD_XML.partition("\n")[2].replace(">b<", ">b&e;<")
+    assert re.search("line .: the XML entity", tallybn.fails("convert", write("m.xml", text), "-"))
 
 
 @pytest.mark.parametrize(

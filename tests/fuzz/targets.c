@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "graph/constraints.h"
-#include "io/input.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 
@@ -104,7 +104,7 @@ static bool read_model(const fuzz_input *input) {
     check_round_trip(context, model, TBN_FORMAT_JSON);
     if (other == TBN_FORMAT_DOT)
         free(written(context, model, other));
-    else if (cells < 1000)
+    else if (nodes > 0 && cells < 1000)
         check_round_trip(context, model, other);
     tbn_model_destroy(model);
     return true;
