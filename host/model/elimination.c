@@ -235,8 +235,12 @@ static int64_t run_step(tbn_elimination *elimination, uint32_t number) {
     const double *restrict cells = elimination->values + product.offset;
     double *restrict sums = elimination->values + result->offset;
     memcpy(sums, cells, count * sizeof *sums);
-    for (size_t slab = count; slab < product.cell_count; slab += count)
-        for (size_t i = 0; i < count; i++) sums[i] += cells[slab + i];
+    for (size_t slab = count; slab < product.cell_count; slab += count) {
+        if (elimination->maximise)
+            for (size_t i = 0; i < count; i++) sums[i] = TBN_MAX(sums[i], cells[slab + i]);
+        else
+            for (size_t i = 0; i < count; i++) sums[i] += cells[slab + i];
+    }
     return exponent + rescale(sums, count);
 }
 
@@ -247,4 +251,52 @@ const double *tbn_elimination_run(tbn_elimination *elimination, int64_t *exponen
     for (uint32_t step = 0; step < steps; step++) *exponent += run_step(elimination, step);
     *exponent += multiply_bucket(elimination, elimination->steps[steps].first_factor, result);
     return elimination->values + result->offset;
+}
+
+uint32_t tbn_draw_state(const double *weights, uint32_t count, double sum, tbn_random *random) {
+    double rest = tbn_random_bits(random) * 0x1p-32 * sum;
+    uint32_t drawn = 0;
+    for (uint32_t state = 0; state < count && rest >= 0; state++) {
+        if (weights[state] > 0) drawn = state;
+        rest -= weights[state];
+    }
+    return drawn;
+}
+
+/* Multiplies `weights` by a factor's line along `variable`, through the others' states. */
+static void multiply_line(const tbn_elimination *elimination, const tbn_factor *factor,
+                          uint32_t variable, const uint32_t *states, double *weights) {
+    size_t at = factor->offset, stride = 1, step = 0;
+    for (uint32_t i = factor->size; i-- > 0;) {
+        const uint32_t other = factor->variables[i];
+        if (other == variable)
+            step = stride;
+        else
+            at += stride * states[other];
+        stride *= elimination->variables[other].state_count;
+    }
+    for (uint32_t i = 0; i < elimination->variables[variable].state_count; i++)
+        weights[i] *= elimination->values[at + i * step];
+}
+
+/* A bucket's other variables go later than its own, so their states are chosen already. */
+void tbn_elimination_trace(tbn_elimination *elimination, tbn_random *random, uint32_t *states) {
+    double *weights = elimination->values + elimination->product_offset;
+    for (uint32_t number = elimination->step_count; number-- > 0;) {
+        const tbn_step step = elimination->steps[number];
+        const uint32_t count = elimination->variables[step.variable].state_count;
+        for (uint32_t i = 0; i < count; i++) weights[i] = 1;
+        uint32_t done = 0, best = 0;
+        for (uint32_t f = step.first_factor; f != NO_FACTOR; f = elimination->factors[f].next) {
+            multiply_line(elimination, &elimination->factors[f], step.variable, states, weights);
+            if (++done % FACTORS_BETWEEN_RESCALES == 0) rescale(weights, count);
+        }
+        double sum = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            sum += weights[i];
+            if (weights[i] > weights[best]) best = i;
+        }
+        states[step.variable] =
+            elimination->maximise ? best : tbn_draw_state(weights, count, sum, random);
+    }
 }

@@ -8,6 +8,7 @@
 #define TBN_MODEL_ELIMINATION_H
 
 #include "base/context.h"
+#include "base/random.h"
 
 enum { TBN_MAX_FACTOR_SIZE = 32 };
 
@@ -37,6 +38,7 @@ typedef struct tbn_step {
 typedef struct tbn_elimination {
     uint32_t variable_count, input_count, step_count;
     size_t max_cells;
+    bool maximise;         /* a run takes the largest term of each sum; the caller may set it */
     size_t product_offset; /* the values that follow the factors' hold one bucket's product */
     tbn_variable *variables;
     tbn_factor *factors; /* the inputs, then the result of each step, then the final result */
@@ -70,6 +72,13 @@ static inline double *tbn_elimination_values(const tbn_elimination *elimination,
 /* The result is the returned values times 2^`exponent`, so that it cannot underflow as a whole. It
  * has a cell for each configuration of the kept variables, and is valid until the next call. */
 const double *tbn_elimination_run(tbn_elimination *elimination, int64_t *exponent);
+
+/* After a run that kept no variable and gave more than 0, chooses a state for each variable. It is
+ * a draw in proportion to the product, or with `maximise` its largest cell. */
+void tbn_elimination_trace(tbn_elimination *elimination, tbn_random *random, uint32_t *states);
+
+/* Draws an index in proportion to weights that total `sum`, and never one of weight 0. */
+uint32_t tbn_draw_state(const double *weights, uint32_t count, double sum, tbn_random *random);
 
 void tbn_elimination_clear(tbn_elimination *elimination);
 

@@ -157,30 +157,24 @@ void tbn_normalise(double *values, size_t count) {
     for (size_t i = 0; i < count; i++) values[i] = sum > 0 ? values[i] / sum : NAN;
 }
 
-/* Never a state of probability 0, however the sum rounds. */
-static uint32_t draw_state(const double *row, uint32_t count, tbn_random *random) {
-    double rest = tbn_random_bits(random) * 0x1p-32;
-    uint32_t drawn = 0;
-    for (uint32_t state = 0; state < count && rest >= 0; state++) {
-        if (row[state] > 0) drawn = state;
-        rest -= row[state];
-    }
-    return drawn;
+const double *tbn_query_row(const tbn_query *query, uint32_t node) {
+    const tbn_graph *graph = query->model->graph;
+    const tbn_conditional *table = &query->model->conditionals[node];
+    for (uint32_t j = 0; j < table->parent_count; j++)
+        query->family[j] = query->states[graph->parents[graph->first[node] + j]];
+    return tbn_conditional_row(table, tbn_conditional_find(table, query->family));
 }
 
 /* Draws the hidden nodes into `states`. The weight is the result times 2^`exponent`. */
 static double draw_weighted(tbn_query *query, tbn_random *random, int *exponent) {
-    const tbn_graph *graph = query->model->graph;
     double weight = 1;
     *exponent = 0;
     for (uint32_t i = 0; i < query->table_count && weight > 0; i++) {
         const uint32_t node = query->tables[i];
         const tbn_conditional *table = &query->model->conditionals[node];
-        for (uint32_t j = 0; j < table->parent_count; j++)
-            query->family[j] = query->states[graph->parents[graph->first[node] + j]];
-        const double *row = tbn_conditional_row(table, tbn_conditional_find(table, query->family));
+        const double *row = tbn_query_row(query, node);
         if (query->roles[node] & TBN_HIDDEN) {
-            query->states[node] = draw_state(row, table->state_count, random);
+            query->states[node] = tbn_draw_state(row, table->state_count, 1, random);
             continue;
         }
         int shift;

@@ -43,6 +43,9 @@ TBN_MUST_CHECK tbn_status tbn_query_plan(tbn_query *query, const uint32_t *targe
 /* The product of the chosen tables at `states`, as tbn_elimination_run gives it. */
 const double *tbn_query_run(tbn_query *query, int64_t *exponent);
 
+/* A node's distribution given its parents' `states`, whatever their roles. */
+const double *tbn_query_row(const tbn_query *query, uint32_t node);
+
 /* Estimates a posterior from the chosen tables by likelihood weighting, and returns the largest
  * standard error. If no sample agrees with the evidence, the posterior is NaN. */
 double tbn_query_sample(tbn_query *query, uint32_t target, uint32_t samples, uint64_t seed,

@@ -51,6 +51,13 @@ static inline uint32_t tbn_column_code(const tbn_table_column *column, size_t ro
     return ((const uint32_t *)column->codes)[row];
 }
 
+static inline void tbn_column_set_code(tbn_table_column *column, size_t row, uint32_t code) {
+    if (column->state_count <= TBN_NARROW_STATES)
+        ((uint8_t *)column->codes)[row] = (uint8_t)code;
+    else
+        ((uint32_t *)column->codes)[row] = code;
+}
+
 static inline bool tbn_column_has_gap(const tbn_table_column *column, size_t row) {
     return column->gaps && (column->gaps[row / 64] >> row % 64 & 1);
 }
