@@ -1,5 +1,5 @@
 /* tallybn audit */
-#include "cli/cli.h"
+#include "cli/dynamic.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,6 +24,11 @@ static tbn_status inherit_score(tbn_cli *cli, tbn_score_options *options) {
 static void print_audit(FILE *stream, const tbn_audit *audit, const char *score) {
     const size_t count = tbn_graph_arc_count(audit->graph);
     size_t flagged = 0;
+    if (audit->initial) {
+        fputs("Initial network\n", stream);
+        print_audit(stream, audit->initial, score);
+        fputs("\nTransition network\n", stream);
+    }
     if (count) fprintf(stream, "%14s %10s %9s  arc\n", "gain", "cmi", "p-value");
     for (size_t i = 0; i < count; i++) {
         const tbn_arc_audit *arc = &audit->arcs[i];
@@ -42,27 +47,26 @@ static void print_audit(FILE *stream, const tbn_audit *audit, const char *score)
                 audit->divergence);
     if (!isnan(audit->model_divergence))
         fprintf(stream, "and from the model's own tables: %.6f\n", audit->model_divergence);
+    if (audit->initial) tbn_cli_print_time_adds(stream, audit);
+}
+
+/* NULL when out of memory. */
+static json_t *describe(const tbn_audit *audit) {
+    return json_pack("{s:o, s:o?, s:I, s:o?, s:o?}", "arcs", tbn_cli_audited_arcs(audit), "score",
+                     json_real(audit->score), "rows", (json_int_t)audit->rows, "divergence",
+                     json_real(audit->divergence), "model_divergence",
+                     json_real(audit->model_divergence));
 }
 
 static tbn_status report_audit(tbn_cli *cli, const tbn_audit *audit, const char *score) {
-    const tbn_graph *graph = audit->graph;
-    json_t *arcs = json_array();
-    int failed = 0;
-    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
-        const tbn_arc ends = tbn_graph_arcs(graph)[i];
-        const tbn_arc_audit *arc = &audit->arcs[i];
-        failed |= json_array_append_new(
-            arcs, json_pack("{s:s, s:s, s:o?, s:f, s:f, s:b}", "from",
-                            tbn_graph_node_name(graph, ends.from), "to",
-                            tbn_graph_node_name(graph, ends.to), "gain", json_real(arc->gain),
-                            "cmi", arc->dependence.information, "p_value", arc->dependence.p_value,
-                            "flagged", arc->flagged));
-    }
-    TBN_TRY(tbn_cli_report(cli, "{s:o, s:s, s:o?, s:I, s:o?, s:o?}", "arcs", arcs, "score_name",
-                           score, "score", json_real(audit->score), "rows", (json_int_t)audit->rows,
-                           "divergence", json_real(audit->divergence), "model_divergence",
-                           json_real(audit->model_divergence)));
-    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+    json_t *fields = describe(audit);
+    const int failed = json_object_update(cli->report, fields);
+    json_decref(fields);
+    if (failed) return tbn_cli_no_memory(cli);
+    TBN_TRY(tbn_cli_report(cli, "{s:s}", "score_name", score));
+    if (!audit->initial) return TBN_OK;
+    return tbn_cli_report(cli, "{s:o, s:o}", "initial", describe(audit->initial), "time_adds",
+                          tbn_cli_time_adds(audit));
 }
 
 static tbn_status audit(tbn_cli *cli, const tbn_score_options *scoring) {
@@ -109,7 +113,7 @@ const tbn_command tbn_audit_command = {
                 "tallybn audit '[age][income|age]' survey.csv --score bdeu --json",
     .min_operands = 2,
     .max_operands = 2,
-    .groups = {&tbn_score_flags, &tbn_prior_flags, &tbn_table_flags, &tbn_device_flags,
-               &tbn_output_flags},
+    .groups = {&tbn_score_flags, &tbn_prior_flags, &tbn_table_flags, &tbn_time_flags,
+               &tbn_device_flags, &tbn_output_flags},
     .run = run,
 };

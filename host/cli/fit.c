@@ -54,6 +54,7 @@ const tbn_command tbn_fit_command = {
     .min_operands = 1,
     .max_operands = 1,
     .groups = {&network_flags, &tbn_estimator_flags, &tbn_score_flags, &tbn_prior_flags,
-               &tbn_table_flags, &tbn_device_flags, &tbn_format_flags, &tbn_output_flags},
+               &tbn_table_flags, &tbn_time_flags, &tbn_device_flags, &tbn_format_flags,
+               &tbn_output_flags},
     .run = run,
 };

@@ -1,4 +1,5 @@
 /* tallybn learn */
+#include "cli/dynamic.h"
 #include "cli/knowledge_flags.h"
 
 static tbn_learn_options settings;
@@ -34,10 +35,26 @@ static tbn_flag bootstrap_list[] = {
 
 static const tbn_flag_group bootstrap_flags = {"Confidence", bootstrap_list, NULL};
 
+static tbn_flag lag_list[] = {
+    TBN_FLAG("lags", "L", &settings.lags, "the longest lag of an arc (default: 1)"),
+    TBN_FLAG("max-lags", "L", &settings.max_lags,
+             "choose the longest lag from 1 to L, by their scores on the same rows"),
+    TBN_FLAG("no-same-step", NULL, &settings.no_same_step,
+             "no arcs within a step; with --max-parents, each node's parents are then exact"),
+    TBN_FLAG("block", "STEPS", &settings.block,
+             "the bootstrap draws blocks of this length (default: subjects, or for one series the "
+             "cube root of its length)"),
+    {0}};
+
+static const tbn_flag_group lag_flags = {"Dynamic networks", lag_list, NULL};
+
 static const double LEAST_PRINTED_STRENGTH = 0.1;
 
 static void print_arc(FILE *stream, const tbn_learned *learned, tbn_arc arc, size_t index) {
     tbn_cli_print_arc(stream, learned->graph, arc);
+    if (learned->audit && index < tbn_graph_arc_count(learned->graph))
+        fprintf(stream, "  weight %.3f, cmi %.6f", learned->audit->arcs[index].gain,
+                learned->audit->arcs[index].dependence.information);
     if (learned->strengths)
         fprintf(stream, "  strength %.3f, direction %.3f", learned->strengths[index].strength,
                 learned->strengths[index].direction);
@@ -56,6 +73,11 @@ static void print_graph(FILE *stream, const tbn_learned *learned) {
     const tbn_graph *graph = learned->graph;
     const tbn_arc *arcs = tbn_graph_arcs(graph);
     const size_t count = tbn_graph_arc_count(graph);
+    if (learned->initial) {
+        fputs("Initial network\n", stream);
+        print_graph(stream, learned->initial);
+        fputs("\nTransition network\n", stream);
+    }
     for (size_t i = 0; i < count; i++) {
         print_arc(stream, learned, arcs[i], i);
         fputs(learned->reversible[i] ? "  (reversible)\n" : "\n", stream);
@@ -70,6 +92,8 @@ static void print_graph(FILE *stream, const tbn_learned *learned) {
     fprintf(stream, "\nsearch %s, stopped: %s\n", learned->search, tbn_stop_name(learned->stopped));
     if (learned->strengths)
         fprintf(stream, "%u replicates, threshold %.3f\n", learned->replicates, learned->threshold);
+    if (learned->initial) tbn_cli_print_lags(stream, learned);
+    if (learned->initial) tbn_cli_print_time_adds(stream, learned->audit);
 }
 
 /* Each pair is listed both ways, so that any arc can be looked up. */
@@ -103,6 +127,7 @@ static tbn_status report_graph(tbn_cli *cli, const tbn_learned *learned) {
                            learned->search, "stopped", tbn_stop_name(learned->stopped), "rows",
                            (json_int_t)learned->rows));
     TBN_TRY(tbn_cli_report_graph(cli, graph));
+    if (learned->initial) TBN_TRY(tbn_cli_report_dynamic(cli, learned));
     if (settings.bootstrap) TBN_TRY(report_strengths(cli, learned));
     return failed ? tbn_cli_no_memory(cli) : TBN_OK;
 }
@@ -173,16 +198,18 @@ const tbn_command tbn_learn_command = {
                    "marked reversible if neither the data nor what you know can tell its "
                    "direction. The search ends by itself after a fixed amount of work, so the same "
                    "table gives the same graph on any machine. With -o or --format, fits the graph "
-                   "and writes the model or its picture.",
+                   "and writes the model or its picture. With --time, learns a dynamic network, "
+                   "and says what time adds.",
     .examples = "tallybn learn survey.csv\n"
                 "tallybn learn survey.csv -o survey.html\n"
                 "tallybn learn survey.csv --search hc --score bdeu --max-parents 3 --json\n"
                 "tallybn learn survey.csv --search hc --bootstrap 200\n"
+                "tallybn learn panel.csv --id person --time month --lags 2\n"
                 "tallybn learn survey.csv --tier age,sex --tier degree --forbid 'income->*'",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&search_flags, &bootstrap_flags, &tbn_knowledge_flags, &tbn_score_flags,
-               &tbn_prior_flags, &tbn_estimator_flags, &tbn_table_flags, &tbn_device_flags,
-               &tbn_format_flags, &tbn_output_flags},
+    .groups = {&search_flags, &bootstrap_flags, &tbn_time_flags, &lag_flags, &tbn_knowledge_flags,
+               &tbn_score_flags, &tbn_prior_flags, &tbn_estimator_flags, &tbn_table_flags,
+               &tbn_device_flags, &tbn_format_flags, &tbn_output_flags},
     .run = run,
 };

@@ -50,6 +50,15 @@ static inline bool tbn_constraints_allow(const tbn_constraints *constraints, uin
     return !tbn_bit_test(constraints->forbidden + to * constraints->words, from);
 }
 
+/* How many nodes are allowed as parents of this one. */
+static inline uint32_t tbn_constraints_choices(const tbn_constraints *constraints, uint32_t child) {
+    uint32_t allowed = constraints->node_count;
+    for (size_t word = 0; word < constraints->words; word++)
+        allowed -= (uint32_t)__builtin_popcountll(
+            constraints->forbidden[child * constraints->words + word]);
+    return allowed;
+}
+
 static inline bool tbn_constraints_require(const tbn_constraints *constraints, uint32_t from,
                                            uint32_t to) {
     return tbn_graph_find_arc(constraints->required, from, to, NULL);

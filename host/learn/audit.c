@@ -17,7 +17,9 @@ __extension__ typedef unsigned __int128 product;
 
 typedef struct auditor {
     tbn_context *context;
-    tbn_job_network network;
+    const tbn_job *job;
+    const tbn_job_problem *posed;
+    const tbn_model *scored;
     const uint32_t *inner; /* the views' column for each node */
     tbn_view *view;        /* of all rows */
     tbn_audit *result;
@@ -27,10 +29,10 @@ typedef struct auditor {
     tbn_set *suspects;
     size_t *suspect_arcs;
     tbn_weight *child_totals; /* 0 between uses */
-    tbn_family *families;
-    uint32_t *every_column;
-    double *values; /* one for each node */
-    double entropy; /* of whole rows */
+    tbn_family *families;     /* for each node: with its parents, and alone */
+    double *values;           /* for each of those */
+    uint32_t *set;            /* room for every column */
+    double entropies[2];      /* of whole rows, and of their given columns */
 } auditor;
 
 static tbn_status make_room(auditor *self) {
@@ -49,9 +51,10 @@ static tbn_status make_room(auditor *self) {
     TBN_TRY(TBN_ALLOCATE(self->context, self->suspects, arcs));
     TBN_TRY(TBN_ALLOCATE(self->context, self->suspect_arcs, arcs));
     TBN_TRY(TBN_ALLOCATE(self->context, self->child_totals, states));
-    TBN_TRY(TBN_ALLOCATE(self->context, self->families, graph->node_count));
-    TBN_TRY(TBN_ALLOCATE(self->context, self->every_column, graph->node_count));
-    return TBN_ALLOCATE(self->context, self->values, graph->node_count);
+    TBN_TRY(TBN_ALLOCATE(self->context, self->families, 2UL * graph->node_count));
+    TBN_TRY(TBN_ALLOCATE(self->context, self->set, graph->node_count));
+    TBN_TRY(TBN_ALLOCATE(self->context, self->result->nodes, graph->node_count));
+    return TBN_ALLOCATE(self->context, self->values, 2UL * graph->node_count);
 }
 
 static tbn_weight weight_at(const tbn_cells *cells, size_t cell) {
@@ -122,7 +125,7 @@ static tbn_status test_arcs(auditor *self, tbn_view *view, size_t first, size_t 
     for (size_t i = first; i < end; i++) {
         tbn_arc_audit *arc = &self->result->arcs[i];
         *arc =
-            (tbn_arc_audit){.gain = self->network.model->gains[i],
+            (tbn_arc_audit){.gain = self->scored->gains[i],
                             .dependence = view ? self->tests[i] : (tbn_dependence){.p_value = 1}};
         if (arc->gain <= LEAST_GAIN || arc->dependence.statistic > MOST_ROUNDED_STATISTIC) continue;
         self->suspect_arcs[suspects] = i;
@@ -132,8 +135,58 @@ static tbn_status test_arcs(auditor *self, tbn_view *view, size_t first, size_t 
     return suspects ? tbn_view_count(view, self->suspects, suspects, test_exactly, self) : TBN_OK;
 }
 
+/* The same for the nodes from `first` to `end`. */
+static tbn_status test_nodes(auditor *self, tbn_view *view, uint32_t first, uint32_t end) {
+    const tbn_graph *graph = self->result->graph;
+    memset(self->result->nodes + first, 0, (end - first) * sizeof(tbn_node_audit));
+    if (!view) return TBN_OK;
+    size_t count = 0;
+    for (uint32_t node = first; node < end; node++) {
+        const uint32_t parents = tbn_graph_parent_count(graph, node);
+        self->families[count++] =
+            (tbn_family){self->inner[node], parents,
+                         parents ? self->pairs[graph->first[node]].given.columns : NULL};
+        self->families[count++] = (tbn_family){.child = self->inner[node]};
+    }
+    tbn_info *info;
+    TBN_TRY(tbn_info_create(view, &info));
+    const tbn_status status = tbn_info_entropy(info, self->families, count, self->values);
+    tbn_info_destroy(info);
+    TBN_TRY(status);
+    const double weight = tbn_view_weight(view);
+    for (size_t at = 0; at < count; at += 2) {
+        const tbn_family family = self->families[at];
+        if (self->job->given[family.child]) continue;
+        double configurations = 1;
+        for (uint32_t i = 0; i < family.parent_count; i++)
+            configurations *= tbn_view_state_count(view, family.parents[i]);
+        const double added = (tbn_view_state_count(view, family.child) - 1) * (configurations - 1);
+        const double gain = weight * fmax(self->values[at + 1] - self->values[at], 0);
+        self->result->nodes[first + at / 2] =
+            (tbn_node_audit){.likelihood = gain,
+                             .aic = gain - added,
+                             .bic = gain - added * tbn_log(fmax(weight, 1)) / 2,
+                             .entropy = self->values[at + 1],
+                             .weight = weight};
+    }
+    return TBN_OK;
+}
+
+/* In the order of the names, so that the order of the columns changes no bit. */
+static void sum_nodes(tbn_audit *audit) {
+    tbn_node_audit total = {.weight = audit->total.weight};
+    for (uint32_t i = 0; i < audit->graph->node_count; i++) {
+        const tbn_node_audit *node = &audit->nodes[audit->graph->by_name[i]];
+        total.likelihood += node->likelihood;
+        total.aic += node->aic;
+        total.bic += node->bic;
+        total.drift += node->drift;
+        total.entropy += node->entropy;
+    }
+    audit->total = total;
+}
+
 static tbn_status take_entropy(void *data, size_t index, const tbn_cells *cells) {
-    (void)index;
     auditor *self = data;
     tbn_total total = {0};
     const double weight = tbn_view_weight(self->view);
@@ -141,24 +194,28 @@ static tbn_status take_entropy(void *data, size_t index, const tbn_cells *cells)
         const double term = -cells->weights[cell] * tbn_log(cells->weights[cell] / weight);
         tbn_total_add(&total, &term, 1);
     }
-    self->entropy = tbn_total_value(&total) / weight;
+    self->entropies[index] = tbn_total_value(&total) / weight;
     return TBN_OK;
 }
 
-/* The divergence at a cross-entropy of `scale` times the sum of the nodes' values. */
-static double divergence_of(const auditor *self, double scale) {
-    double sum = 0;
-    for (uint32_t i = 0; i < self->result->graph->node_count; i++)
-        sum += self->values[self->result->graph->by_name[i]];
-    return fmax(scale * sum - self->entropy, 0);
+static double divergence_at(const auditor *self, double cross_entropy) {
+    return fmax(cross_entropy - (self->entropies[0] - self->entropies[1]), 0);
 }
 
-static bool has_states_of(const tbn_job *job, const tbn_model *model) {
-    if (!model->conditionals || job->node_count != model->graph->node_count) return false;
-    for (uint32_t i = 0; i < job->node_count; i++) {
-        const tbn_table_column *a = &job->table->columns[job->columns[job->inner[i]].column];
+/* Whether the model has the job's variables with their states. If so, `set` has each node's column.
+ */
+static bool match_model(const auditor *self, const tbn_model *model) {
+    const tbn_job *job = self->job;
+    uint32_t width = 0;
+    for (uint32_t i = 0; i < job->node_count; i++) width += job->columns[i].lag == 0;
+    if (!model->conditionals || width != tbn_model_width(model)) return false;
+    for (uint32_t i = 0; i < model->graph->node_count; i++) {
         const tbn_table_column *b = &model->variables->columns[i];
-        if (strcmp(a->name, b->name) != 0 || a->state_count != b->state_count) return false;
+        const uint32_t node = tbn_dictionary_find_string(&self->scored->variables->names, b->name);
+        if (node == TBN_NO_TEXT) return false;
+        self->set[i] = job->inner[node];
+        const tbn_table_column *a = &job->table->columns[job->columns[self->set[i]].column];
+        if (a->state_count != b->state_count) return false;
         for (uint32_t state = 0; state < a->state_count; state++)
             if (strcmp(a->labels[state], b->labels[state]) != 0) return false;
     }
@@ -166,71 +223,71 @@ static bool has_states_of(const tbn_job *job, const tbn_model *model) {
 }
 
 static tbn_status find_divergences(auditor *self, const tbn_model *model) {
-    const tbn_graph *graph = self->result->graph;
-    for (uint32_t node = 0; node < graph->node_count; node++) {
-        self->every_column[node] = node;
-        const uint32_t parents = tbn_graph_parent_count(graph, node);
-        self->families[node] =
-            (tbn_family){self->inner[node], parents,
-                         parents ? self->pairs[graph->first[node]].given.columns : NULL};
+    const tbn_job *job = self->job;
+    tbn_audit *result = self->result;
+    uint32_t given = 0;
+    for (uint32_t column = 0, end = job->node_count; column < job->node_count; column++)
+        self->set[job->given[column] ? given++ : --end] = column;
+    const tbn_set sets[] = {{self->set, job->node_count}, {self->set, given}};
+    TBN_TRY(tbn_view_count(self->view, sets, given ? 2 : 1, take_entropy, self));
+    const double weight = result->total.weight;
+    result->divergence =
+        divergence_at(self, result->total.entropy - result->total.likelihood / weight);
+    if (!match_model(self, model)) return TBN_OK;
+    const uint32_t count = model->graph->node_count;
+    TBN_TRY(tbn_model_likelihoods(self->context, model, (tbn_model_part){0, count, self->set},
+                                  self->view, self->values));
+    double likelihood = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t node = model->graph->by_name[i];
+        if (!job->given[self->set[node]]) likelihood += self->values[node];
     }
-    const tbn_set whole = {self->every_column, graph->node_count};
-    TBN_TRY(tbn_view_count(self->view, &whole, 1, take_entropy, self));
-    tbn_info *info;
-    TBN_TRY(tbn_info_create(self->view, &info));
-    const tbn_status status =
-        tbn_info_entropy(info, self->families, graph->node_count, self->values);
-    tbn_info_destroy(info);
-    TBN_TRY(status);
-    self->result->divergence = divergence_of(self, 1);
-    if (!has_states_of(self->network.job, model)) return TBN_OK;
-    TBN_TRY(tbn_model_likelihoods(self->context, model,
-                                  (tbn_model_part){0, graph->node_count, self->inner}, self->view,
-                                  self->values));
-    self->result->model_divergence = divergence_of(self, -1 / tbn_view_weight(self->view));
+    result->model_divergence = divergence_at(self, -likelihood / weight);
     return TBN_OK;
 }
 
-static tbn_status judge(auditor *self, const tbn_model *model) {
-    const tbn_job *job = self->network.job;
-    const tbn_graph *graph = self->network.model->graph;
-    self->inner = job->inner;
-    self->view = job->view;
+static tbn_status judge(auditor *self, const tbn_model *source) {
+    const tbn_job *job = self->job;
+    const tbn_graph *graph = self->scored->graph;
     tbn_total total = {0};
-    tbn_total_add(&total, self->network.model->scores, graph->node_count);
+    tbn_total_add(&total, self->scored->scores, graph->node_count);
     TBN_TRY(TBN_ALLOCATE(self->context, self->result, 1));
-    *self->result = (tbn_audit){.score = tbn_total_value(&total),
+    *self->result = (tbn_audit){.total.weight = tbn_view_weight(self->view),
+                                .score = tbn_total_value(&total),
                                 .rows = tbn_view_row_count(job->view),
                                 .divergence = NAN,
                                 .model_divergence = NAN};
     TBN_TRY(tbn_graph_copy(self->context, graph, &self->result->graph));
     TBN_TRY(make_room(self));
     list_pairs(self);
-    TBN_TRY(test_arcs(self, job->view, 0, tbn_graph_arc_count(graph)));
+    TBN_TRY(test_arcs(self, self->view, 0, tbn_graph_arc_count(graph)));
+    TBN_TRY(test_nodes(self, self->view, 0, graph->node_count));
     bool observed = true;
     for (uint32_t node = 0; node < graph->node_count; node++) {
         if (!tbn_interventions_touch(&job->interventions, job->inner[node])) continue;
         observed = false;
-        TBN_TRY(test_arcs(self, self->network.posed.own_views[1 + job->inner[node]],
-                          graph->first[node], graph->first[node + 1]));
+        tbn_view *own = self->posed->own_views[1 + job->inner[node]];
+        TBN_TRY(test_arcs(self, own, graph->first[node], graph->first[node + 1]));
+        TBN_TRY(test_nodes(self, own, node, node + 1));
     }
-    return observed ? find_divergences(self, model) : TBN_OK;
+    sum_nodes(self->result);
+    return observed && source ? find_divergences(self, source) : TBN_OK;
 }
 
-tbn_status tbn_model_audit(tbn_context *context, tbn_device *device, const tbn_table *table,
-                           const tbn_model *model, const tbn_learn_options *options,
-                           tbn_audit **audit) {
-    const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
-    auditor self = {.context = context};
-    tbn_status status;
-    *audit = NULL;
-    TBN_TRY_GOTO(tbn_job_network_init(context, device, table, model, options, &self.network));
-    TBN_TRY_GOTO(judge(&self, model));
-    *audit = self.result;
-    self.result = NULL;
-done:
-    tbn_audit_destroy(self.result);
-    tbn_job_network_release(&self.network);
+/* `source` is the model whose divergences are wanted, or NULL. */
+static tbn_status audit_network(const tbn_job_network *network, const tbn_model *source,
+                                tbn_audit **audit) {
+    auditor self = {.context = network->job->context,
+                    .job = network->job,
+                    .posed = &network->posed,
+                    .scored = network->model,
+                    .inner = network->job->inner,
+                    .view = network->posed.view};
+    const tbn_status status = judge(&self, source);
+    if (status == TBN_OK)
+        *audit = self.result;
+    else
+        tbn_audit_destroy(self.result);
     free(self.columns);
     free(self.pairs);
     free(self.tests);
@@ -238,15 +295,63 @@ done:
     free(self.suspect_arcs);
     free(self.child_totals);
     free(self.families);
-    free(self.every_column);
+    free(self.set);
     free(self.values);
+    return status;
+}
+
+void tbn_audit_join(tbn_audit *audit, tbn_audit *initial) {
+    audit->initial = initial;
+    for (uint32_t node = 0; node < initial->graph->node_count; node++) {
+        tbn_node_audit *later = &audit->nodes[node];
+        if (later->weight > 0 && initial->nodes[node].weight > 0)
+            later->drift = later->weight * (initial->nodes[node].entropy - later->entropy);
+    }
+    sum_nodes(audit);
+}
+
+tbn_status tbn_job_audit(tbn_job *job, const tbn_score_options *score, tbn_learned *learned) {
+    tbn_context *context = job->context;
+    const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
+    tbn_allow_cancelling(context, false); /* that would lose the whole search */
+    tbn_job_network network = {.job = job};
+    tbn_status status = tbn_job_pose(job, NULL, score, &network.posed);
+    if (status == TBN_OK) status = tbn_model_create(context, learned->graph, &network.model);
+    if (status == TBN_OK) status = tbn_job_score(job, &network.posed, network.model);
+    if (status == TBN_OK) status = audit_network(&network, NULL, &learned->audit);
+    tbn_model_destroy(network.model);
+    tbn_job_problem_release(job, &network.posed);
+    tbn_allow_cancelling(context, true);
+    tbn_enter_phase(context, phase);
+    return status;
+}
+
+tbn_status tbn_model_audit(tbn_context *context, tbn_device *device, const tbn_table *table,
+                           const tbn_model *model, const tbn_learn_options *options,
+                           tbn_audit **audit) {
+    const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
+    tbn_job_network network;
+    tbn_audit *initial = NULL;
+    *audit = NULL;
+    tbn_status status = tbn_job_network_init(context, device, table, model, options, &network);
+    if (status == TBN_OK && network.initial)
+        status = audit_network(network.initial, model->dynamics ? model->dynamics->initial : model,
+                               &initial);
+    if (status == TBN_OK) status = audit_network(&network, model, audit);
+    if (status != TBN_OK)
+        tbn_audit_destroy(initial);
+    else if (initial)
+        tbn_audit_join(*audit, initial);
+    tbn_job_network_release(&network);
     tbn_enter_phase(context, phase);
     return status;
 }
 
 void tbn_audit_destroy(tbn_audit *audit) {
     if (!audit) return;
+    tbn_audit_destroy(audit->initial);
     tbn_graph_destroy(audit->graph);
     free(audit->arcs);
+    free(audit->nodes);
     free(audit);
 }

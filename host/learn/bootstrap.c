@@ -69,6 +69,8 @@ static tbn_status run_replicates(tally *self, const tbn_learn_options *options) 
                                 .take = take_replicate,
                                 .data = self};
     tbn_status status = tbn_resampler_init(self->job->view, &self->resampler);
+    if (status == TBN_OK && self->job->table->sequences)
+        tbn_resampler_follow(&self->resampler, options->block);
     if (status == TBN_OK) status = tbn_series_run(self->job, options, &self->series);
     tbn_resampler_release(&self->resampler);
     self->partial = self->replicates == 0;

@@ -1,15 +1,16 @@
 /* The model of a learned or given graph. Each node is fitted to the rows on which it was scored. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <tallybn/inference.h>
 
 #include "base/memory.h"
-#include "learn/job.h"
+#include "learn/slice.h"
 #include "model/model.h"
 
 /* A node with no rows of its own scores 0, whatever its parents. */
-static tbn_status score_nodes(const tbn_job *job, const tbn_job_problem *posed, tbn_model *model) {
+tbn_status tbn_job_score(const tbn_job *job, const tbn_job_problem *posed, tbn_model *model) {
     tbn_model_part part = {.end = job->node_count, .columns = job->inner};
     TBN_TRY(tbn_model_score_part(model, part, posed->own_scorers[0]));
     for (uint32_t node = 0; node < job->node_count; node++) {
@@ -84,7 +85,7 @@ tbn_status tbn_job_fit(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_o
     tbn_status status = tbn_job_pose(job, rows, &options->score, &posed);
     if (status == TBN_OK) status = tbn_model_create(context, learned->graph, &learned->model);
     if (status == TBN_OK) status = fit_nodes(job, &posed, &options->fit, learned->model);
-    if (status == TBN_OK) status = score_nodes(job, &posed, learned->model);
+    if (status == TBN_OK) status = tbn_job_score(job, &posed, learned->model);
     if (status == TBN_OK) status = record_search(context, options, learned);
     if (status == TBN_OK && learned->strengths) status = record_strengths(context, learned);
     tbn_job_problem_release(job, &posed);
@@ -106,15 +107,12 @@ static tbn_status adopt_graph(const tbn_job *job, const tbn_graph *source, tbn_m
     return status;
 }
 
-tbn_status tbn_job_network_init(tbn_context *context, tbn_device *device, const tbn_table *table,
-                                const tbn_model *source, const tbn_learn_options *options,
-                                tbn_job_network *network) {
-    *network = (tbn_job_network){0};
-    TBN_TRY(tbn_learn_options_check(context, options));
-    const char *interventions = tbn_model_setting(source, "interventions");
-    TBN_TRY(tbn_job_create_fixed(context, device, table, interventions, &network->job));
+/* Poses and scores the graph on the job that `network` has. */
+static tbn_status pose_graph(const tbn_graph *graph, const char *interventions,
+                             const tbn_learn_options *options, tbn_job_network *network) {
     tbn_job *job = network->job;
-    TBN_TRY(adopt_graph(job, source->graph, &network->model));
+    tbn_context *context = job->context;
+    TBN_TRY(adopt_graph(job, graph, &network->model));
     if (interventions)
         TBN_TRY(tbn_model_set_setting(context, network->model, "interventions", interventions));
     tbn_score_options score = options->score;
@@ -122,14 +120,60 @@ tbn_status tbn_job_network_init(tbn_context *context, tbn_device *device, const 
         TBN_TRY(
             tbn_prior_create(context, options->prior_network, job->view, &score, &network->prior));
     TBN_TRY(tbn_job_pose(job, NULL, &score, &network->posed));
-    return score_nodes(job, &network->posed, network->model);
+    return tbn_job_score(job, &network->posed, network->model);
+}
+
+/* The initial network, if `transition` has been posed, or else that one. A plain graph lends the
+ * initial network its arcs within the step. */
+static tbn_status pose_slice(tbn_context *context, tbn_device *device, const tbn_table *table,
+                             const tbn_model *source, const tbn_learn_options *options,
+                             const tbn_job *transition, tbn_job_network *network) {
+    const char *interventions = tbn_model_setting(source, "interventions");
+    const tbn_dynamics *dynamics = source->dynamics;
+    const uint32_t lags = dynamics ? dynamics->lags : tbn_graph_lag(table, source->graph);
+    TBN_TRY(TBN_ALLOCATE(context, network->slice, 1));
+    tbn_slice *slice = network->slice;
+    TBN_TRY(tbn_slice_init(context, table, interventions, source, transition ? 0 : TBN_MAX(lags, 1),
+                           slice));
+    if (transition) slice->nodes.resident = transition->view;
+    TBN_TRY(tbn_job_create_fixed(context, device, table, &slice->nodes, slice->rows, interventions,
+                                 &network->job));
+    tbn_graph *graph;
+    TBN_TRY(tbn_slice_graph(slice, (transition && dynamics ? dynamics->initial : source)->graph,
+                            &graph));
+    const tbn_status status = pose_graph(graph, interventions, options, network);
+    tbn_graph_destroy(graph);
+    return status;
+}
+
+tbn_status tbn_job_network_init(tbn_context *context, tbn_device *device, const tbn_table *table,
+                                const tbn_model *source, const tbn_learn_options *options,
+                                tbn_job_network *network) {
+    *network = (tbn_job_network){0};
+    TBN_TRY(tbn_learn_options_check(context, options));
+    if (table->sequences) {
+        TBN_TRY(pose_slice(context, device, table, source, options, NULL, network));
+        TBN_TRY(TBN_ALLOCATE(context, network->initial, 1));
+        return pose_slice(context, device, table, source, options, network->job, network->initial);
+    }
+    if (source->dynamics)
+        return TBN_FAIL(context, TBN_ERROR_INPUT,
+                        "a dynamic model needs a table in time: give --time");
+    const char *interventions = tbn_model_setting(source, "interventions");
+    TBN_TRY(tbn_job_create_fixed(context, device, table, NULL, (tbn_job_rows){0}, interventions,
+                                 &network->job));
+    return pose_graph(source->graph, interventions, options, network);
 }
 
 void tbn_job_network_release(tbn_job_network *network) {
+    if (network->initial) tbn_job_network_release(network->initial);
+    free(network->initial);
     tbn_model_destroy(network->model);
     tbn_job_problem_release(network->job, &network->posed);
     tbn_prior_destroy(network->prior);
     tbn_job_destroy(network->job);
+    if (network->slice) tbn_slice_release(network->slice);
+    free(network->slice);
 }
 
 tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device, const tbn_table *table,
@@ -138,8 +182,13 @@ tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device, const 
     tbn_job_network given;
     *model = NULL;
     tbn_status status = tbn_job_network_init(context, device, table, network, options, &given);
-    if (status == TBN_OK && !options->graph_only)
-        status = fit_nodes(given.job, &given.posed, &options->fit, given.model);
+    for (tbn_job_network *part = &given; part && !options->graph_only; part = part->initial)
+        if (status == TBN_OK)
+            status = fit_nodes(part->job, &part->posed, &options->fit, part->model);
+    if (status == TBN_OK && given.initial) {
+        status = tbn_slice_join(given.slice, given.model, given.initial->model);
+        given.initial->model = NULL;
+    }
     if (status == TBN_OK) {
         *rows = tbn_view_row_count(given.job->view);
         *model = given.model;

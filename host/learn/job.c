@@ -36,7 +36,7 @@ static tbn_status adopt_nodes(tbn_job *job, const tbn_job_nodes *nodes,
             ? tbn_graph_create(context, names, nodes->count, NULL, 0, &job->constraints.required)
             : tbn_constraints_init(context, names, nodes->count, knowledge, &job->constraints);
     free((void *)names);
-    if (status != TBN_OK || !nodes->given) return status;
+    if (status != TBN_OK || !nodes->given || job->fixed) return status;
     for (tbn_arc arc = {0, 0}; arc.to < nodes->count; arc.to++)
         for (arc.from = 0; job->given[arc.to] && arc.from < nodes->count; arc.from++)
             TBN_TRY(tbn_constraints_forbid(context, &job->constraints, arc,
@@ -99,6 +99,8 @@ static tbn_status set_up(tbn_job *job, tbn_device *device, const tbn_job_nodes *
                                        &job->interventions));
     TBN_TRY(check_targets(job));
     const tbn_view_options options = view_options(job, job->rows);
+    if (nodes && nodes->resident && tbn_view_table(nodes->resident) == job->table)
+        return tbn_view_derive(nodes->resident, &options, &job->view);
     return tbn_view_create(device, job->table, &options, &job->view);
 }
 
@@ -122,9 +124,10 @@ tbn_status tbn_job_create(tbn_context *context, tbn_device *device, const tbn_ta
 }
 
 tbn_status tbn_job_create_fixed(tbn_context *context, tbn_device *device, const tbn_table *table,
+                                const tbn_job_nodes *nodes, tbn_job_rows rows,
                                 const char *interventions, tbn_job **job) {
-    return create((tbn_job){.context = context, .table = table, .fixed = true}, device, NULL,
-                  &(tbn_knowledge){.interventions = interventions}, job);
+    return create((tbn_job){.context = context, .table = table, .rows = rows, .fixed = true},
+                  device, nodes, &(tbn_knowledge){.interventions = interventions}, job);
 }
 
 void tbn_job_destroy(tbn_job *job) {
@@ -209,6 +212,7 @@ void tbn_job_mark_reversible(const tbn_job *job, const tbn_graph *graph, bool *r
     for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
         const tbn_arc arc = {job->inner[graph->arcs[i].from], job->inner[graph->arcs[i].to]};
         reversible[i] =
+            !job->given[arc.from] &&
             (job->fixed || (tbn_constraints_allow(&job->constraints, arc.to, arc.from) &&
                             !tbn_constraints_require(&job->constraints, arc.from, arc.to))) &&
             !tbn_interventions_orient(&job->interventions, arc);

@@ -6,8 +6,8 @@
 #ifndef TBN_LEARN_JOB_H
 #define TBN_LEARN_JOB_H
 
+#include <tallybn/audit.h>
 #include <tallybn/inference.h>
-#include <tallybn/learn.h>
 
 #include "learn/interventions.h"
 #include "search/problem.h"
@@ -19,6 +19,7 @@ typedef struct tbn_job_nodes {
     const tbn_view_column *columns;
     /* NULL, or true for each node that is only conditioned on: it has no parents and scores 0. */
     const bool *given;
+    tbn_view *resident; /* NULL, or a view that spares the upload if it is of the same table */
 } tbn_job_nodes;
 
 /* The rows of a run, as in tbn_view_options. All zeros is the table as it is. */
@@ -51,9 +52,10 @@ TBN_MUST_CHECK tbn_status tbn_job_create(tbn_context *context, tbn_device *devic
                                          const tbn_table *table, const tbn_job_nodes *nodes,
                                          tbn_job_rows rows, const tbn_knowledge *knowledge,
                                          tbn_job **job);
-/* A job on the table's columns that can be posed but not searched. It has no limit on nodes. */
+/* A job that can be posed but not searched. It has no limit on nodes. */
 TBN_MUST_CHECK tbn_status tbn_job_create_fixed(tbn_context *context, tbn_device *device,
-                                               const tbn_table *table, const char *interventions,
+                                               const tbn_table *table, const tbn_job_nodes *nodes,
+                                               tbn_job_rows rows, const char *interventions,
                                                tbn_job **job);
 void tbn_job_destroy(tbn_job *job);
 
@@ -78,6 +80,9 @@ typedef struct tbn_job_network {
     tbn_prior *prior;
     tbn_job_problem posed;
     tbn_model *model; /* bare, on the job's nodes, with scores and gains */
+    /* On a table in time, the above is the transition network. */
+    struct tbn_slice *slice;
+    struct tbn_job_network *initial;
 } tbn_job_network;
 
 /* Reads the score and the prior network of `options`. Release `network` even if this fails. */
@@ -86,6 +91,20 @@ TBN_MUST_CHECK tbn_status tbn_job_network_init(tbn_context *context, tbn_device 
                                                const tbn_learn_options *options,
                                                tbn_job_network *network);
 void tbn_job_network_release(tbn_job_network *network);
+
+/* Gives a model on the job's nodes its scores and gains. */
+TBN_MUST_CHECK tbn_status tbn_job_score(const tbn_job *job, const tbn_job_problem *posed,
+                                        tbn_model *model);
+
+/* All that tbn_learn does once it has a job. Destroy `learned` even if this fails. */
+TBN_MUST_CHECK tbn_status tbn_job_run(tbn_job *job, const tbn_learn_options *options,
+                                      tbn_learned **learned);
+
+/* tbn_learn for a table in time, with options that have been checked (dynamic.c). */
+TBN_MUST_CHECK tbn_status tbn_learn_dynamic(tbn_context *context, tbn_device *device,
+                                            const tbn_table *table,
+                                            const tbn_learn_options *options,
+                                            tbn_learned **learned);
 
 /* Runs a search as tbn_learn does, with no upload; `options->knowledge` is not read. `rows` is as
  * above. Runs that should draw differently under one seed differ in `stream`. */
@@ -111,6 +130,13 @@ TBN_MUST_CHECK tbn_status tbn_job_bootstrap(tbn_job *job, const tbn_learn_option
 /* Sets `learned->model`. `rows` is as above. */
 TBN_MUST_CHECK tbn_status tbn_job_fit(tbn_job *job, const tbn_job_rows *rows,
                                       const tbn_learn_options *options, tbn_learned *learned);
+
+/* Sets `learned->audit`, with no divergences (audit.c). */
+TBN_MUST_CHECK tbn_status tbn_job_audit(tbn_job *job, const tbn_score_options *score,
+                                        tbn_learned *learned);
+
+/* Gives a transition's audit that of the initial network, and with it the drift. */
+void tbn_audit_join(tbn_audit *audit, tbn_audit *initial);
 
 /* Flags the reversible arcs of a graph on the caller's nodes, given the job's knowledge. */
 void tbn_job_mark_reversible(const tbn_job *job, const tbn_graph *graph, bool *reversible);

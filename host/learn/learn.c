@@ -14,6 +14,7 @@ void tbn_learn_options_init(tbn_learn_options *options) {
     *options = (tbn_learn_options){.size = sizeof *options,
                                    .knowledge.max_parents = TBN_ANY_PARENT_COUNT,
                                    .effort = 1,
+                                   .lags = 1,
                                    .threshold = -1};
     tbn_score_options_init(&options->score);
     tbn_fit_options_init(&options->fit);
@@ -36,6 +37,11 @@ tbn_status tbn_learn_options_check(tbn_context *context, const tbn_learn_options
     if (!(options->threshold <= 1))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the threshold is %g, not from 0 to 1",
                         options->threshold);
+    if (options->lags == 0) return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--lags must be above 0");
+    if (options->lags > 1 && options->max_lags)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "give --lags or --max-lags, not both");
+    if (options->block && !options->bootstrap)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--block needs --bootstrap");
     TBN_TRY(tbn_knowledge_check(context, &options->knowledge));
     TBN_TRY(tbn_fit_options_check(context, &options->fit));
     return tbn_score_options_check(context, &options->score);
@@ -136,6 +142,23 @@ tbn_status tbn_job_rate(tbn_job *job, const tbn_graph *graph, const tbn_score_op
     return solve(job, NULL, &options, 0, false, learned);
 }
 
+tbn_status tbn_job_run(tbn_job *job, const tbn_learn_options *options, tbn_learned **learned) {
+    tbn_learn_options own = *options;
+    tbn_prior *prior = NULL;
+    tbn_status status = TBN_OK;
+    *learned = NULL;
+    if (own.prior_network)
+        status = tbn_prior_create(job->context, own.prior_network, job->view, &own.score, &prior);
+    if (status == TBN_OK)
+        status = own.bootstrap ? tbn_job_bootstrap(job, &own, learned)
+                               : tbn_job_learn(job, NULL, &own, 0, learned);
+    if (status == TBN_OK && !own.graph_only) status = tbn_job_fit(job, NULL, &own, *learned);
+    if (status == TBN_OK && job->table->sequences)
+        status = tbn_job_audit(job, &own.score, *learned);
+    tbn_prior_destroy(prior);
+    return status;
+}
+
 tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *table,
                      const tbn_learn_options *options, tbn_learned **learned) {
     tbn_learn_options defaults;
@@ -144,18 +167,13 @@ tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *
     tbn_job *job;
     *learned = NULL;
     TBN_TRY(tbn_learn_options_check(context, options));
+    if (table->sequences) return tbn_learn_dynamic(context, device, table, options, learned);
+    if (options->lags > 1 || options->max_lags || options->no_same_step || options->block)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "--lags, --max-lags, --no-same-step and --block need --time");
     TBN_TRY(
         tbn_job_create(context, device, table, NULL, (tbn_job_rows){0}, &options->knowledge, &job));
-    tbn_learn_options own = *options;
-    tbn_prior *prior = NULL;
-    tbn_status status = TBN_OK;
-    if (own.prior_network)
-        status = tbn_prior_create(context, own.prior_network, job->view, &own.score, &prior);
-    if (status == TBN_OK)
-        status = own.bootstrap ? tbn_job_bootstrap(job, &own, learned)
-                               : tbn_job_learn(job, NULL, &own, 0, learned);
-    if (status == TBN_OK && !own.graph_only) status = tbn_job_fit(job, NULL, &own, *learned);
-    tbn_prior_destroy(prior);
+    const tbn_status status = tbn_job_run(job, options, learned);
     tbn_job_destroy(job);
     if (status == TBN_OK) return TBN_OK;
     tbn_learned_destroy(*learned);
@@ -170,5 +188,8 @@ void tbn_learned_destroy(tbn_learned *learned) {
     free(learned->reversible);
     free(learned->node_scores);
     free(learned->strengths);
+    tbn_learned_destroy(learned->initial);
+    tbn_audit_destroy(learned->audit);
+    free(learned->lag_scores);
     free(learned);
 }

@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "count/view.h"
 
+enum { FEW_SUBJECTS = 5 };
+
 static double weight_of(const tbn_view *view, uint32_t row) {
     return view->weights ? (double)view->weights[row] / (double)TBN_WEIGHT_ONE : 1;
 }
@@ -64,8 +66,72 @@ static void draw_rows(tbn_resampler *resampler, tbn_random *random) {
     for (uint32_t i = 0; view->weights && i < count; i++) resampler->drawn[rows[i]] *= scale;
 }
 
+static uint32_t subject_at(const tbn_resampler *resampler, size_t i) {
+    return tbn_view_table(resampler->view)->sequences->subjects[resampler->rows[i]];
+}
+
+static bool starts_subject(const tbn_resampler *resampler, size_t i) {
+    return i == 0 || subject_at(resampler, i) != subject_at(resampler, i - 1);
+}
+
+void tbn_resampler_follow(tbn_resampler *resampler, uint32_t block) {
+    const tbn_view *view = resampler->view;
+    size_t subjects = 0;
+    for (size_t i = 0; i < view->row_count; i++) {
+        const bool starts = starts_subject(resampler, i);
+        subjects += starts;
+        /* A count is that of a whole subject only if all its rows have it. */
+        if (!starts &&
+            weight_of(view, resampler->rows[i]) != weight_of(view, resampler->rows[i - 1]))
+            resampler->counted = false;
+    }
+    resampler->block = block;
+    /* The cube root is the rate at which the best length grows. */
+    for (size_t length = 1; !block && subjects == 1 && !resampler->block; length++)
+        if (length * length * length >= view->row_count) resampler->block = (uint32_t)length;
+    if (!resampler->block && !resampler->counted && subjects < FEW_SUBJECTS)
+        tbn_notice(view->context,
+                   "the bootstrap draws from only %zu subjects, so strengths are coarse; --block "
+                   "draws blocks of steps instead",
+                   subjects);
+}
+
+/* A multinomial over the subjects, as in draw_counts. */
+static void draw_subjects(tbn_resampler *resampler, tbn_random *random) {
+    const tbn_view *view = resampler->view;
+    double ahead = 0, scale = 0;
+    for (size_t i = 0; i < view->row_count; i++)
+        if (starts_subject(resampler, i))
+            ahead += resampler->counted ? weight_of(view, resampler->rows[i]) : 1;
+    uint32_t draws = (uint32_t)fmin(fmax(round(ahead), 1), UINT32_MAX);
+    for (size_t i = 0; i < view->row_count; i++) {
+        const double weight = weight_of(view, resampler->rows[i]);
+        if (starts_subject(resampler, i)) {
+            const double share = resampler->counted ? weight : 1;
+            scale = tbn_random_binomial(random, draws, share < ahead ? share / ahead : 1);
+            draws -= (uint32_t)scale;
+            ahead -= share;
+        }
+        resampler->drawn[resampler->rows[i]] = resampler->counted ? scale : scale * weight;
+    }
+}
+
+/* The rows form a ring, so that each is as likely as any other. A row brings its own past with it,
+ * so the end of a block makes no false transition. */
+static void draw_blocks(tbn_resampler *resampler, tbn_random *random) {
+    const uint32_t count = (uint32_t)resampler->view->row_count, *rows = resampler->rows;
+    for (uint32_t i = 0; i < count; i++) resampler->drawn[rows[i]] = 0;
+    for (uint32_t i = 0, at = 0; i < count; i++, at = at + 1 < count ? at + 1 : 0) {
+        if (i % resampler->block == 0) at = tbn_random_below(random, count);
+        resampler->drawn[rows[at]] += weight_of(resampler->view, rows[at]);
+    }
+}
+
 void tbn_resampler_draw(tbn_resampler *resampler, tbn_random *random) {
-    (resampler->counted ? draw_counts : draw_rows)(resampler, random);
+    if (tbn_view_table(resampler->view)->sequences)
+        (resampler->block ? draw_blocks : draw_subjects)(resampler, random);
+    else
+        (resampler->counted ? draw_counts : draw_rows)(resampler, random);
 }
 
 /* Takes from a count what falls to the first of `folds`. A fraction is one more observation. */

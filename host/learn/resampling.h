@@ -1,7 +1,8 @@
 /* Random weights for the rows of a view, with one for each row of its table.
  *
  * What is drawn is an observation. That is a row, with its survey weight if it has one, except that
- * a row with a count stands for that many, which are drawn apart. */
+ * a row with a count stands for that many, which are drawn apart. From a table in time, a bootstrap
+ * draws whole subjects in the same way, or else blocks of neighbouring rows. */
 #ifndef TBN_LEARN_RESAMPLING_H
 #define TBN_LEARN_RESAMPLING_H
 
@@ -17,11 +18,16 @@ typedef struct tbn_resampler {
     double *drawn;  /* the latest result */
     double *rest;   /* the view's weights less `drawn`, after tbn_resampler_fold */
     double *undealt;
+    uint32_t block; /* see tbn_resampler_follow; 0 for subjects */
 } tbn_resampler;
 
 /* Release the resampler even if this fails. */
 TBN_MUST_CHECK tbn_status tbn_resampler_init(const tbn_view *view, tbn_resampler *resampler);
 void tbn_resampler_release(tbn_resampler *resampler);
+
+/* For a table in time, before tbn_resampler_draw. `block` is 0 for subjects, unless there is one.
+ */
+void tbn_resampler_follow(tbn_resampler *resampler, uint32_t block);
 
 double tbn_resampler_observations(const tbn_resampler *resampler);
 

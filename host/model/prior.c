@@ -145,10 +145,12 @@ static tbn_status match_view(tbn_prior *prior, const tbn_model *model, const tbn
     prior->column_count = count;
     for (uint32_t i = 0; i < count; i++) {
         const tbn_view_column source = tbn_view_column_source(view, i);
-        if (source.lag > 0)
-            return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "a prior network has no lagged columns");
-        TBN_TRY(match_column(context, model, &tbn_view_table(view)->columns[source.column],
-                             &prior->columns[i]));
+        tbn_table_column column = tbn_view_table(view)->columns[source.column];
+        if (source.lag > 0 && !(column.name = tbn_past_name(column.name, source.lag)))
+            return TBN_NO_MEMORY(context);
+        const tbn_status status = match_column(context, model, &column, &prior->columns[i]);
+        if (source.lag > 0) free(column.name);
+        TBN_TRY(status);
     }
     prior->query = tbn_query_create(model);
     return prior->query ? TBN_OK : TBN_NO_MEMORY(context);

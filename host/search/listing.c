@@ -53,12 +53,6 @@ static double families_at(const tbn_problem *problem, uint32_t depth) {
     return tbn_subset_count(problem->node_count, depth + 1) * (depth + 1);
 }
 
-static tbn_family required_family(const tbn_problem *problem, uint32_t node) {
-    const tbn_graph *required = problem->constraints->required;
-    return (tbn_family){node, tbn_graph_parent_count(required, node),
-                        tbn_graph_parents(required, node)};
-}
-
 /* How many columns can be multiplied together and stay below `configurations`. */
 static uint32_t most_factors(const tbn_problem *problem, double configurations, bool constants) {
     uint32_t count = 0;
@@ -83,11 +77,8 @@ uint32_t tbn_listing_depth(const tbn_problem *problem, bool prune) {
     bool favoured = false;
     for (uint32_t child = 0; child < problem->node_count; child++) {
         const tbn_problem_node *node = &problem->nodes[child];
-        const tbn_family base = required_family(problem, child);
-        uint32_t allowed = problem->node_count;
-        for (size_t word = 0; word < constraints->words; word++)
-            allowed -= (uint32_t)__builtin_popcountll(
-                constraints->forbidden[child * constraints->words + word]);
+        const tbn_family base = tbn_problem_required(problem, child);
+        const uint32_t allowed = tbn_constraints_choices(constraints, child);
         const uint32_t room = TBN_MIN(allowed, constraints->max_parents) - base.parent_count;
         const double gain = problem->weight * tbn_log(node->states) + node->bonus -
                             tbn_value_to_nats(tbn_problem_prior(problem, base));
@@ -101,16 +92,21 @@ uint32_t tbn_listing_depth(const tbn_problem *problem, bool prune) {
     return prune ? TBN_MIN(depth, most_factors(problem, configurations, favoured)) : depth;
 }
 
-double tbn_listing_work(const tbn_problem *problem, uint32_t depth) {
-    double work = 0, cells = 1, planes = 1;
-    for (uint32_t size = 1; size <= depth + 1 && work < 1e30; size++) {
+double tbn_listing_table_work(const tbn_problem *problem, uint32_t size) {
+    double cells = 1, planes = 1;
+    for (uint32_t i = 0; i < size; i++) {
         cells *= problem->mean_states;
         planes *= problem->mean_states - 1;
-        const double counting =
-            problem->rows * TBN_MIN(TBN_MAX(planes, cells / 8) / 300, 0.1 * size);
-        const double group = counting + 2 * TBN_MIN(cells, problem->rows);
-        work += families_at(problem, size - 1) * (60 + group / size);
     }
+    const double counting = problem->rows * TBN_MIN(TBN_MAX(planes, cells / 8) / 300, 0.1 * size);
+    return counting + 2 * TBN_MIN(cells, problem->rows);
+}
+
+double tbn_listing_work(const tbn_problem *problem, uint32_t depth) {
+    double work = 0;
+    for (uint32_t size = 1; size <= depth + 1 && work < 1e30; size++)
+        work +=
+            families_at(problem, size - 1) * (60 + tbn_listing_table_work(problem, size) / size);
     return work;
 }
 
@@ -205,7 +201,7 @@ static void consider(listing *state, const uint32_t *group, uint32_t member,
     if (state->depth == 1 && (!tbn_constraints_allow(constraints, group[!member], child) ||
                               tbn_constraints_require(constraints, group[!member], child)))
         return;
-    const tbn_family base = required_family(problem, child);
+    const tbn_family base = tbn_problem_required(problem, child);
     if (base.parent_count + state->depth > constraints->max_parents) return;
 
     uint32_t *parents = state->parents + state->parent_count;

@@ -8,6 +8,9 @@
 /* A depth that no allowed set passes, or with `prune` no set that is kept. */
 uint32_t tbn_listing_depth(const tbn_problem *problem, bool prune);
 
+/* The work of one contingency table of so many columns. */
+double tbn_listing_table_work(const tbn_problem *problem, uint32_t size);
+
 /* The work of listing to a depth, if nothing is pruned. */
 double tbn_listing_work(const tbn_problem *problem, uint32_t depth);
 

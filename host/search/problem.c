@@ -15,10 +15,11 @@ static double parameter_cost(const tbn_scorer *scorer) {
     return 0;
 }
 
-/* The work that an effort of 1 allows. Hill climbing reads about nodes^2 * rows cells, so this
- * keeps the wait in proportion to the table. */
-static double budget(double nodes, double rows) {
-    return TBN_MIN(1.2e8 + nodes * nodes * (1e4 + 0.8 * rows), 1.5e10);
+/* The work that an effort of 1 allows. Hill climbing reads about children * nodes * rows cells, so
+ * this keeps the wait in proportion to the table. */
+static double budget(const tbn_problem *problem) {
+    const double pairs = (double)problem->child_count * problem->node_count;
+    return TBN_MIN(1.2e8 + pairs * (1e4 + 0.8 * problem->rows), 1.5e10);
 }
 
 tbn_status tbn_problem_init(tbn_context *context, const tbn_constraints *constraints,
@@ -40,6 +41,7 @@ tbn_status tbn_problem_init(tbn_context *context, const tbn_constraints *constra
         for (size_t j = constraints->first_prior[i]; j < constraints->first_prior[i + 1]; j++)
             node->bonus += TBN_MAX(constraints->priors[j].log_odds, 0);
         problem->mean_states += (double)node->states / count;
+        problem->child_count += tbn_constraints_choices(constraints, i) > 0;
         problem->one_scorer &= scorers[i] && scorers[i] == scorers[0];
     }
     TBN_TRY(tbn_neighbourhoods_create(context, &problem->memo));
@@ -131,7 +133,7 @@ tbn_status tbn_problem_start(tbn_problem *problem, const tbn_graph *graph, tbn_r
                              double effort) {
     problem->random = random;
     problem->effort = effort;
-    problem->budget = effort * budget(problem->node_count, problem->rows);
+    problem->budget = effort * budget(problem);
     tbn_context *context = problem->context;
     tbn_status status;
     tbn_family *families = NULL;

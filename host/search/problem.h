@@ -25,6 +25,7 @@ typedef struct tbn_problem {
     tbn_context *context;
     const tbn_constraints *constraints;
     uint32_t node_count;
+    uint32_t child_count; /* the nodes that may have parents */
     tbn_problem_node *nodes;
     bool one_scorer; /* every node has the same */
     double rows, weight;
@@ -70,6 +71,13 @@ TBN_MUST_CHECK tbn_status tbn_problem_offer(tbn_problem *problem, const tbn_dag 
 /* A search ends after a number of rounds that suits an effort of 1, or when the budget is spent.
  * Returns how far it is after `done` of those `rounds`: from 0, to 1 or more at the end. */
 double tbn_problem_progress(const tbn_problem *problem, double done, double rounds);
+
+/* A node with its required parents alone. */
+static inline tbn_family tbn_problem_required(const tbn_problem *problem, uint32_t node) {
+    const tbn_graph *required = problem->constraints->required;
+    return (tbn_family){node, tbn_graph_parent_count(required, node),
+                        tbn_graph_parents(required, node)};
+}
 
 /* The parameter cost of a family. It only grows as parents are added, by the factor of their
  * states. */

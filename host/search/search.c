@@ -5,6 +5,11 @@
 
 enum { HILL_CLIMB, TABU, ANNEAL, ORDER, EXACT };
 
+/* What trying every parent set of independent nodes may take by default, with a limit on parents
+ * and with none. */
+#define LIMITED_WORK 1e11
+#define UNLIMITED_WORK 1e9
+
 static const tbn_search searches[] = {
     [HILL_CLIMB] = {"hc", tbn_search_hill_climb, TBN_STOP_LOCAL_OPTIMUM},
     [TABU] = {"tabu", tbn_search_tabu, TBN_STOP_WORK_DONE},
@@ -46,8 +51,15 @@ tbn_status tbn_search_begin(tbn_problem *problem) {
 }
 
 const tbn_search *tbn_search_default(const tbn_problem *problem) {
+    const tbn_constraints *constraints = problem->constraints;
+    double families, work;
+    if (tbn_independent_size(problem, &families, &work)) {
+        const bool limited = constraints->max_parents + 1 < problem->node_count;
+        const double allowance = problem->effort * (limited ? LIMITED_WORK : UNLIMITED_WORK);
+        return &searches[work <= TBN_MAX(problem->budget, allowance) ? EXACT : ORDER];
+    }
     const bool small =
-        problem->node_count <= 20 &&
+        problem->child_count <= 20 &&
         tbn_listing_work(problem, tbn_listing_depth(problem, true)) <= problem->budget;
     return &searches[small ? EXACT : ORDER];
 }

@@ -19,6 +19,11 @@ tbn_search_function tbn_search_begin;
 /* A restart of hill climbing: reverses some of the best graph's arcs at random, and climbs. */
 tbn_search_function tbn_search_climb_again;
 
+/* Whether the nodes can choose their parents independently. If so, says at most how many families
+ * and how much work the exact search takes, which is then the second function. */
+bool tbn_independent_size(const tbn_problem *problem, double *families, double *work);
+TBN_MUST_CHECK tbn_status tbn_search_independent(tbn_problem *problem, double families);
+
 typedef struct tbn_search {
     const char *name;
     tbn_search_function *run;

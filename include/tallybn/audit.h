@@ -15,10 +15,23 @@ typedef struct tbn_arc_audit {
     bool flagged;              /* it gains, although they are exactly independent in the table */
 } tbn_arc_audit;
 
+/* What a node's parents add, in nats, over the same rows with no arcs. For a transition this is
+ * what time adds. */
+typedef struct tbn_node_audit {
+    double likelihood; /* dL: N times the mutual information of the node and its parents */
+    double aic, bic;   /* dQ: that, less the criterion's cost of the added parameters */
+    double drift;      /* N times its entropy at the first step less that here; 0 without time */
+    double entropy;    /* of the node alone, in nats a row */
+    double weight;     /* N, the rows on which it is judged */
+} tbn_node_audit;
+
 /* It owns what it points to. */
 typedef struct tbn_audit {
     tbn_graph *graph; /* the model's arcs, on the table's columns less that of the interventions */
     tbn_arc_audit *arcs; /* for each of tbn_graph_arcs */
+    tbn_node_audit
+        *nodes; /* for each of the graph's; zeros for a transition's past and static ones */
+    tbn_node_audit total; /* their sums, but the weight of all rows */
     double score;
     size_t rows; /* that were used */
     /* KL of the table's frequencies from the graph with its likeliest tables, in nats a row.
@@ -27,6 +40,9 @@ typedef struct tbn_audit {
     /* The same from the model's own tables. Infinite if they rule a row out, and NaN if it has none
      * or if the table has other columns or states. */
     double model_divergence;
+    /* On a table in time, the initial network's audit. The rest is then the transition network's,
+     * whose divergences are those of a step given its past. Else NULL. */
+    struct tbn_audit *initial;
 } tbn_audit;
 
 /* Audits a model, which may be bare; see tbn_table_read_for_model. If it records interventions, the

@@ -28,6 +28,12 @@ typedef struct tbn_learn_options {
      * time limit. docs/confidence.md has the method. */
     uint32_t bootstrap;
     double threshold; /* it joins the pairs that are stronger; negative, the default: estimated */
+
+    /* For a table in time, from which a dynamic network is learned: see docs/dynamic.md. */
+    uint32_t lags;     /* the longest; 1 */
+    uint32_t max_lags; /* if not 0, the longest lag is chosen by the score, from 1 to this */
+    bool no_same_step; /* a transition has no arcs between the values of one step */
+    uint32_t block;    /* if not 0, a bootstrap draws blocks of this many steps, and not subjects */
 } tbn_learn_options;
 
 TBN_API void tbn_learn_options_init(tbn_learn_options *options);
@@ -76,6 +82,16 @@ typedef struct tbn_learned {
     size_t strength_count;
     uint32_t replicates; /* that were finished */
     double threshold;
+
+    /* From a table in time. All the above is then the transition network's, but for `model`, which
+     * is dynamic. Its nodes are the table's columns, and then their past values, such as X[t-2]. */
+    struct tbn_learned *initial; /* the first step's network, with no model or audit of its own */
+    struct tbn_audit *audit;     /* of both, with no divergences: see tallybn/audit.h */
+    uint32_t lags;
+    /* With `max_lags`: the best score plus prior with 1, 2, ... lags, all on the same rows. NaN for
+     * fewer lags than the knowledge needs. */
+    double *lag_scores;
+    uint32_t lag_score_count;
 } tbn_learned;
 
 /* Searches for the graph with the highest score plus prior; `options` may be NULL. Short of a time
@@ -91,7 +107,8 @@ TBN_API void tbn_learned_destroy(tbn_learned *learned);
 /* Scores and fits the graph of `network` as tbn_learn would, and says how many rows were used. The
  * nodes are the table's columns, less that of the interventions which `network` records, if any;
  * see tbn_table_read_for_model. Of `options`, this reads `score`, `prior_network`, `fit`, and
- * `graph_only`, which leaves the model bare but scored. */
+ * `graph_only`, which leaves the model bare but scored. On a table in time the model is dynamic,
+ * and `network` is either that or a plain graph with nodes such as X[t-1]. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device,
                                                        const tbn_table *table,
                                                        const tbn_model *network,

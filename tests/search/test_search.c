@@ -217,7 +217,7 @@ START_TEST(a_given_node_has_no_parents_and_no_score) {
     must(
         tbn_table_create(rig_context(), &(tbn_column){"x", codes, 3, NULL}, 1, ROWS, NULL, &table));
     const tbn_job_nodes nodes = {2, (const char *[]){"x", "x[t-1]"},
-                                 (tbn_view_column[]){{0, 0}, {0, 1}}, (bool[]){false, true}};
+                                 (tbn_view_column[]){{0, 0}, {0, 1}}, (bool[]){false, true}, NULL};
     tbn_learn_options options;
     tbn_learn_options_init(&options);
     options.search = tbn_search_name((size_t)_i);

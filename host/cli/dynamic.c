@@ -1,0 +1,88 @@
+#include "cli/dynamic.h"
+
+#include <math.h>
+
+void tbn_cli_print_lags(FILE *stream, const tbn_learned *learned) {
+    if (learned->lag_score_count) fprintf(stream, "\n%4s %18s\n", "lags", "score, same rows");
+    for (uint32_t lags = 1; lags <= learned->lag_score_count; lags++)
+        if (!isnan(learned->lag_scores[lags - 1]))
+            fprintf(stream, "%4u %18.3f%s\n", lags, learned->lag_scores[lags - 1],
+                    lags == learned->lags ? "  (chosen)" : "");
+}
+
+static void print_gains(FILE *stream, const tbn_node_audit *node) {
+    fprintf(stream, "%14.3f %14.3f %14.3f %14.3f  ", node->likelihood, node->aic, node->bic,
+            node->drift);
+}
+
+void tbn_cli_print_time_adds(FILE *stream, const tbn_audit *audit) {
+    fprintf(stream, "\nWhat time adds\n%14s %14s %14s %14s  node\n", "dL", "dQ (AIC)", "dQ (BIC)",
+            "drift");
+    for (uint32_t node = 0; node < tbn_graph_node_count(audit->graph); node++) {
+        if (audit->nodes[node].weight == 0) continue;
+        print_gains(stream, &audit->nodes[node]);
+        tbn_csv_write_field(stream, tbn_graph_node_name(audit->graph, node), '\t');
+        fputc('\n', stream);
+    }
+    print_gains(stream, &audit->total);
+    fputs("(total)\n", stream);
+}
+
+/* Appends to a list, and gives NULL in place of one that has failed. */
+static json_t *append(json_t *list, json_t *item) {
+    if (json_array_append_new(list, item) == 0) return list;
+    json_decref(list);
+    return NULL;
+}
+
+json_t *tbn_cli_audited_arcs(const tbn_audit *audit) {
+    const tbn_graph *graph = audit->graph;
+    json_t *arcs = json_array();
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
+        const tbn_arc ends = tbn_graph_arcs(graph)[i];
+        const tbn_arc_audit *arc = &audit->arcs[i];
+        arcs = append(arcs, json_pack("{s:s, s:s, s:o?, s:f, s:f, s:b}", "from",
+                                      tbn_graph_node_name(graph, ends.from), "to",
+                                      tbn_graph_node_name(graph, ends.to), "gain",
+                                      json_real(arc->gain), "cmi", arc->dependence.information,
+                                      "p_value", arc->dependence.p_value, "flagged", arc->flagged));
+    }
+    return arcs;
+}
+
+/* A field whose value is NULL is left out. */
+static json_t *describe_gains(const char *name, const tbn_node_audit *node) {
+    return json_pack("{s:s*, s:f, s:o?, s:o?, s:f}", "node", name, "dl", node->likelihood, "dq_aic",
+                     json_real(node->aic), "dq_bic", json_real(node->bic), "drift", node->drift);
+}
+
+json_t *tbn_cli_time_adds(const tbn_audit *audit) {
+    json_t *nodes = json_array(), *total = describe_gains(NULL, &audit->total);
+    for (uint32_t node = 0; node < tbn_graph_node_count(audit->graph); node++)
+        if (audit->nodes[node].weight > 0)
+            nodes = append(nodes, describe_gains(tbn_graph_node_name(audit->graph, node),
+                                                 &audit->nodes[node]));
+    if (json_object_set_new(total, "nodes", nodes) == 0) return total;
+    json_decref(total);
+    return NULL;
+}
+
+tbn_status tbn_cli_report_dynamic(tbn_cli *cli, const tbn_learned *learned) {
+    const tbn_learned *initial = learned->initial;
+    const tbn_sequences *sequences = tbn_table_sequences(cli->table);
+    json_t *arcs = json_array(), *scores = json_array(), *fixed = json_array();
+    for (size_t i = 0; i < tbn_graph_arc_count(initial->graph); i++)
+        arcs = append(arcs, tbn_cli_arc(initial->graph, i));
+    for (uint32_t i = 0; i < learned->lag_score_count; i++)
+        scores = append(scores, json_pack("o?", json_real(learned->lag_scores[i])));
+    for (uint32_t column = 0; column < tbn_table_column_count(cli->table); column++)
+        if (sequences->is_static[column])
+            fixed = append(fixed, json_string(tbn_table_column_name(cli->table, column)));
+    return tbn_cli_report(
+        cli, "{s:o, s:o?, s:I, s:I, s:o, s:o, s:I, s:s?, s:I, s:o, s:o}", "initial_arcs", arcs,
+        "initial_score", json_real(initial->score), "initial_rows", (json_int_t)initial->rows,
+        "lags", (json_int_t)learned->lags, "lag_scores", scores, "static", fixed, "subjects",
+        (json_int_t)sequences->subject_count, "step", sequences->step, "time_gaps",
+        (json_int_t)sequences->gap_count, "arc_weights", tbn_cli_audited_arcs(learned->audit),
+        "time_adds", tbn_cli_time_adds(learned->audit));
+}
