@@ -230,11 +230,25 @@ static void check_table(const tbn_table *table) {
     for (size_t i = 0; i < count; i++) REQUIRE(is_text(notes[i].column) && is_text(notes[i].text));
 }
 
+static void check_sequences(const tbn_table *table, const tbn_sequences *order) {
+    const size_t rows = tbn_table_row_count(table);
+    REQUIRE(order->subject_starts[order->subject_count] == rows);
+    for (size_t row = 0; row < rows; row++) {
+        const uint32_t subject = order->subjects[row];
+        char time[TBN_TIME_SIZE];
+        REQUIRE(subject < order->subject_count && is_text(order->subject_labels[subject]));
+        REQUIRE(order->subject_starts[subject] + order->history[row] <= row);
+        REQUIRE(!order->history[row] || order->positions[row] == order->positions[row - 1] + 1);
+        REQUIRE(is_text(tbn_table_time(table, row, row % 3 ? (uint32_t)row : UINT32_MAX, time)));
+    }
+}
+
 static bool read_table(const fuzz_input *input, const tbn_read_options *options) {
     tbn_table *table;
     if (!accepted(input->context, tbn_table_read(input->context, input->path, options, &table)))
         return true;
     check_table(table);
+    if (tbn_table_sequences(table)) check_sequences(table, tbn_table_sequences(table));
     tbn_table_destroy(table);
     return true;
 }
@@ -261,10 +275,23 @@ static bool fuzz_csv(const fuzz_input *input) {
     return read_table(input, &options);
 }
 
-const fuzz_target fuzz_targets[] = {{"bif", fuzz_bif},     {"xmlbif", fuzz_xmlbif},
-                                    {"arcs", fuzz_arcs},   {"families", fuzz_families},
-                                    {"rules", fuzz_rules}, {"json", fuzz_json},
-                                    {"csv", fuzz_csv},     {0}};
+/* A table with the times in column t, and perhaps ids. A last line "step=..." gives the step. */
+static bool fuzz_times(const fuzz_input *input) {
+    tbn_read_options options;
+    tbn_read_options_init(&options);
+    const char *step = strstr(input->text, "\nstep=");
+    options.time = "t";
+    options.id = strstr(input->text, "id") ? "id" : NULL;
+    options.events = !step && strstr(input->text, "event");
+    options.step = step ? step + strlen("\nstep=") : NULL;
+    options.footer = step != NULL;
+    return strchr(input->text, 't') && read_table(input, &options);
+}
+
+const fuzz_target fuzz_targets[] = {
+    {"bif", fuzz_bif},           {"xmlbif", fuzz_xmlbif}, {"arcs", fuzz_arcs},
+    {"families", fuzz_families}, {"rules", fuzz_rules},   {"json", fuzz_json},
+    {"csv", fuzz_csv},           {"times", fuzz_times},   {0}};
 
 bool fuzz_run(const fuzz_target *target, const void *bytes, size_t size) {
     char path[32], *text = calloc(size + 1, 1);
