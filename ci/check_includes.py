@@ -22,6 +22,7 @@ BELOW = {
     "learn": ["search", "model"],
     "io": ["model"],
     "cli": ["tallybn"],
+    "mpi": ["cli"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -14,6 +14,7 @@ enum { MESSAGE_SIZE = 4096 };
 struct tbn_context {
     tbn_callbacks callbacks;
     tbn_membership membership;
+    tbn_claims claims;
     double deadline;
     double spacing, next_progress, next_poll;
     bool uncancellable;
@@ -51,6 +52,7 @@ static bool is_due(const tbn_context *context, double *next) {
 }
 
 void tbn_context_destroy(tbn_context *context) {
+    if (context) free(context->claims.items);
     free(context);
 }
 
@@ -147,6 +149,10 @@ tbn_phase tbn_enter_phase(tbn_context *context, tbn_phase phase) {
 
 tbn_membership *tbn_context_membership(tbn_context *context) {
     return &context->membership;
+}
+
+tbn_claims *tbn_context_claims(tbn_context *context) {
+    return &context->claims;
 }
 
 double tbn_now(void) {

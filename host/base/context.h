@@ -63,6 +63,14 @@ typedef struct tbn_membership {
 } tbn_membership;
 tbn_membership *tbn_context_membership(tbn_context *context);
 
+/* For io/claims.h. The context frees `items`. */
+typedef struct tbn_claims {
+    bool kept;
+    struct tbn_claim *items;
+    size_t count, capacity;
+} tbn_claims;
+tbn_claims *tbn_context_claims(tbn_context *context);
+
 /* Seconds on a monotonic clock. */
 double tbn_now(void);
 

@@ -47,8 +47,12 @@ tbn_status tbn_share_exchange(tbn_share *share, tbn_status status) {
     share->taken = share->size;
     for (uint32_t from = 0; from < share->step; from++) {
         const bool sends = from == share->first;
-        size_t size = share->taken;
-        TBN_TRY(broadcast(share, from, &size, sizeof size));
+        uint64_t heading[] = {share->taken, share->digest};
+        TBN_TRY(broadcast(share, from, heading, sizeof heading));
+        if (heading[1] != share->digest)
+            return TBN_FAIL(share->context, TBN_ERROR_INPUT,
+                            "processes %u and %zu have read different tables", from, share->first);
+        const size_t size = heading[0];
         TBN_TRY(TBN_RESERVE(share->context, share->bytes, share->capacity,
                             share->size + (sends ? 0 : size)));
         TBN_TRY(broadcast(share, from, share->bytes + (sends ? 0 : share->size), size));

@@ -17,6 +17,7 @@
 typedef struct tbn_share {
     tbn_context *context;
     size_t first, step;
+    uint64_t digest; /* set it if `step` > 1: of the data, which all members must have alike */
     bool out_of_memory;
     unsigned char *bytes;
     size_t size, capacity, taken;

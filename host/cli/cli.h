@@ -35,7 +35,19 @@ typedef struct tbn_command {
     tbn_status (*run)(tbn_cli *cli);
 } tbn_command;
 
+/* The place of this process among those of tallybn-mpi. */
+typedef struct tbn_cluster {
+    tbn_team team;
+    const char *host;
+    uint32_t place;                                           /* among the processes of this host */
+    void (*before_report)(const struct tbn_cluster *cluster); /* of a failure */
+} tbn_cluster;
+
+/* The whole program (program.c). `cluster` is NULL for one process. Returns the exit status. */
+int tbn_cli_main(int argc, char **argv, const tbn_cluster *cluster);
+
 struct tbn_cli {
+    const tbn_cluster *cluster;
     const tbn_command *command;
     char **operands;
     size_t operand_count;
@@ -68,6 +80,9 @@ struct tbn_cli {
 #define tbn_cli_no_memory(cli) tbn_cli_fail(cli, TBN_ERROR_MEMORY, "out of memory")
 void tbn_cli_set_message(tbn_cli *cli, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Turns notices and progress off or on. */
+void tbn_cli_set_quiet(bool on);
 
 /* Prints one line on standard error. */
 void tbn_cli_notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -121,9 +136,6 @@ TBN_MUST_CHECK tbn_status tbn_cli_score_options(tbn_cli *cli, tbn_score_options 
 
 /* The flag -o. A command that hands `cli->output_path` to the library needs nothing more. */
 extern const tbn_flag_group tbn_output_flags;
-
-/* Refuses an -o that is one of the command's own files, under any name. For main. */
-TBN_MUST_CHECK tbn_status tbn_cli_protect_inputs(tbn_cli *cli);
 
 /* Where a text result goes: the file of -o, which appears only if the command succeeds; else NULL
  * under --json; else standard output. Writes need no checks, since main checks the stream. */
@@ -190,8 +202,11 @@ json_t *tbn_cli_arc(const tbn_graph *graph, size_t index);
 /* Adds a graph's `nodes` and `arcs` to what --json prints. */
 TBN_MUST_CHECK tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph);
 
-/* ---- Help (help.c) ---- */
+/* ---- Help (help.c, manual.c) ---- */
 
+extern const char tbn_overview_notes[];
+
+void tbn_print_manual(const tbn_command *const *commands);
 void tbn_print_overview(FILE *stream, const tbn_command *const *commands);
 void tbn_print_help(FILE *stream, const tbn_cli *cli);
 

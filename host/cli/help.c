@@ -48,6 +48,11 @@ void tbn_print_help(FILE *stream, const tbn_cli *cli) {
     }
 }
 
+const char tbn_overview_notes[] =
+    "'tallybn COMMAND --help' describes a command, 'tallybn --version' prints the\n"
+    "version, and 'tallybn --manual' the manual page, for 'man -l -'. A file named\n"
+    "'-' is standard input, and any input may be compressed with gzip.\n";
+
 void tbn_print_overview(FILE *stream, const tbn_command *const *commands) {
     fputs("Usage: tallybn COMMAND [ARGUMENTS] [FLAGS]\n\n"
           "Learns Bayesian networks from tables, counting in OpenCL kernels.\n\n"
@@ -57,8 +62,7 @@ void tbn_print_overview(FILE *stream, const tbn_command *const *commands) {
         fprintf(stream, "  %-13s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  tallybn learn survey.csv\n"
-          "  tallybn count survey.csv age income\n\n"
-          "'tallybn COMMAND --help' describes a command, and 'tallybn --version' prints\n"
-          "the version. '-' is standard input, and any input may be compressed with gzip.\n",
+          "  tallybn count survey.csv age income\n\n",
           stream);
+    fputs(tbn_overview_notes, stream);
 }

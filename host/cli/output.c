@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static tbn_status parse_path(tbn_cli *cli, const tbn_flag *flag, const char *text) {
     if (!*text) return tbn_cli_usage(cli, "--%s needs a file name", flag->name);
@@ -18,22 +16,6 @@ static tbn_flag flags[] = {{"output", "FILE", NULL, "write the result to FILE, w
                            {0}};
 
 const tbn_flag_group tbn_output_flags = {"Output", flags, NULL};
-
-tbn_status tbn_cli_protect_inputs(tbn_cli *cli) {
-    struct stat output, input;
-    if (!cli->output_path || stat(cli->output_path, &output) != 0 || !S_ISREG(output.st_mode))
-        return TBN_OK;
-    for (size_t i = 0; i < cli->operand_count; i++) {
-        const char *path = cli->operands[i];
-        /* Later operands of some commands are columns, which may be named like any file. */
-        if (i > 0 && cli->command->max_operands > 2) break;
-        if ((strcmp(path, "-") ? stat(path, &input) : fstat(STDIN_FILENO, &input)) == 0 &&
-            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            return tbn_cli_usage(cli, "-o would replace %s, which is being read; give another name",
-                                 cli->output_path);
-    }
-    return TBN_OK;
-}
 
 tbn_status tbn_cli_text_stream(tbn_cli *cli, FILE **stream) {
     tbn_cli_clear_progress();

@@ -52,6 +52,7 @@ static tbn_status run(tbn_cli *cli) {
     FILE *stream;
     tbn_parent_sets_options_init(&options);
     options.prune = !keep_all;
+    if (map_path) TBN_TRY(tbn_output_plan(cli->context, map_path));
     TBN_TRY(tbn_cli_score_options(cli, &options.score));
     TBN_TRY(tbn_cli_read_options(cli, &reading));
     TBN_TRY(tbn_cli_read_prior(cli, &options.score));

@@ -11,7 +11,7 @@
 static const double FIRST_DRAW_SECONDS = 0.5;
 static const double REDRAW_SECONDS = 0.1;
 
-static bool progress_shown;
+static bool quiet, progress_shown;
 static double next_draw;
 
 void tbn_cli_set_message(tbn_cli *cli, const char *format, ...) {
@@ -23,7 +23,12 @@ void tbn_cli_set_message(tbn_cli *cli, const char *format, ...) {
     memcpy(cli->message, text, strlen(text) + 1);
 }
 
+void tbn_cli_set_quiet(bool on) {
+    quiet = on;
+}
+
 void tbn_cli_notice(const char *format, ...) {
+    if (quiet) return;
     char text[TBN_CLI_MESSAGE_SIZE];
     va_list values;
     va_start(values, format);
@@ -43,7 +48,7 @@ void tbn_cli_progress(const char *task, uint64_t done, uint64_t total) {
     if (next_draw == 0) next_draw = now + FIRST_DRAW_SECONDS;
     if (now < next_draw) return;
     next_draw = now + REDRAW_SECONDS;
-    if (!isatty(STDERR_FILENO)) return;
+    if (quiet || !isatty(STDERR_FILENO)) return;
     if (total)
         fprintf(stderr, "\r%s: %.0f%%\033[K\r", task, 100.0 * (double)done / (double)total);
     else

@@ -10,6 +10,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "io/claims.h"
 
 enum { STEP = 1 << 16 };
 
@@ -40,14 +41,18 @@ static tbn_status open_converter(tbn_context *context, tbn_input *input, const c
 }
 
 static tbn_status open_file(tbn_context *context, tbn_input *input, const char *path) {
-    const int descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                                  : open(path, O_RDONLY | O_CLOEXEC);
+    const bool standard = strcmp(path, "-") == 0;
+    if (standard && tbn_context_membership(context)->team.member_count > 1)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "standard input cannot be read by several processes; name a file");
+    const int descriptor =
+        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return TBN_FAIL(context, TBN_ERROR_IO, "cannot open %s: %s", input->name, strerror(errno));
-    struct stat facts;
+    struct stat facts = {0};
     if (fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode)) input->size = facts.st_size;
     input->file = gzdopen(descriptor, "rb");
-    if (input->file) return TBN_OK;
+    if (input->file) return tbn_claim_file(context, &facts, input->name, TBN_USE_READ);
     close(descriptor);
     return TBN_NO_MEMORY(context);
 }

@@ -10,6 +10,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "io/claims.h"
 
 enum { MAX_LINKS = 40, MAX_ATTEMPTS = 1000 };
 
@@ -18,7 +19,9 @@ struct tbn_output {
     FILE *stream;
     char name[PATH_MAX];      /* for messages */
     char target[PATH_MAX];    /* the path, with symbolic links followed */
-    char temporary[PATH_MAX]; /* empty when the stream is written directly, and after a commit */
+    char temporary[PATH_MAX]; /* the name of the text so far, if it has one */
+    int unnamed;              /* or else its descriptor, or -1 */
+    char handle[32];          /* a path to that */
 };
 
 static tbn_status cannot_write(const tbn_output *output) {
@@ -47,31 +50,50 @@ static bool follow_links(char path[PATH_MAX]) {
     return false;
 }
 
-/* mkstemp would hide the file from everyone else, whatever the umask says. */
-static int create_temporary(tbn_output *output, const struct stat *existing) {
-    if (!follow_links(output->target) || (existing && access(output->target, W_OK) != 0)) return -1;
+/* Gives the unnamed file a name beside the target or, with none, creates a file there. Returns the
+ * file's descriptor. mkstemp would hide the file from everyone else, whatever the umask says. */
+static int name_temporary(tbn_output *output, mode_t mode) {
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         char name[64];
         char path[PATH_MAX];
         (void)snprintf(name, sizeof name, ".tallybn-%ld-%d.tmp", (long)getpid(), attempt);
         if (!name_sibling(path, output->target, name)) return -1;
-        const int file =
-            open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, existing ? 0600 : 0666);
-        if (file < 0 && errno == EEXIST) continue;
+        int file = output->unnamed;
+        if (file < 0)
+            file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        else if (linkat(AT_FDCWD, output->handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW) != 0)
+            file = -1;
         if (file >= 0) memcpy(output->temporary, path, strlen(path) + 1);
-        /* Under another group, the old group's rights would go to strangers. */
-        if (file >= 0 && existing)
-            (void)fchmod(file,
-                         existing->st_mode &
-                             (fchown(file, (uid_t)-1, existing->st_gid) == 0 ? 0777U : 0707U));
-        return file;
+        if (file >= 0 || errno != EEXIST) return file;
     }
     return -1;
 }
 
+/* A file with no name leaves nothing behind when the process is killed. NFS has no such files. */
+static int create_unnamed(tbn_output *output, mode_t mode) {
+    char folder[PATH_MAX];
+    if (!name_sibling(folder, output->target, ".") || access("/proc/self/fd", X_OK) != 0) return -1;
+    output->unnamed = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    (void)snprintf(output->handle, sizeof output->handle, "/proc/self/fd/%d", output->unnamed);
+    return output->unnamed < 0 ? -1 : fcntl(output->unnamed, F_DUPFD_CLOEXEC, 0);
+}
+
+static int create_temporary(tbn_output *output, const struct stat *existing) {
+    if (!follow_links(output->target) || (existing && access(output->target, W_OK) != 0)) return -1;
+    const mode_t mode = existing ? 0600 : 0666;
+    int file = create_unnamed(output, mode);
+    if (output->unnamed < 0) file = name_temporary(output, mode);
+    /* Under another group, the old group's rights would go to strangers. */
+    if (file >= 0 && existing)
+        (void)fchmod(file, existing->st_mode &
+                               (fchown(file, (uid_t)-1, existing->st_gid) == 0 ? 0777U : 0707U));
+    return file;
+}
+
 static int open_descriptor(tbn_output *output) {
     struct stat existing;
-    if (stat(output->target, &existing) != 0) return create_temporary(output, NULL);
+    if (stat(output->target, &existing) != 0)
+        return errno == ENOENT ? create_temporary(output, NULL) : -1;
     /* /dev/stdout may lead to a regular file, which the shell has opened for appending. */
     for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO; standard++) {
         struct stat other;
@@ -111,10 +133,14 @@ static bool open_stream(tbn_output *output, const char *path) {
 }
 
 tbn_status tbn_output_open(tbn_context *context, const char *path, tbn_output **output) {
+    *output = NULL;
+    if (tbn_context_membership(context)->team.member > 0) path = "/dev/null";
+    if (tbn_context_claims(context)->kept) TBN_TRY(tbn_output_plan(context, path));
     TBN_TRY(TBN_ALLOCATE(context, *output, 1));
     tbn_output *made = *output;
     const bool standard = !path || strcmp(path, "-") == 0;
     made->context = context;
+    made->unnamed = -1;
     (void)snprintf(made->name, sizeof made->name, "%s", standard ? "standard output" : path);
     if (standard) made->stream = stdout;
     if (standard || open_stream(made, path)) return TBN_OK;
@@ -137,8 +163,15 @@ tbn_status tbn_output_commit(tbn_output *output) {
     if (output->stream == stdout) return TBN_OK;
     const bool closed = fclose(output->stream) == 0;
     output->stream = NULL;
-    if (!closed || (output->temporary[0] && rename(output->temporary, output->target) != 0))
+    if (!closed || (output->unnamed >= 0 && name_temporary(output, 0) < 0))
         return cannot_write(output);
+    if (!output->temporary[0]) return TBN_OK;
+    struct stat file;
+    if (stat(output->target, &file) == 0)
+        TBN_TRY(tbn_claim_file(output->context, &file, output->name, TBN_USE_REPLACE));
+    if (stat(output->temporary, &file) == 0)
+        TBN_TRY(tbn_claim_file(output->context, &file, output->name, TBN_USE_MADE));
+    if (rename(output->temporary, output->target) != 0) return cannot_write(output);
     output->temporary[0] = '\0';
     return TBN_OK;
 }
@@ -147,5 +180,6 @@ void tbn_output_destroy(tbn_output *output) {
     if (!output) return;
     if (output->stream && output->stream != stdout) (void)fclose(output->stream);
     if (output->temporary[0]) unlink(output->temporary);
+    if (output->unnamed >= 0) close(output->unnamed);
     free(output);
 }

@@ -51,8 +51,9 @@ static tbn_status list(tbn_job *job, const tbn_parent_sets_options *options,
     TBN_TRY_GOTO(tbn_graph_copy(context, job->nodes, &sets->nodes));
     TBN_TRY_GOTO(tbn_candidates_create(context, job->node_count, &sets->lists));
     TBN_TRY_GOTO(tbn_candidates_create(context, job->node_count, &lists));
-    TBN_TRY_GOTO(tbn_listing_run(&posed.problem, tbn_listing_depth(&posed.problem, options->prune),
-                                 options->prune, lists));
+    TBN_TRY_GOTO(tbn_listing_share(&posed.problem, job->table,
+                                   tbn_listing_depth(&posed.problem, options->prune),
+                                   options->prune, lists));
     for (uint32_t node = 0; node < job->node_count; node++)
         TBN_TRY_GOTO(adopt_list(job, &lists[node], sets->lists));
     sets->rows = tbn_view_row_count(posed.view);

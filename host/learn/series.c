@@ -101,6 +101,7 @@ static tbn_status take_shared(const tbn_job *job, tbn_series *series, tbn_share 
 tbn_status tbn_series_run(tbn_job *job, const tbn_learn_options *options, tbn_series *series) {
     series->stopped = TBN_STOP_WORK_DONE;
     tbn_share share = tbn_share_begin(job->context, true);
+    if (share.step > 1) share.digest = tbn_table_digest(job->table);
     tbn_status status = tbn_share_exchange(&share, run_own(series, options, &share));
     while (status == TBN_OK && tbn_share_has_more(&share))
         status = take_shared(job, series, &share);

@@ -35,6 +35,29 @@ tbn_status tbn_candidates_add(tbn_context *context, tbn_candidates *list, tbn_fa
     return TBN_OK;
 }
 
+void tbn_candidates_put(tbn_share *share, const tbn_candidates *list, uint32_t first) {
+    const uint32_t count = list->count - first;
+    tbn_share_put(share, &count, sizeof count);
+    for (uint32_t i = first; i < list->count; i++) {
+        const tbn_candidate *set = &list->sets[i];
+        tbn_share_put(share, set, sizeof *set);
+        tbn_share_put(share, list->parents + set->first, set->parent_count * sizeof *list->parents);
+    }
+}
+
+tbn_status tbn_candidates_get(tbn_share *share, tbn_candidates *list, uint32_t *parents) {
+    uint32_t count;
+    for (tbn_share_get(share, &count, sizeof count); count > 0; count--) {
+        tbn_candidate set;
+        tbn_share_get(share, &set, sizeof set);
+        tbn_share_get(share, parents, set.parent_count * sizeof *parents);
+        TBN_TRY(tbn_candidates_add(share->context, list,
+                                   (tbn_family){list->child, set.parent_count, parents}, set.value,
+                                   set.grown));
+    }
+    return TBN_OK;
+}
+
 static int compare_sets(const void *left, const void *right, void *data) {
     const tbn_candidate *a = left, *b = right;
     const uint32_t *parents = data;

@@ -2,6 +2,7 @@
 #ifndef TBN_SEARCH_CANDIDATES_H
 #define TBN_SEARCH_CANDIDATES_H
 
+#include "base/share.h"
 #include "search/problem.h"
 
 typedef struct tbn_candidate {
@@ -32,6 +33,12 @@ TBN_MUST_CHECK tbn_status tbn_candidates_add(tbn_context *context, tbn_candidate
 
 /* Sorts by falling value, then by fewer parents, then by their numbers. */
 TBN_MUST_CHECK tbn_status tbn_candidates_sort(tbn_context *context, tbn_candidates *list);
+
+/* Passes the sets from `first` on to the team, whose members add them to their own lists. `parents`
+ * is scratch for one set. */
+void tbn_candidates_put(tbn_share *share, const tbn_candidates *list, uint32_t first);
+TBN_MUST_CHECK tbn_status tbn_candidates_get(tbn_share *share, tbn_candidates *list,
+                                             uint32_t *parents);
 
 static inline tbn_family tbn_candidates_family(const tbn_candidates *list, uint32_t index) {
     const tbn_candidate *set = &list->sets[index];

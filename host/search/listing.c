@@ -7,6 +7,8 @@
 
 #include "base/elementary.h"
 #include "base/ranks.h"
+#include "base/share.h"
+#include "table/table.h"
 
 enum {
     BATCH_FAMILIES = 1 << 21,
@@ -31,6 +33,7 @@ typedef struct pending {
 
 typedef struct listing {
     tbn_problem *problem;
+    const tbn_table *shared; /* NULL, or the table that a team works on */
     tbn_candidates *lists;
     bool prune;
     bool by_occupancy; /* the bound for BDeu holds */
@@ -234,27 +237,96 @@ static void find_subgroups(const listing *state, const uint32_t *group,
     }
 }
 
-static tbn_status list_depth(listing *state) {
+/* The groups of one depth, in pieces of neighbouring ranks. A piece is a task for the team. */
+typedef struct depth_plan {
+    size_t groups, piece;
+    tbn_share share;
+} depth_plan;
+
+static tbn_status list_own_pieces(listing *state, const depth_plan *plan) {
     const tbn_problem *problem = state->problem;
     const uint32_t size = state->depth + 1;
-    const size_t groups = (size_t)tbn_subset_count(problem->node_count, size);
     uint32_t group[MAX_GROUP] = {0};
     const set_verdict *subgroups[MAX_GROUP] = {0};
-    if (state->depth < state->last_depth)
-        TBN_TRY(TBN_ALLOCATE(problem->context, state->level, groups * size));
     tbn_subset_first(group, size);
-    for (size_t rank = 0; rank < groups; rank++) {
-        if (state->below) find_subgroups(state, group, subgroups);
-        for (uint32_t i = 0; i < size; i++) consider(state, group, i, subgroups, rank * size + i);
-        if (state->count >= state->batch || state->parent_count >= BATCH_PARENTS * state->batch)
-            TBN_TRY(flush(state));
-        if (rank % (1 << 16) == 0) {
-            tbn_progress(problem->context, "listing parent sets", rank, groups);
-            TBN_TRY(tbn_poll(problem->context));
+    for (size_t rank = 0, task = plan->share.first; task * plan->piece < plan->groups;
+         task += plan->share.step) {
+        for (; rank < task * plan->piece; rank++) tbn_subset_next(group, size, problem->node_count);
+        for (const size_t end = TBN_MIN(rank + plan->piece, plan->groups); rank < end; rank++) {
+            if (state->below) find_subgroups(state, group, subgroups);
+            for (uint32_t i = 0; i < size; i++)
+                consider(state, group, i, subgroups, rank * size + i);
+            if (state->count >= state->batch || state->parent_count >= BATCH_PARENTS * state->batch)
+                TBN_TRY(flush(state));
+            if (rank % (1 << 16) == 0) {
+                tbn_progress(problem->context, "listing parent sets", rank, plan->groups);
+                TBN_TRY(tbn_poll(problem->context));
+            }
+            tbn_subset_next(group, size, problem->node_count);
         }
-        tbn_subset_next(group, size, problem->node_count);
+        TBN_TRY(flush(state));
     }
-    return flush(state);
+    return TBN_OK;
+}
+
+/* Puts this member's verdicts, or gets another's. */
+static void move_verdicts(listing *state, depth_plan *plan, size_t member) {
+    const size_t size = state->depth + 1;
+    for (size_t first = member * plan->piece; state->level && first < plan->groups;
+         first += plan->share.step * plan->piece) {
+        const size_t bytes =
+            TBN_MIN(plan->piece, plan->groups - first) * size * sizeof(set_verdict);
+        if (member == plan->share.first)
+            tbn_share_put(&plan->share, state->level + first * size, bytes);
+        else
+            tbn_share_get(&plan->share, state->level + first * size, bytes);
+    }
+}
+
+/* What a member has found at one depth. Its verdicts and its new sets follow. */
+typedef struct findings {
+    uint64_t member, families, open_count;
+} findings;
+
+static tbn_status get_findings(listing *state, depth_plan *plan) {
+    findings found;
+    tbn_share_get(&plan->share, &found, sizeof found);
+    state->problem->families += found.families;
+    state->open_count += found.open_count;
+    move_verdicts(state, plan, found.member);
+    for (uint32_t node = 0; node < state->problem->node_count; node++)
+        TBN_TRY(tbn_candidates_get(&plan->share, &state->lists[node], state->parents));
+    return TBN_OK;
+}
+
+static tbn_status list_depth(listing *state) {
+    tbn_problem *problem = state->problem;
+    const size_t size = state->depth + 1;
+    depth_plan plan = {.groups = (size_t)tbn_subset_count(problem->node_count, (uint32_t)size)};
+    if (state->depth < state->last_depth)
+        TBN_TRY(TBN_ALLOCATE(problem->context, state->level, plan.groups * size));
+    plan.share = tbn_share_begin(problem->context, state->shared != NULL);
+    const size_t members = plan.share.step, families = problem->families;
+    const size_t pieces = members * tbn_divide_up(plan.groups * size, members * state->batch);
+    plan.piece = members > 1 ? tbn_divide_up(plan.groups, pieces) : plan.groups;
+    tbn_status status = list_own_pieces(state, &plan);
+    if (members == 1) return status;
+
+    if (state->depth == 0) plan.share.digest = tbn_table_digest(state->shared);
+    const findings found = {plan.share.first, problem->families - families, state->open_count};
+    tbn_share_put(&plan.share, &found, sizeof found);
+    move_verdicts(state, &plan, found.member);
+    for (uint32_t node = 0; node < problem->node_count; node++) {
+        const tbn_candidates *list = &state->lists[node];
+        const uint32_t parents = required_family(problem, node).parent_count + state->depth;
+        uint32_t first = list->count;
+        while (first > 0 && list->sets[first - 1].parent_count == parents) first--;
+        tbn_candidates_put(&plan.share, list, first);
+    }
+    status = tbn_share_exchange(&plan.share, status);
+    while (status == TBN_OK && tbn_share_has_more(&plan.share)) status = get_findings(state, &plan);
+    tbn_share_release(&plan.share);
+    return status;
 }
 
 static tbn_status list_all(listing *state) {
@@ -287,8 +359,14 @@ static tbn_status list_all(listing *state) {
 
 tbn_status tbn_listing_run(tbn_problem *problem, uint32_t depth, bool prune,
                            tbn_candidates *lists) {
+    return tbn_listing_share(problem, NULL, depth, prune, lists);
+}
+
+tbn_status tbn_listing_share(tbn_problem *problem, const tbn_table *table, uint32_t depth,
+                             bool prune, tbn_candidates *lists) {
     TBN_TRY(tbn_listing_check(problem, depth, prune));
     listing state = {.problem = problem,
+                     .shared = table,
                      .lists = lists,
                      .prune = prune,
                      .by_occupancy = prune && problem->cells_cost,

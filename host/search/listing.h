@@ -22,4 +22,8 @@ TBN_MUST_CHECK tbn_status tbn_listing_check(const tbn_problem *problem, uint32_t
 TBN_MUST_CHECK tbn_status tbn_listing_run(tbn_problem *problem, uint32_t depth, bool prune,
                                           tbn_candidates *lists);
 
+/* The same, with the work shared among the context's team, all of whom have this `table`. */
+TBN_MUST_CHECK tbn_status tbn_listing_share(tbn_problem *problem, const tbn_table *table,
+                                            uint32_t depth, bool prune, tbn_candidates *lists);
+
 #endif

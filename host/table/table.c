@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/memory.h"
 #include "table/number.h"
@@ -209,4 +210,16 @@ tbn_status tbn_table_find_column(tbn_context *context, const tbn_table *table, c
             return TBN_FAIL(context, TBN_ERROR_INPUT, "column \"%s\" is not in the table: %s", name,
                             table->notes[note].text);
     return tbn_fail_unknown_column(context, &table->names, name);
+}
+
+uint64_t tbn_table_digest(const tbn_table *table) {
+    const size_t rows = table->row_count;
+    uint64_t digest = XXH3_64bits(table->weights, table->weights ? rows * sizeof(tbn_weight) : 0);
+    for (uint32_t i = 0; i < table->column_count; i++) {
+        const tbn_table_column *column = &table->columns[i];
+        digest =
+            XXH3_64bits_withSeed(column->codes, rows * tbn_code_size(column->state_count), digest);
+        if (column->gaps) digest = XXH3_64bits_withSeed(column->gaps, (rows + 7) / 8, digest);
+    }
+    return digest;
 }

@@ -67,6 +67,9 @@ static inline bool tbn_column_has_gap(const tbn_table_column *column, size_t row
 TBN_MUST_CHECK tbn_status tbn_table_allocate(tbn_context *context, size_t column_count,
                                              size_t row_count, tbn_table **table);
 
+/* A hash of the cells and the weights. */
+uint64_t tbn_table_digest(const tbn_table *table);
+
 /* Indexes the columns by name, and refuses a name that is repeated. */
 TBN_MUST_CHECK tbn_status tbn_table_index(tbn_context *context, tbn_table *table);
 
