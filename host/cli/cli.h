@@ -113,6 +113,9 @@ extern const tbn_flag_group tbn_device_flags, tbn_table_flags, tbn_score_flags;
 /* --time, --id, --step and --events. They go with the table flags, into the same options. */
 extern const tbn_flag_group tbn_time_flags;
 
+/* Parses names that are separated by commas into a tbn_strings. */
+tbn_flag_parser tbn_parse_list;
+
 /* What --device and --kernel-shape ask for. */
 tbn_device_options tbn_cli_device_options(void);
 
@@ -201,6 +204,9 @@ json_t *tbn_cli_arc(const tbn_graph *graph, size_t index);
 
 /* Adds a graph's `nodes` and `arcs` to what --json prints. */
 TBN_MUST_CHECK tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph);
+
+/* Prints a memory's kernel and its parameters, with no end of line (memory.c). */
+void tbn_cli_print_kernel(FILE *stream, const tbn_memory *memory);
 
 /* ---- Help (help.c, manual.c) ---- */
 

@@ -8,6 +8,7 @@
     X(fit) \
     X(predict) \
     X(sample) \
+    X(memory) \
     X(convert) \
     X(audit) \
     X(compare) \

@@ -45,7 +45,7 @@ static tbn_status append_items(tbn_cli *cli, const char *text, tbn_strings *list
     return TBN_OK;
 }
 
-static tbn_status parse_list(tbn_cli *cli, const tbn_flag *flag, const char *text) {
+tbn_status tbn_parse_list(tbn_cli *cli, const tbn_flag *flag, const char *text) {
     if (!flag->given) *(tbn_strings *)flag->target = (tbn_strings){0};
     return append_items(cli, text, flag->target);
 }
@@ -102,23 +102,24 @@ static tbn_status parse_declaration(tbn_cli *cli, const tbn_flag *flag, const ch
     }
 
 static tbn_flag flags[] = {
-    PARSED("columns", "A,B", &settings.columns, parse_list,
+    PARSED("columns", "A,B", &settings.columns, tbn_parse_list,
            "use these columns alone. In any list, put double quotes around an item that holds a "
            "comma"),
-    PARSED("drop", "A,B", &settings.drop, parse_list, "leave these columns out"),
-    PARSED("keep", "A,B", &settings.keep, parse_list,
+    PARSED("drop", "A,B", &settings.drop, tbn_parse_list, "leave these columns out"),
+    PARSED("keep", "A,B", &settings.keep, tbn_parse_list,
            "keep these columns, which learn would leave out"),
-    PARSED("categorical", "A,B", &settings.categorical, parse_list,
+    PARSED("categorical", "A,B", &settings.categorical, tbn_parse_list,
            "keep these columns as text: every spelling is a state, and nothing is binned"),
     PARSED("states", "COLUMN=X,Y", NULL, parse_declaration, "declare a column's states, in order"),
-    PARSED("bin", "A,B", &settings.bin, parse_list, "bin these columns, however few their values"),
+    PARSED("bin", "A,B", &settings.bin, tbn_parse_list,
+           "bin these columns, however few their values"),
     TBN_FLAG("bins", "N", &settings.bins, "the most bins for a column (default: 4)"),
     TBN_FLAG("binning", "HOW", &binning, "quantiles (the default), or equal widths"),
     PARSED("cuts", "COLUMN=X,Y", NULL, parse_declaration, "bin a column at these cut points"),
     TBN_FLAG("counts", "COLUMN", &settings.counts, "says how often each row is repeated"),
     TBN_FLAG("weights", "COLUMN", &settings.weights,
              "survey weights, which are scaled to the effective number of rows"),
-    PARSED("na", "X,Y", &settings.missing, parse_list,
+    PARSED("na", "X,Y", &settings.missing, tbn_parse_list,
            "the texts of a missing cell, beside the empty one (default: NA,N/A,NaN,?)"),
     TBN_FLAG("spelling", "WHAT", &spelling,
              "refuse (the default), fold or keep labels that are as alike as Yes, yes and yes."),

@@ -54,6 +54,8 @@ typedef struct tbn_memory_input {
     uint32_t variable;  /* its column among the memory's `variables` */
     uint32_t first_lag; /* 1; or 0 for a value of the same step, which has that one lag */
     uint32_t lag_count;
+    double
+        scale; /* linear link: its kernel is multiplied by (scale times the noise's deviation)^2 */
     /* Its weight at each lag. Under the linear link, the most that its state there can move a
      * probability. */
     double *curve;
@@ -82,17 +84,26 @@ typedef struct tbn_memory {
     tbn_memory_input *inputs;
     uint32_t input_count;
     uint32_t lags; /* the longest of any input */
-    /* Under the linear link: each state's probability when nothing is known, and the least that a
-     * sum of weights is raised to before the sums are scaled to add up to 1. */
+    /* Under the linear link, each state's probability when nothing is known. With the weights added
+     * it is raised to at least `floor` times that, and the results are scaled to add up to 1. */
     double *base;
     double floor;
 
     size_t rows; /* that it was fitted to */
+    /* How those were read: the length of a step, and the marks of a missing cell, one a line. Each
+     * is NULL if there was nothing to say. */
+    char *step, *missing_marks;
     /* For each tbn_memory_kernel, how far its penalised marginal likelihood lies below the chosen
-     * one's, in nats; NaN for a kernel that was not tried. */
+     * one's, in nats; NaN for a kernel that was not asked for, or could not have won. */
     double kernel_fits[7];
     tbn_memory_map map;
 } tbn_memory;
+
+/* As tbn_table_read, for the columns that `options` names. `reading` says how they are ordered. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_table_read_to_remember(tbn_context *context, const char *path,
+                                                             const tbn_read_options *reading,
+                                                             const tbn_memory_options *options,
+                                                             tbn_table **table);
 
 /* Fits a memory to a table that has sequences. Every step whose target is known counts, however
  * little precedes it. Cost, for the linear link: one batch of two-way tables, and then tuning that
@@ -113,11 +124,36 @@ typedef struct tbn_memory_prediction {
     double auc;            /* the area under the ROC curve; NaN unless the target has two states */
 } tbn_memory_prediction;
 
+/* As tbn_table_read, for the columns of a memory, which are binned at its cut points. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_table_read_for_memory(tbn_context *context, const char *path,
+                                                            const tbn_read_options *reading,
+                                                            const tbn_memory *memory,
+                                                            tbn_table **table);
+
 /* Predicts every row of a table that has sequences. Columns and states are matched by name. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_memory_predict(tbn_context *context, const tbn_memory *memory,
                                                      const tbn_table *table,
                                                      tbn_memory_prediction **prediction);
 TBN_API void tbn_memory_prediction_destroy(tbn_memory_prediction *prediction);
+
+/* Writes a prediction as CSV, in the order of the file that `table` was read from: the target, and
+ * then each state's probability. The caller checks the stream for errors. */
+TBN_API TBN_MUST_CHECK tbn_status
+tbn_memory_prediction_write(tbn_context *context, const tbn_memory *memory, const tbn_table *table,
+                            const tbn_memory_prediction *prediction, FILE *stream);
+
+/* ---- Files ---- */
+
+/* Fails unless a memory can be written in this format, so that it shows before any long work. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_memory_format_check(tbn_context *context, tbn_format format);
+
+/* Writes a memory to a stream, which the caller checks for errors. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_memory_write(tbn_context *context, const tbn_memory *memory,
+                                                   tbn_format format, FILE *stream);
+
+/* Reads one that was written as JSON, gzipped or not. The path "-" is standard input. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_memory_read(tbn_context *context, const char *path,
+                                                  tbn_memory **memory);
 
 #ifdef __cplusplus
 }
