@@ -24,6 +24,7 @@ foreach(source ${test_sources})
 endforeach()
 
 add_subdirectory(bench)
+add_subdirectory(fault)
 
 # For ci/fuzz. Without libFuzzer it is only compiled, so that it cannot go stale.
 target_sources(test_replay PRIVATE fuzz/targets.c fuzz/fuzzer.c)

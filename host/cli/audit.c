@@ -52,10 +52,10 @@ static void print_audit(FILE *stream, const tbn_audit *audit, const char *score)
 
 /* NULL when out of memory. */
 static json_t *describe(const tbn_audit *audit) {
-    return json_pack("{s:o, s:o?, s:I, s:o?, s:o?}", "arcs", tbn_cli_audited_arcs(audit), "score",
-                     json_real(audit->score), "rows", (json_int_t)audit->rows, "divergence",
-                     json_real(audit->divergence), "model_divergence",
-                     json_real(audit->model_divergence));
+    return json_pack("{s:o, s:o, s:I, s:o, s:o}", "arcs", tbn_cli_audited_arcs(audit), "score",
+                     tbn_cli_number(audit->score), "rows", (json_int_t)audit->rows, "divergence",
+                     tbn_cli_number(audit->divergence), "model_divergence",
+                     tbn_cli_number(audit->model_divergence));
 }
 
 static tbn_status report_audit(tbn_cli *cli, const tbn_audit *audit, const char *score) {

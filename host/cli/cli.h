@@ -150,6 +150,9 @@ TBN_MUST_CHECK tbn_status tbn_cli_check_output(tbn_cli *cli);
 /* Adds fields to what --json prints: `format` is json_pack's, and describes an object. */
 TBN_MUST_CHECK tbn_status tbn_cli_report(tbn_cli *cli, const char *format, ...);
 
+/* A number, or null for what JSON cannot hold; NULL when out of memory. */
+json_t *tbn_cli_number(double value);
+
 /* For a field that is too large to hold: prints its key, and the caller prints its value on
  * standard output. Only under --json. */
 void tbn_cli_begin_field(tbn_cli *cli, const char *key);

@@ -45,9 +45,9 @@ static tbn_status print_json_string(tbn_cli *cli, const char *before, const char
     json_t *string = json_string(text);
     if (!string) return tbn_cli_no_memory(cli);
     fputs(before, stdout);
-    json_dumpf(string, stdout, JSON_ENCODE_ANY);
+    const bool failed = json_dumpf(string, stdout, JSON_ENCODE_ANY) != 0 && !ferror(stdout);
     json_decref(string);
-    return TBN_OK;
+    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
 }
 
 /* Streamed, since there may be a cell for every row. */

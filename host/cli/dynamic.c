@@ -41,10 +41,10 @@ json_t *tbn_cli_audited_arcs(const tbn_audit *audit) {
     for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
         const tbn_arc ends = tbn_graph_arcs(graph)[i];
         const tbn_arc_audit *arc = &audit->arcs[i];
-        arcs = append(arcs, json_pack("{s:s, s:s, s:o?, s:f, s:f, s:b}", "from",
+        arcs = append(arcs, json_pack("{s:s, s:s, s:o, s:f, s:f, s:b}", "from",
                                       tbn_graph_node_name(graph, ends.from), "to",
                                       tbn_graph_node_name(graph, ends.to), "gain",
-                                      json_real(arc->gain), "cmi", arc->dependence.information,
+                                      tbn_cli_number(arc->gain), "cmi", arc->dependence.information,
                                       "p_value", arc->dependence.p_value, "flagged", arc->flagged));
     }
     return arcs;
@@ -52,8 +52,8 @@ json_t *tbn_cli_audited_arcs(const tbn_audit *audit) {
 
 /* A field whose value is NULL is left out. */
 static json_t *describe_gains(const char *name, const tbn_node_audit *node) {
-    return json_pack("{s:s*, s:f, s:o?, s:o?, s:f}", "node", name, "dl", node->likelihood, "dq_aic",
-                     json_real(node->aic), "dq_bic", json_real(node->bic), "drift", node->drift);
+    return json_pack("{s:s*, s:f, s:o, s:o, s:f}", "node", name, "dl", node->likelihood, "dq_aic",
+                     tbn_cli_number(node->aic), "dq_bic", tbn_cli_number(node->bic), "drift", node->drift);
 }
 
 json_t *tbn_cli_time_adds(const tbn_audit *audit) {
@@ -74,13 +74,13 @@ tbn_status tbn_cli_report_dynamic(tbn_cli *cli, const tbn_learned *learned) {
     for (size_t i = 0; i < tbn_graph_arc_count(initial->graph); i++)
         arcs = append(arcs, tbn_cli_arc(initial->graph, i));
     for (uint32_t i = 0; i < learned->lag_score_count; i++)
-        scores = append(scores, json_pack("o?", json_real(learned->lag_scores[i])));
+        scores = append(scores, tbn_cli_number(learned->lag_scores[i]));
     for (uint32_t column = 0; column < tbn_table_column_count(cli->table); column++)
         if (sequences->is_static[column])
             fixed = append(fixed, json_string(tbn_table_column_name(cli->table, column)));
     return tbn_cli_report(
-        cli, "{s:o, s:o?, s:I, s:I, s:o, s:o, s:I, s:s?, s:I, s:o, s:o}", "initial_arcs", arcs,
-        "initial_score", json_real(initial->score), "initial_rows", (json_int_t)initial->rows,
+        cli, "{s:o, s:o, s:I, s:I, s:o, s:o, s:I, s:s?, s:I, s:o, s:o}", "initial_arcs", arcs,
+        "initial_score", tbn_cli_number(initial->score), "initial_rows", (json_int_t)initial->rows,
         "lags", (json_int_t)learned->lags, "lag_scores", scores, "static", fixed, "subjects",
         (json_int_t)sequences->subject_count, "step", sequences->step, "time_gaps",
         (json_int_t)sequences->gap_count, "arc_weights", tbn_cli_audited_arcs(learned->audit),

@@ -36,7 +36,7 @@ static tbn_status run(tbn_cli *cli) {
     const tbn_graph *graph = tbn_model_graph(cli->model);
     tbn_total total = {0};
     tbn_total_add(&total, tbn_model_scores(cli->model), tbn_graph_node_count(graph));
-    TBN_TRY(tbn_cli_report(cli, "{s:o?}", "score", json_real(tbn_total_value(&total))));
+    TBN_TRY(tbn_cli_report(cli, "{s:o}", "score", tbn_cli_number(tbn_total_value(&total))));
     return tbn_cli_report_graph(cli, graph);
 }
 

@@ -124,7 +124,7 @@ static tbn_status print_json(const info_job *job) {
     bool failed = !quoted;
     for (uint32_t x = 0; x < job->count && !failed; x++) {
         failed = json_array_append_new(names, json_string(name_of(job, x))) ||
-                 json_array_append_new(entropies, json_real(value_at(job, x, x)));
+                 json_array_append_new(entropies, tbn_cli_number(value_at(job, x, x)));
         quoted[x] = json_dumps(json_array_get(names, x), JSON_ENCODE_ANY);
         failed |= !quoted[x];
     }

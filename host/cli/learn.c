@@ -121,8 +121,8 @@ static tbn_status report_graph(tbn_cli *cli, const tbn_learned *learned) {
     for (size_t i = 0; i < tbn_graph_arc_count(graph); i++)
         if (learned->reversible[i])
             failed |= json_array_append_new(reversible, tbn_cli_arc(graph, i));
-    TBN_TRY(tbn_cli_report(cli, "{s:o?, s:f, s:o, s:I, s:s, s:s, s:I}", "score",
-                           json_real(learned->score), "prior", learned->prior, "reversible",
+    TBN_TRY(tbn_cli_report(cli, "{s:o, s:f, s:o, s:I, s:s, s:s, s:I}", "score",
+                           tbn_cli_number(learned->score), "prior", learned->prior, "reversible",
                            reversible, "families", (json_int_t)learned->families, "search",
                            learned->search, "stopped", tbn_stop_name(learned->stopped), "rows",
                            (json_int_t)learned->rows));

@@ -1,6 +1,7 @@
 /* What the commands that read, fit or write a model share. */
 #include "cli/cli.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -111,8 +112,9 @@ tbn_status tbn_cli_check_model_output(tbn_cli *cli) {
 
 tbn_status tbn_cli_name_data(tbn_cli *cli, tbn_model *model, const char *path) {
     const char *slash = strrchr(path, '/');
+    errno = 0;
     json_t *name = json_string(slash ? slash + 1 : path); /* NULL unless it is UTF-8 */
-    tbn_status status = TBN_OK;
+    tbn_status status = !name && errno == ENOMEM ? tbn_cli_no_memory(cli) : TBN_OK;
     if (name && strcmp(path, "-") != 0)
         status = tbn_model_set_setting(cli->context, model, "data", json_string_value(name));
     json_decref(name);

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -40,8 +41,13 @@ tbn_status tbn_cli_report(tbn_cli *cli, const char *format, ...) {
     va_start(values, format);
     json_t *fields = json_vpack_ex(&error, 0, format, values);
     va_end(values);
+    if (!fields && json_error_code(&error) != json_error_invalid_utf8) return tbn_cli_no_memory(cli);
     if (!fields) return tbn_cli_fail(cli, TBN_ERROR_LIMIT, "cannot write JSON: %s", error.text);
     return json_object_update_new(cli->report, fields) ? tbn_cli_no_memory(cli) : TBN_OK;
+}
+
+json_t *tbn_cli_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
 }
 
 void tbn_cli_begin_field(tbn_cli *cli, const char *key) {
@@ -65,13 +71,15 @@ static tbn_status report_run(tbn_cli *cli) {
                           seconds.load, "setup", seconds.setup, "compute", seconds.compute);
 }
 
-static void print_report(const tbn_cli *cli) {
+static tbn_status print_report(tbn_cli *cli) {
     if (!cli->report_begun)
         putchar('{');
     else if (json_object_size(cli->report))
         fputs(", ", stdout);
-    json_dumpf(cli->report, stdout, JSON_EMBED | JSON_REAL_PRECISION(17));
+    if (json_dumpf(cli->report, stdout, JSON_EMBED | JSON_REAL_PRECISION(17)) != 0 && !ferror(stdout))
+        return tbn_cli_no_memory(cli);
     puts("}");
+    return TBN_OK;
 }
 
 tbn_status tbn_cli_finish_output(tbn_cli *cli) {
@@ -80,7 +88,7 @@ tbn_status tbn_cli_finish_output(tbn_cli *cli) {
     if (cli->output) TBN_TRY(tbn_output_commit(cli->output));
     tbn_output_destroy(cli->output);
     cli->output = NULL;
-    if (cli->json) print_report(cli);
+    if (cli->json) TBN_TRY(print_report(cli));
     fflush(stdout);
     return tbn_cli_check_output(cli);
 }

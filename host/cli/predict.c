@@ -98,7 +98,7 @@ static tbn_status make_lines(answer *job) {
     const tbn_prediction *prediction = job->prediction;
     size_t size = 0;
     job->line_starts = calloc(prediction->case_count + 1, sizeof *job->line_starts);
-    FILE *stream = job->line_starts ? open_memstream(&job->lines, &size) : NULL;
+    FILE *stream = job->line_starts ? tbn_text_stream_open(&job->lines, &size) : NULL;
     if (!stream) return tbn_cli_no_memory(job->cli);
     for (size_t i = 0; i < prediction->case_count; i++) {
         const int32_t best = prediction->best[i];
@@ -112,8 +112,7 @@ static tbn_status make_lines(answer *job) {
         putc('\n', stream);
         job->line_starts[i + 1] = (size_t)ftell(stream);
     }
-    const bool failed = ferror(stream);
-    return fclose(stream) || failed ? tbn_cli_no_memory(job->cli) : TBN_OK;
+    return tbn_text_stream_close(job->cli->context, stream);
 }
 
 static tbn_status print_rows(answer *job, FILE *stream) {
@@ -140,26 +139,25 @@ static void print_query(const answer *job, FILE *stream) {
     }
 }
 
-/* json_real gives NULL for what JSON cannot hold. */
 static tbn_status report(const answer *job) {
     const tbn_prediction *prediction = job->prediction;
     json_t *states = json_array();
     json_t *posterior = job->cli->table ? NULL : json_array();
-    int failed = 0;
+    int failed = !job->cli->table && !posterior;
     for (uint32_t state = 0; state < prediction->state_count; state++) {
         failed |= json_array_append_new(states, json_string(label_of(job, state)));
         if (posterior)
-            failed |= json_array_append_new(posterior, json_real(prediction->posteriors[state]));
+            failed |= json_array_append_new(posterior, tbn_cli_number(prediction->posteriors[state]));
     }
     TBN_TRY(tbn_cli_report(job->cli, "{s:s, s:o, s:o*, s:b, s:f}", "target", target_name, "states",
                            states, "posterior", posterior, "exact", prediction->sampled_rows == 0,
                            "standard_error", prediction->standard_error));
     if (failed) return tbn_cli_no_memory(job->cli);
     if (!job->cli->table) return TBN_OK;
-    return tbn_cli_report(job->cli, "{s:I, s:f, s:o?, s:o?}", "impossible",
+    return tbn_cli_report(job->cli, "{s:I, s:f, s:o, s:o}", "impossible",
                           (json_int_t)prediction->impossible_rows, "scored",
-                          prediction->scored_weight, "log_loss", json_real(prediction->log_loss),
-                          "accuracy", json_real(prediction->accuracy));
+                          prediction->scored_weight, "log_loss", tbn_cli_number(prediction->log_loss),
+                          "accuracy", tbn_cli_number(prediction->accuracy));
 }
 
 static tbn_status predict(answer *job) {

@@ -77,9 +77,9 @@ static tbn_status write_ranking(tbn_cli *cli, const candidates *chosen,
                     fabs(behind), fabs(score->standard_error), score->arcs);
         failed |= json_array_append_new(
             lines,
-            json_pack("{s:s, s:o?, s:o?, s:o?, s:f}", "score", label, "log_loss",
-                      json_real(score->log_loss), "behind", json_real(behind), "standard_error",
-                      json_real(score->standard_error), "arcs", score->arcs));
+            json_pack("{s:s, s:o, s:o, s:o, s:f}", "score", label, "log_loss",
+                      tbn_cli_number(score->log_loss), "behind", tbn_cli_number(behind), "standard_error",
+                      tbn_cli_number(score->standard_error), "arcs", score->arcs));
     }
     if (stream) fprintf(stream, "\n%u folds, %zu rows\n", ranking->folds, ranking->rows);
     TBN_TRY(tbn_cli_report(cli, "{s:o, s:I, s:I}", "ranking", lines, "folds",

@@ -35,15 +35,14 @@ static tbn_status prepare_names(score_job *job) {
     const uint32_t columns = tbn_table_column_count(table);
     size_t size = 0;
     job->name_starts = calloc((size_t)columns + 1, sizeof *job->name_starts);
-    FILE *stream = job->name_starts ? open_memstream(&job->names, &size) : NULL;
+    FILE *stream = job->name_starts ? tbn_text_stream_open(&job->names, &size) : NULL;
     if (!stream) return tbn_cli_no_memory(job->cli);
     for (uint32_t i = 0; i < columns; i++) {
         fputc('\t', stream);
         tbn_csv_write_field(stream, tbn_table_column_name(table, i), '\t');
         job->name_starts[i + 1] = (size_t)ftell(stream);
     }
-    const bool failed = ferror(stream);
-    return fclose(stream) || failed ? tbn_cli_no_memory(job->cli) : TBN_OK;
+    return tbn_text_stream_close(job->cli->context, stream);
 }
 
 /* Prints a family's line. `others` holds its parents, and may hold the child too. */

@@ -36,7 +36,7 @@ static tbn_status make_pieces(tbn_context *context, const tbn_table *table, piec
     TBN_TRY(TBN_ALLOCATE(context, made->starts, count + 1));
     TBN_TRY(TBN_ALLOCATE(context, made->firsts, table->column_count));
     size_t size;
-    FILE *stream = open_memstream(&made->text, &size);
+    FILE *stream = tbn_text_stream_open(&made->text, &size);
     if (!stream) return TBN_NO_MEMORY(context);
     size_t piece = 0;
     for (uint32_t i = 0; i < table->column_count; i++) {
@@ -55,8 +55,7 @@ static tbn_status make_pieces(tbn_context *context, const tbn_table *table, piec
         made->longest_row += longest;
     }
     fprintf(stream, "%*s", COPY_BYTES, "");
-    const bool failed = ferror(stream);
-    return fclose(stream) != 0 || failed ? TBN_NO_MEMORY(context) : TBN_OK;
+    return tbn_text_stream_close(context, stream);
 }
 
 static char *put_row(const tbn_table *table, pieces known, size_t row, char *restrict end) {

@@ -20,7 +20,9 @@ static tbn_status find_marginal(tbn_context *context, tbn_query *query, uint32_t
                                 tbn_table **sample, double *values, bool *exact) {
     const uint32_t count = query->model->conditionals[node].state_count;
     tbn_query_select_joint(query, &node, 1);
-    *exact = tbn_query_plan(query, &node, 1, MOST_CELLS) == TBN_OK;
+    const tbn_status planned = tbn_query_plan(query, &node, 1, MOST_CELLS);
+    if (planned == TBN_ERROR_MEMORY) return TBN_NO_MEMORY(context);
+    *exact = planned == TBN_OK;
     if (*exact) {
         int64_t exponent;
         memcpy(values, tbn_query_run(query, &exponent), count * sizeof *values);
@@ -57,15 +59,18 @@ done:
 static tbn_status write_data(tbn_context *context, const tbn_model *model, FILE *stream) {
     char *text = NULL;
     size_t size = 0;
-    FILE *json = open_memstream(&text, &size);
-    if (!json) return TBN_NO_MEMORY(context);
+    FILE *json = tbn_text_stream_open(&text, &size);
+    if (!json) {
+        free(text);
+        return TBN_NO_MEMORY(context);
+    }
     fprintf(json, "{\"samples\": %d, \"model\": ", SAMPLES);
     tbn_status status = tbn_json_write_part(context, model, MOST_ROWS, json);
     fputs(", \"marginals\": [", json);
     if (status == TBN_OK && model->conditionals) status = write_marginals(context, model, json);
     fputs("]}", json);
-    const bool failed = ferror(json);
-    if ((fclose(json) != 0 || failed) && status == TBN_OK) status = TBN_NO_MEMORY(context);
+    const tbn_status closed = tbn_text_stream_close(context, json);
+    if (status == TBN_OK) status = closed;
     for (size_t i = 0; status == TBN_OK && i < size; i++) {
         if (text[i] == '<')
             fputs("\\u003c", stream);

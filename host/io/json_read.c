@@ -1,4 +1,5 @@
 /* Our JSON. Jansson keeps no lines, so messages name the node. Unknown fields are passed over. */
+#include <errno.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -296,7 +297,9 @@ static tbn_status take_model(tbn_draft *draft, const json_t *root, tbn_model **m
 
 tbn_status tbn_json_read(tbn_draft *draft, char *text, size_t size, tbn_model **model) {
     json_error_t error;
+    errno = 0;
     json_t *root = json_loadb(text, size, JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);
+    if (!root && (errno == ENOMEM || !*error.text)) return TBN_NO_MEMORY(draft->context);
     if (!root)
         return TBN_DRAFT_FAIL(draft, draft->line - 1 + (size_t)TBN_MAX(error.line, 1),
                               "bad JSON: %s", error.text);

@@ -1,4 +1,5 @@
 /* Our JSON, streamed with a row of a table on each line. Jansson writes the strings. */
+#include <errno.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -15,13 +16,16 @@ typedef struct writer {
     size_t most_rows;
     FILE *stream;
     const char *bad_text; /* one that Jansson refused */
+    bool out_of_memory;
 } writer;
 
 static void write_text(writer *self, const char *before, const char *text) {
+    fputs(before, self->stream);
+    errno = 0;
     json_t *string = json_string(text);
     if (!string) self->bad_text = text;
-    fputs(before, self->stream);
-    if (string) json_dumpf(string, self->stream, JSON_ENCODE_ANY);
+    if ((!string || json_dumpf(string, self->stream, JSON_ENCODE_ANY) != 0) && errno == ENOMEM)
+        self->out_of_memory = true;
     json_decref(string);
 }
 
@@ -191,6 +195,7 @@ tbn_status tbn_json_write_part(tbn_context *context, const tbn_model *model, siz
         putc('}', stream);
     }
     fputs("\n}\n", stream);
+    if (self.out_of_memory) return TBN_NO_MEMORY(context);
     if (!self.bad_text) return TBN_OK;
     return TBN_FAIL(context, TBN_ERROR_INPUT, "the text \"%s\" is not UTF-8", self.bad_text);
 }

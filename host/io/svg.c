@@ -82,11 +82,13 @@ static tbn_status copy_picture(tbn_context *context, FILE *source, FILE *stream)
     char *text = NULL;
     size_t capacity = 0;
     rewind(source);
+    errno = 0;
     const char *picture =
         getdelim(&text, &capacity, '\0', source) > 0 ? strstr(text, "<svg") : NULL;
     const bool found = picture != NULL;
     if (found) fputs(picture, stream);
     free(text);
+    if (!found && errno == ENOMEM) return TBN_NO_MEMORY(context);
     return found ? TBN_OK : TBN_FAIL(context, TBN_ERROR_IO, "Graphviz's dot drew nothing");
 }
 

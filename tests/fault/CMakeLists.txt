@@ -1,0 +1,6 @@
+add_library(inject MODULE inject.c)
+target_compile_definitions(inject PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_compile_options(inject PRIVATE -fno-sanitize=all -fno-builtin)
+target_link_options(inject PRIVATE -fno-sanitize=all)
+target_link_libraries(inject PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+set_target_properties(inject PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
