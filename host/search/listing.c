@@ -318,7 +318,7 @@ static tbn_status list_depth(listing *state) {
     move_verdicts(state, &plan, found.member);
     for (uint32_t node = 0; node < problem->node_count; node++) {
         const tbn_candidates *list = &state->lists[node];
-        const uint32_t parents = required_family(problem, node).parent_count + state->depth;
+        const uint32_t parents = tbn_problem_required(problem, node).parent_count + state->depth;
         uint32_t first = list->count;
         while (first > 0 && list->sets[first - 1].parent_count == parents) first--;
         tbn_candidates_put(&plan.share, list, first);

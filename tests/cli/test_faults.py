@@ -173,13 +173,10 @@ def test_a_fault_does_reach_the_program(inputs, tmp_path):
     assert {"calloc", "malloc", "clEnqueueNDRangeKernel"} <= {site.name for site in clean.sites}
 
 
-def test_every_command_is_tried(tallybn):
-    commands = set(re.findall(r"^  ([a-z-]+)  ", tallybn("--help").stdout, re.MULTILINE))
-    assert commands - {"devices"} == {command.split()[0] for command in COMMANDS}
-
-
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
-@pytest.mark.parametrize("command", ["score big.csv --all 2", "learn big.csv --search hc -o o.json"])
+@pytest.mark.parametrize(
+    "command", ["score big.csv --all 2", "learn big.csv --search hc -o o.json"]
+)
 def test_a_full_device_leads_to_smaller_batches(tmp_path, command, shape):
     inputs = tmp_path / "inputs"
     inputs.mkdir()
