@@ -4,6 +4,8 @@
 
 #include <tallybn/inference.h>
 
+#include <tallybn/output.h>
+
 #include "base/memory.h"
 #include "io/formats.h"
 #include "model/query.h"
