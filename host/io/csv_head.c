@@ -174,10 +174,7 @@ static bool looks_like_names(const layout *file, size_t row) {
 
 /* A caller who asks for a column by a name in the first row knows that row to be the header. */
 static bool is_asked_for(const layout *file) {
-    const tbn_read_options *options = file->options;
-    const char *name = options->declaration_count ? options->declarations->name
-                       : options->columns.count   ? *options->columns.items
-                                                  : NULL;
+    const char *name = tbn_name_asked_for(file->options);
     for (uint32_t column = 0; name && column < file->width; column++)
         if (same_span(tbn_sample_cell(&file->sample, file->top, column),
                       (tbn_span){name, strlen(name)}))
@@ -220,15 +217,10 @@ static tbn_status check_header(const layout *file, tbn_head *head) {
     return head->header ? TBN_OK : TBN_NO_MEMORY(file->context);
 }
 
-static bool is_named_dat(const char *name) {
-    const char *suffix = strcasestr(name + strlen(name) - TBN_MIN(strlen(name), 7), ".dat");
-    return suffix && (!suffix[4] || strcasecmp(suffix + 4, ".gz") == 0);
-}
-
 /* GOBNILP's second line holds a number above every code of its column. A file that is named .dat
  * may break that here and there, which is then an error in its data. */
 static bool has_state_counts(const layout *file) {
-    const bool named = is_named_dat(file->source->name);
+    const bool named = tbn_is_named_dat(file->source->name);
     const char separator = file->source->separator;
     if (!(separator == ' ' || (named && separator == '\t')) || file->offset > 0) return false;
     size_t cells = 0, fitting = 0;

@@ -103,6 +103,45 @@ static tbn_status find_separator(tbn_context *context, tbn_source *source, tbn_s
     return TBN_OK;
 }
 
+/* Whether a sample that was split at blanks could as well be one column of two words: it has no
+ * quotes, no padding, and no row of numbers alone. */
+static bool may_be_phrases(const tbn_sample *sample) {
+    for (const tbn_sample_row *row = sample->rows; row < sample->rows + sample->row_count; row++) {
+        const char *text = sample->fields.text + row->start;
+        const size_t size = row->end - row->start;
+        if (memchr(text, '"', size) || memchr(text, '\t', size) || memmem(text, size, "  ", 2) ||
+            strspn(text, "0123456789.+-eE \r\n") >= size)
+            return false;
+    }
+    return sample->width == 2;
+}
+
+static bool has_suffix(const char *name, const char *suffix) {
+    const char *place = strcasestr(name + strlen(name) - TBN_MIN(strlen(name), 7), suffix);
+    return place && (!place[strlen(suffix)] || strcasecmp(place + strlen(suffix), ".gz") == 0);
+}
+
+bool tbn_is_named_dat(const char *name) {
+    return has_suffix(name, ".dat");
+}
+
+/* The file's name decides, or else whether the caller asks for a column with a blank in its name.
+ */
+static tbn_status settle_phrases(tbn_context *context, tbn_source *source,
+                                 const tbn_read_options *options, tbn_sample *sample) {
+    if (source->separator != ' ' || !may_be_phrases(sample) || tbn_is_named_dat(source->name))
+        return TBN_OK;
+    const char *asked = tbn_name_asked_for(options);
+    size_t agreeing;
+    if (asked ? strchr(asked, ' ') != NULL
+              : has_suffix(source->name, ".csv") || has_suffix(source->name, ".tsv"))
+        return split(context, source, ',', sample, &agreeing);
+    if (asked) return TBN_OK;
+    return TBN_FAIL_IN(context, source, sample->line,
+                       "this may be one column of two words, or two columns; give --separator , "
+                       "for one, or --separator ' ' for two");
+}
+
 /* The size of the pending text, short of a character that may be cut off. */
 static size_t whole_characters(const tbn_source *source) {
     size_t size = source->pending.size;
@@ -147,5 +186,6 @@ tbn_status tbn_sample_take(tbn_context *context, tbn_source *source,
             sample->row_count >= (size < ENOUGH_SIZE ? ENOUGH_ROWS : FEWEST_ROWS))
             break;
     }
-    return sample->row_count > 0 ? TBN_OK : fail_without_rows(context, source, sample->line);
+    if (sample->row_count == 0) return fail_without_rows(context, source, sample->line);
+    return given ? TBN_OK : settle_phrases(context, source, options, sample);
 }

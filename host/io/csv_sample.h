@@ -29,6 +29,14 @@ typedef struct tbn_sample {
 TBN_MUST_CHECK tbn_status tbn_sample_take(tbn_context *context, tbn_source *source,
                                           const tbn_read_options *options, tbn_sample *sample);
 
+bool tbn_is_named_dat(const char *name);
+
+/* The name of a column that the caller expects the file to have, or NULL. */
+static inline const char *tbn_name_asked_for(const tbn_read_options *options) {
+    if (options->declaration_count) return options->declarations->name;
+    return options->columns.count ? *options->columns.items : NULL;
+}
+
 /* Empty past the row's end. */
 static inline tbn_span tbn_sample_cell(const tbn_sample *sample, size_t row, uint32_t column) {
     if (column >= sample->rows[row].used) return (tbn_span){"", 0};

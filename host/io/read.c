@@ -56,8 +56,11 @@ static tbn_status check_rows(tbn_context *context, const reader *job) {
             "below; give --header %zu to join the rows of names, or --header 1 if it is "
             "data, or --skip if the lines above are a title",
             names + 1);
-    const tbn_footer footer = job->body.footer;
-    if (footer.row_count == 0 || job->options->footer != TBN_DETECT) return TBN_OK;
+    if (job->options->footer != TBN_DETECT) return TBN_OK;
+    tbn_footer footer = job->body.footer;
+    TBN_TRY(tbn_footer_find_sums(context, job->body.columns, job->body.column_count, rows,
+                                 job->head.decimal == ',' ? ',' : '.', &footer));
+    if (footer.row_count == 0) return TBN_OK;
     return TBN_FAIL_IN(context, &job->source, tbn_body_line(&job->body, rows - footer.row_count),
                        "this looks like %s; give --footer %zu to end the table before it, or "
                        "--footer 0 if it is data",

@@ -46,6 +46,48 @@ START_TEST(one_column_has_no_separator) {
     assert_reads("home city\nRome\nOslo\nRome", "home city{Oslo|Rome}: Rome Oslo Rome");
 }
 
+START_TEST(two_words_a_line_are_two_columns_only_with_evidence) {
+    static const char cities[] = "home city\nNew York\nSan Jose\nNew York\n";
+    static const char whole[] = "home city{New York|San Jose}: New York San Jose New York";
+    assert_refused(cities, "line 1: this may be one column of two words, or two columns");
+    assert_refused("weight kg\n70 kg\n80 kg\n", "one column of two words");
+    assert_reads("a b\nx  u\ny v\n", "a{x|y} b{u|v}: x,u y,v");
+    assert_reads("a b\n1.5 2\n3 x\n", "a{1.5|3} b{2|x}: 1.5,2 3,x");
+    assert_reads("a b c\nx u p\n", "a{x} b{u} c{p}: x,u,p");
+    reading.options.columns = STRINGS("home city");
+    assert_reads(cities, whole);
+    reading.options.columns = STRINGS("city");
+    assert_reads(cities, "city{Jose|York}: York Jose York");
+    reading.options.columns.count = 0;
+    unlink(reading.path);
+    memcpy(strchr(reading.path, '\0'), ".csv", sizeof ".csv");
+    assert_reads(cities, whole);
+    reading.options.separator = ' ';
+    assert_reads(cities, "home{New|San} city{Jose|York}: New,York San,Jose New,York");
+}
+
+START_TEST(totals_are_noticed_without_a_first_cell) {
+    assert_refused("id,kind,n\n1,x,1\n2,y,2\n,Total,3\n",
+                   "line 4: this looks like a row of totals");
+    assert_refused("kind,n,m\nx,1,2\ny,2,NA\nx,4,1\n,7,\n",
+                   "line 5: this looks like a row of totals");
+    assert_refused("k;n\nx;100,004\ny;2,5\nx;4,5\n;107,0\n",
+                   "line 5: this looks like a row of totals");
+    assert_reads("kind,n\nx,1\ny,2\nx,4\n,6\n", "kind{x|y} n{1|2|4|6}: x,1 y,2 x,4 ?,6");
+    assert_reads("kind,n\nx,0\ny,1\nx,0\n,1\n", "kind{x|y} n{0|1}: x,0 y,1 x,0 ?,1");
+    assert_reads("a,b\nx,sum\ny,u\n,sum\n", "a{x|y} b{sum|u}: x,sum y,u ?,sum");
+
+    /* So many distinct numbers are kept as text, and take several blocks. */
+    enum { ROWS = 40000 };
+    char *text = malloc(16 * ROWS), *end = stpcpy(text, "kind,n\n");
+    for (int i = 1; i <= ROWS; i++) end += sprintf(end, "x,%d\n", i);
+    sprintf(end, ",%d\n", ROWS / 2 * (ROWS + 1));
+    assert_refused(text, "line 40002: this looks like a row of totals");
+    reading.options.footer = 0;
+    assert_ok(reading.context, read_text(text));
+    free(text);
+}
+
 START_TEST(rows_of_the_wrong_length_are_named_by_line) {
     assert_refused("a,b\n\"x\n\",y\n\nx\nx,y\n",
                    "line 5: the row has 1 field, but the header has 2");
@@ -193,6 +235,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(cases, every_twin_reads_as_the_clean_file, 0, TBN_COUNT_OF(twins));
     tcase_add_test(cases, quotes_hold_anything_and_stray_ones_are_text);
     tcase_add_test(cases, one_column_has_no_separator);
+    tcase_add_test(cases, two_words_a_line_are_two_columns_only_with_evidence);
+    tcase_add_test(cases, totals_are_noticed_without_a_first_cell);
     tcase_add_test(cases, rows_of_the_wrong_length_are_named_by_line);
     tcase_add_test(cases, a_doubtful_header_is_refused_until_a_flag_settles_it);
     tcase_add_test(cases, lines_above_and_below_can_be_passed_over);
