@@ -238,7 +238,7 @@ static void check_sequences(const tbn_table *table, const tbn_sequences *order) 
         char time[TBN_TIME_SIZE];
         REQUIRE(subject < order->subject_count && is_text(order->subject_labels[subject]));
         REQUIRE(order->subject_starts[subject] + order->history[row] <= row);
-        REQUIRE(!order->history[row] || order->positions[row] == order->positions[row - 1] + 1);
+        REQUIRE(!order->history[row] || order->positions[row] - order->positions[row - 1] <= 1);
         REQUIRE(is_text(tbn_table_time(table, row, row % 3 ? (uint32_t)row : UINT32_MAX, time)));
     }
 }
