@@ -1,5 +1,6 @@
 #include "device/discovery.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,7 +118,8 @@ void tbn_devices_mark_distinct(tbn_found_devices *list) {
     }
 }
 
-/* The library's one global variable, since drivers keep their own state for the whole process. */
+/* This and the lock below are the library's only global variables. They exist because drivers keep
+ * their own state for the whole process. */
 tbn_status tbn_check_not_forked(tbn_context *context) {
     static _Atomic pid_t first_user;
     const pid_t self = getpid();
@@ -145,10 +147,9 @@ static tbn_status no_device(tbn_context *context, const cl_platform_id *platform
 }
 
 /* A platform that fails to answer is passed over: one broken driver must not hide the others. */
-static tbn_status discover(tbn_context *context, tbn_found_devices *list) {
+static tbn_status list_devices(tbn_context *context, tbn_found_devices *list) {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
-    TBN_TRY(tbn_check_not_forked(context));
     if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
         platform_count = 0;
     platform_count = TBN_MIN(platform_count, MAX_PLATFORMS);
@@ -166,6 +167,16 @@ static tbn_status discover(tbn_context *context, tbn_found_devices *list) {
     best->info.is_default = !best->info.skipped;
     tbn_devices_mark_distinct(list);
     return TBN_OK;
+}
+
+/* PoCL 3.1 crashes, or shows no device, to a thread that asks while another is starting it. */
+static tbn_status discover(tbn_context *context, tbn_found_devices *list) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    TBN_TRY(tbn_check_not_forked(context));
+    pthread_mutex_lock(&lock);
+    const tbn_status status = list_devices(context, list);
+    pthread_mutex_unlock(&lock);
+    return status;
 }
 
 tbn_status tbn_device_list(tbn_context *context, tbn_device_info *devices, size_t capacity,

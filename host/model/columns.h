@@ -4,8 +4,9 @@
 
 #include "table/table.h"
 
-/* Builds a static function of integer loops for each width of vectors, to be chosen at start-up. */
-#ifdef __x86_64__
+/* Builds a static function of integer loops for each width of vectors, to be chosen at start-up.
+ * ThreadSanitizer is not yet running then. */
+#if defined __x86_64__ && !defined __SANITIZE_THREAD__
 #define TBN_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define TBN_VECTORISED
