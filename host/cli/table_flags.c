@@ -7,6 +7,8 @@ static tbn_read_options settings;
 static tbn_choice spelling = {(const char *const[]){"refuse", "keep", "fold", NULL}, 0};
 static tbn_choice binning = {(const char *const[]){"quantiles", "widths", NULL}, 0};
 
+static tbn_choice date_order = {(const char *const[]){"detect", "dmy", "mdy", "ymd", NULL}, 0};
+
 static void init(void) {
     tbn_read_options_init(&settings);
 }
@@ -142,6 +144,8 @@ static tbn_flag time_flags[] = {
     TBN_FLAG("id", "COLUMN", &settings.id, "each row's subject (default: one series)"),
     TBN_FLAG("step", "LENGTH", &settings.step,
              "such as 0.5 or '3 months'; its multiples are gaps (default: the commonest)"),
+    TBN_FLAG("date-order", "ORDER", &date_order,
+             "dmy, mdy or ymd, for dates such as 01/02/03 (default: the one that suits them all)"),
     TBN_FLAG("events", NULL, &settings.events,
              "time only orders the rows, so it may repeat or be unevenly spaced"),
     {0}};
@@ -152,6 +156,7 @@ tbn_status tbn_cli_read_options(tbn_cli *cli, tbn_read_options *options) {
     (void)cli;
     *options = settings;
     options->spelling = (tbn_spelling)spelling.index;
+    options->date_order = (tbn_date_order)date_order.index;
     options->binning = (tbn_binning)binning.index;
     return TBN_OK;
 }

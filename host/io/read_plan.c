@@ -47,8 +47,9 @@ tbn_status tbn_read_options_check(tbn_context *context, const tbn_read_options *
                       MAX_HEADER_ROWS);
     if (options->bins < 2 || options->bins > TBN_MAX_BINS)
         return REFUSE("the number of bins must be from 2 to %d", TBN_MAX_BINS);
-    if (options->spelling > TBN_SPELLING_FOLD || options->binning > TBN_BINNING_WIDTHS)
-        return REFUSE("there is no such way of spelling or binning");
+    if (options->spelling > TBN_SPELLING_FOLD || options->binning > TBN_BINNING_WIDTHS ||
+        options->date_order > TBN_DATE_ORDER_YMD)
+        return REFUSE("there is no such way of spelling, binning or writing dates");
     if (options->counts && options->weights)
         return REFUSE("give a column of counts or of survey weights, not both");
     if (options->step && (!options->time || options->events))

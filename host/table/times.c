@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "table/calendar.h"
+#include "table/dates.h"
 #include "table/number.h"
 #include "table/timeline.h"
 
@@ -36,17 +37,141 @@ static tbn_status read_reals(tbn_encoder *encoder, int64_t *keys) {
     return status;
 }
 
-/* Gives each text its key. */
+/* What reading a column's dates in one order found. */
+typedef struct attempt {
+    size_t end;        /* the first text that is no date, or their number */
+    size_t difference; /* the first whose key differs from the one it had, or their number */
+    bool open;         /* the order mattered */
+    bool zoned, naive; /* some time has a zone, and some has none */
+    bool daily;        /* all have one time of day on their own clocks */
+} attempt;
+
+typedef enum use { KEEP_UNIVERSAL, KEEP_LOCAL, COMPARE } use;
+
+static attempt try_order(const tbn_encoder *encoder, tbn_date_order order, use way, int64_t *keys) {
+    const size_t count = encoder->texts.count;
+    const bool sure = encoder->options->date_order != TBN_DATE_ORDER_DETECT;
+    attempt found = {.difference = count, .daily = true};
+    int64_t clock = 0, instant;
+    for (tbn_stamp stamp; found.end < count; found.end++) {
+        if (!tbn_stamp_read(encoder->texts.items[found.end], &stamp)) break;
+        found.open |= tbn_stamp_is_open(&stamp);
+        if (!tbn_stamp_instant(&stamp, order, sure, &instant)) break;
+        found.zoned |= stamp.zoned;
+        found.naive |= !stamp.zoned;
+        if (found.zoned && found.naive) break;
+        if (found.end == 0) clock = stamp.clock;
+        found.daily &= stamp.clock == clock;
+        if (way != KEEP_LOCAL) instant -= stamp.offset;
+        if (way != COMPARE) keys[found.end] = instant;
+        if (keys[found.end] != instant) found.difference = TBN_MIN(found.difference, found.end);
+    }
+    return found;
+}
+
+static tbn_status refuse_date(tbn_encoder *encoder, const attempt *furthest) {
+    const char *text = encoder->texts.items[furthest->end], *name = encoder->column.name;
+    if (furthest->zoned && furthest->naive)
+        return TBN_FAIL_AT(encoder, furthest->end,
+                           "only some times in column \"%s\" have a time zone, as \"%s\" shows",
+                           name, text);
+    return TBN_FAIL_AT(encoder, furthest->end, "\"%s\" in column \"%s\" is not %s", text, name,
+                       furthest->end ? "a date like those above it; correct it"
+                                     : "a number or a whole date, such as 2024-01-31 09:30; if the "
+                                       "rows are in order, give --events in place of --time");
+}
+
+/* Whether Jan-12 may be a day with no year, since most neighbours differ in that number alone. */
+static bool may_lack_years(const tbn_texts *texts) {
+    tbn_stamp before = {0}, stamp;
+    size_t alike = 0, unlike = 0;
+    for (size_t text = 0; text < texts->count; text++, before = stamp) {
+        if (!tbn_stamp_read(texts->items[text], &stamp) || stamp.count != 2 || stamp.month != 0 ||
+            stamp.numbers[1] > 31)
+            return false;
+        unlike += text > 0 && stamp.numbers[0] != before.numbers[0];
+        alike += stamp.numbers[0] == before.numbers[0] && stamp.numbers[1] != before.numbers[1];
+    }
+    return alike > unlike;
+}
+
+static tbn_status read_dates(tbn_encoder *encoder, int64_t *keys) {
+    static const char *const names[] = {NULL, "dmy", "mdy", "ymd"};
+    const size_t count = encoder->texts.count;
+    const tbn_date_order given = encoder->options->date_order;
+    if (!given && may_lack_years(&encoder->texts))
+        return TBN_FAIL_AT(encoder, 0,
+                           "\"%s\" in column \"%s\" may end in a day or a year; write the years "
+                           "out, or give --date-order mdy if those are years",
+                           encoder->texts.items[0], encoder->column.name);
+    tbn_date_order order = given ? given : TBN_DATE_ORDER_DMY;
+    attempt best = try_order(encoder, order, KEEP_UNIVERSAL, keys);
+    for (tbn_date_order other = order + 1; !given && best.open && other <= TBN_DATE_ORDER_YMD;
+         other++) {
+        const attempt next =
+            try_order(encoder, other, best.end == count ? COMPARE : KEEP_UNIVERSAL, keys);
+        if (next.end == count && next.difference < count)
+            return TBN_FAIL_AT(encoder, next.difference,
+                               "\"%s\" in column \"%s\" is ambiguous: its day, month and year may "
+                               "stand in either order; give --date-order %s or --date-order %s",
+                               encoder->texts.items[next.difference], encoder->column.name,
+                               names[order], names[other]);
+        if (next.end <= best.end) continue;
+        best = next;
+        order = other;
+    }
+    if (best.end < count) return refuse_date(encoder, &best);
+    /* Summer time must not make one day shorter than another. */
+    if (best.zoned && best.daily) try_order(encoder, order, KEEP_LOCAL, keys);
+    return TBN_OK;
+}
+
+/* Integers, which may all follow one word, as in wave1 and wave2. */
+static bool read_integers(const tbn_texts *texts, int64_t *keys) {
+    const char *first = texts->items[0];
+    size_t length = strcspn(first, "-0123456789");
+    if (length > 0 && first[length] == '-') length++;
+    if (length > 0 && strchr(".,:", first[length - 1])) return false;
+    for (size_t text = 0; text < texts->count; text++) {
+        const char *item = texts->items[text];
+        if ((length > 0 && (strncmp(item, first, length) != 0 || item[length] == '-')) ||
+            !read_integer(item + length, &keys[text]))
+            return false;
+    }
+    return true;
+}
+
+/* Whether every text is a month that could pass for a number: 2012 Jan, 2012.01 or 01.2012. */
+static bool are_months(const tbn_texts *texts) {
+    for (size_t text = 0; text < texts->count; text++) {
+        tbn_stamp stamp;
+        if (!tbn_stamp_read(texts->items[text], &stamp) || stamp.count != 2) return false;
+        if (stamp.month >= 0) return true;
+        const int at = stamp.digits[1] == 4, year = stamp.numbers[at], month = stamp.numbers[!at];
+        if (stamp.digits[!at] != 2 || year < FIRST_YEAR || year > LAST_YEAR || month < 1 ||
+            month > 12)
+            return false;
+    }
+    return true;
+}
+
+/* Gives each text its key. The first says whether they are numbers or dates. */
 static tbn_status read_texts(tbn_encoder *encoder, tbn_time_kind *kind, int64_t *keys) {
     const tbn_texts *texts = &encoder->texts;
     for (size_t text = 0; text < texts->count; text++)
         if (tbn_is_missing(encoder->options, texts->items[text]))
             return TBN_FAIL_AT(encoder, text, "the time in column \"%s\" is missing",
                                encoder->column.name);
-    size_t text = 0;
-    while (text < texts->count && read_integer(texts->items[text], &keys[text])) text++;
-    *kind = text == texts->count ? TBN_TIME_INTEGER : TBN_TIME_REAL;
-    return text == texts->count ? TBN_OK : read_reals(encoder, keys);
+    const char *first = texts->items[0];
+    tbn_number number;
+    const bool months = are_months(texts);
+    *kind = TBN_TIME_INTEGER;
+    if (!months && read_integers(texts, keys)) return TBN_OK;
+    const bool numeric =
+        !months && (read_integer(first, keys) || tbn_number_read(first, '.', &number) ||
+                    tbn_number_read(first, ',', &number));
+    *kind = numeric ? TBN_TIME_REAL : TBN_TIME_INSTANT;
+    return numeric ? read_reals(encoder, keys) : read_dates(encoder, keys);
 }
 
 tbn_status tbn_encode_times(tbn_encoder *encoder, tbn_times *times) {

@@ -38,6 +38,14 @@ typedef enum tbn_spelling {
 
 typedef enum tbn_binning { TBN_BINNING_QUANTILES = 0, TBN_BINNING_WIDTHS } tbn_binning;
 
+/* How to read a date such as 01/02/03. By default it is the one order that suits every time. */
+typedef enum tbn_date_order {
+    TBN_DATE_ORDER_DETECT = 0,
+    TBN_DATE_ORDER_DMY,
+    TBN_DATE_ORDER_MDY,
+    TBN_DATE_ORDER_YMD
+} tbn_date_order;
+
 typedef struct tbn_read_options {
     size_t size; /* set by tbn_read_options_init */
 
@@ -77,6 +85,7 @@ typedef struct tbn_read_options {
     const char *id;   /* NULL, or the column of subjects */
     const char *step; /* such as "0.5" or "3 months"; NULL for the commonest one */
     bool events;      /* time only orders the rows; with no `time`, they are in order */
+    tbn_date_order date_order;
 
     bool keep_numbers; /* binned columns keep their numbers too, for tbn_table_numbers */
 

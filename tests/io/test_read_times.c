@@ -2,10 +2,12 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/memory.h"
 #include "base/random.h"
 #include "support/reading.h"
+#include "table/calendar.h"
 
 static const char *list(const uint32_t *values) {
     static char text[256];
@@ -76,6 +78,31 @@ static const struct {
     {"20120228;20120229;20120301;20120303", "1 day", "2012-03-04"},
     {"1700000000000000001;1700000000000000002;1700000000000000003;1700000000000000005", "1",
      "1700000000000000006"},
+    {"wave8;wave9;wave10;wave12", "1", "13"},
+    {"2012-02-27;2012-02-28;2012-02-29;2012-03-02", "1 day", "2012-03-03"},
+    {"1900/2/27;1900/2/28;1900/3/1;1900/3/3", "1 day", "1900-03-04"},
+    {"12/30/99;12/31/99;1/1/00;1/3/00", "1 day", "2000-01-04"},
+    {"30/01/2012;31/01/2012;01/02/2012;03/02/2012", "1 day", "2012-02-04"},
+    {"01.01.12;01.02.12;01.03.12;01.05.12", "1 month", "2012-06-01"},
+    {"31-Jan-13;28-Feb-13;31-Mar-13;31-May-13", "1 month", "2013-06-30"},
+    {"Jan 30th, 2013;February 28, 2013;Sat, 30 Mar 2013;30MAY2013", "1 month", "2013-06-30"},
+    {"1969-11;12/1969;Jan 1970;1970M03", "1 month", "1970-04-01"},
+    {"Nov-11;Dec-11;Jan-12;Mar-12", "1 month", "2012-04-01"},
+    {"11.2011;12.2011;01.2012;03.2012", "1 month", "2012-04-01"},
+    {"2011.11;2011.12;2012.01;2012.03", "1 month", "2012-04-01"},
+    {"2011 Nov;2011 Dec;2012 Jan;2012 Mar", "1 month", "2012-04-01"},
+    {"2011Q3;2011-Q4;Q1 2012;2012 q3", "3 months", "2012-10-01"},
+    {"2011-07-01;2012-07-01;2013-07-01;2015-07-01", "1 year", "2016-07-01"},
+    {"2020-W52;2020-W53;2021-W01;2021-W03-1", "1 week", "2021-01-25"},
+    {"2013-02-01;2013-03-01;2013-03-29;2013-05-24", "4 weeks", "2013-06-21"},
+    {"1/31/2012 11:00 PM;2/1/2012 12:00 AM;2/1/2012 1 am;2/1/2012 3:00", "1 hour",
+     "2012-02-01 04:00:00"},
+    {"2021-10-31T01:00+02:00;2021-10-31T02:00+0200;2021-10-31 02:00:00 +01;20211031T030000Z",
+     "1 hour", "2021-10-31 04:00:00"},
+    {"2021-03-27 00:00+01:00;2021-03-28 00:00+01:00;2021-03-29 00:00+02:00;2021-03-31 00:00+02:00",
+     "1 day", "2021-04-01"},
+    {"23:59:59.5;23:59:59,750;24:00:00;24:00:00.500000000", "0.25 seconds",
+     "1970-01-02 00:00:00.750000"},
 };
 
 START_TEST(every_form_of_time_gives_the_same_steps) {
@@ -87,6 +114,42 @@ START_TEST(every_form_of_time_gives_the_same_steps) {
     reading.options.step = forms[_i].step;
     assert_ok(reading.context, read_times(forms[_i].times));
     ck_assert_str_eq(list(sequences()->history), "0 1 2 0");
+}
+END_TEST
+
+START_TEST(dates_in_doubt_are_named) {
+    const char *either = "01/01/2012;01/02/2012;01/03/2012";
+    tbn_context *context = reading.context;
+    assert_fails(context, read_times(either), TBN_ERROR_INPUT,
+                 "line 3 (row 2): \"01/02/2012\" in column \"t\" is ambiguous");
+    assert_fails(context, read_times("13-01-02;14-01-02"), TBN_ERROR_INPUT, "--date-order ymd");
+    assert_fails(context, read_times("13/01/2012;01/14/2012"), TBN_ERROR_INPUT, "\"01/14/2012\"");
+    assert_fails(context, read_times("2013-02-28;2013-02-29"), TBN_ERROR_INPUT, "not a date like");
+    assert_fails(context, read_times("Jan 29;Jan 30;Jan 31;Feb 01"), TBN_ERROR_INPUT, "a day or");
+    assert_fails(context, read_times("30-Jan;31-Jan"), TBN_ERROR_INPUT, "a whole date");
+    assert_fails(context, read_times("2013-02-28 10:00Z;2013-02-28 11:00"), TBN_ERROR_INPUT,
+                 "zone");
+    assert_fails(context, read_times("2013-01-01;2013-02-01;2013-03-01;2013-03-15"),
+                 TBN_ERROR_INPUT, "step is 1 month, but 2013-03-01 is followed by 2013-03-15");
+    reading.options.date_order = TBN_DATE_ORDER_DMY;
+    assert_ok(context, read_times(either));
+    ck_assert_str_eq(sequences()->step, "1 month");
+    reading.options.date_order = TBN_DATE_ORDER_MDY;
+    assert_ok(context, read_times(either));
+    ck_assert_str_eq(sequences()->step, "1 day");
+}
+END_TEST
+
+START_TEST(the_calendar_is_that_of_the_c_library) {
+    for (int64_t day = -200000; day < 200000; day += 13) {
+        struct tm expected;
+        gmtime_r(&(time_t){day * 86400 + 1}, &expected);
+        const tbn_date date = tbn_date_of(day * TBN_DAY + TBN_SECOND);
+        if (date.year != expected.tm_year + 1900 || date.month != expected.tm_mon + 1 ||
+            date.day != expected.tm_mday || !tbn_date_exists(date) ||
+            tbn_instant_of(date) != day * TBN_DAY + TBN_SECOND)
+            ck_abort_msg("day %d is wrong", (int)day);
+    }
 }
 END_TEST
 
@@ -127,15 +190,15 @@ START_TEST(shuffled_events_are_sorted_stably) {
         subjects[row] = (int32_t)tbn_random_below(&random, 1U << 3 * _i);
         times[row] = ((int64_t)tbn_random_below(&random, 900) - 450) * (row % 3 ? 1 : 1L << 50);
     }
-    assert_ok(reading.context,
-              tbn_table_create(reading.context, &(tbn_column){"x", codes, ROWS, NULL}, 1, ROWS,
-                               NULL, &reading.table));
-    tbn_order_options options;
-    tbn_order_options_init(&options);
-    options.integers = times;
-    options.id = &(tbn_column){"id", subjects, ROWS, NULL};
-    options.events = true;
-    assert_ok(reading.context, tbn_table_order(reading.context, reading.table, &options));
+    const tbn_frame_column columns[] = {
+        {.name = "x", .type = TBN_CELL_INT32, .cells = codes, .stride = sizeof *codes},
+        {.name = "id", .type = TBN_CELL_INT32, .cells = subjects, .stride = sizeof *subjects},
+        {.name = "t", .type = TBN_CELL_INT64, .cells = times, .stride = sizeof *times}};
+    reading.options.frame = &(tbn_frame){columns, 3, ROWS};
+    reading.options.time = "t";
+    reading.options.id = "id";
+    reading.options.events = true;
+    assert_ok(reading.context, read_path("frame"));
     ck_assert_uint_eq(sequences()->subject_count, 1U << 3 * _i);
     for (size_t row = 1; row < ROWS; row++) {
         const int32_t at = tbn_table_cell(reading.table, row, 0);
@@ -156,6 +219,8 @@ Suite *test_suite(void) {
     tcase_add_test(cases, no_step_crosses_a_subject_or_a_gap);
     tcase_add_test(cases, repeats_and_uneven_steps_are_events);
     tcase_add_loop_test(cases, every_form_of_time_gives_the_same_steps, 0, TBN_COUNT_OF(forms));
+    tcase_add_test(cases, dates_in_doubt_are_named);
+    tcase_add_test(cases, the_calendar_is_that_of_the_c_library);
     tcase_add_test(cases, a_step_can_be_given);
     tcase_add_test(cases, binned_numbers_follow_their_rows);
     tcase_add_loop_test(cases, shuffled_events_are_sorted_stably, 0, 3);
