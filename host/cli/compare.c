@@ -5,10 +5,14 @@
 #include <string.h>
 
 static uint32_t mebibytes = 1024;
+static uint32_t slices;
 
 static tbn_flag flags[] = {
     TBN_FLAG("memory", "MIB", &mebibytes,
              "give no divergence if one of its exact queries needs more (default: 1024)"),
+    TBN_FLAG("slices", "N", &slices,
+             "for dynamic models, take the divergence between their first N steps (default: one "
+             "more than the longer lag)"),
     {0}};
 
 static const tbn_flag_group divergence_flags = {"Divergence", flags, NULL};
@@ -53,32 +57,54 @@ static tbn_status write_divergence(tbn_cli *cli, FILE *stream, double divergence
     return tbn_cli_report(cli, "{s:n, s:s++}", "kl", "kl_note", value, ": ", why);
 }
 
-static tbn_status compare(tbn_cli *cli, const tbn_model *a, const tbn_model *b) {
+/* Two dynamic models also have initial networks, and diverge over a number of steps. */
+static tbn_status compare_steps(tbn_cli *cli, FILE *stream, const tbn_dynamics *a,
+                                const tbn_dynamics *b) {
+    tbn_comparison *found;
+    TBN_TRY(tbn_model_compare(cli->context, a->initial, b->initial, &found));
+    const size_t distance = found->distance;
+    tbn_comparison_destroy(found);
+    if (slices == 0) slices = (a->lags > b->lags ? a->lags : b->lags) + 1;
+    if (stream) fprintf(stream, "initial_shd %zu\nslices %u\n", distance, slices);
+    TBN_TRY(tbn_cli_report(cli, "{s:I, s:I}", "initial_shd", (json_int_t)distance, "slices",
+                           (json_int_t)slices));
+    tbn_model **models[] = {&cli->network, &cli->model};
+    for (size_t i = 0; i < 2; i++) {
+        tbn_model *unrolled;
+        TBN_TRY(tbn_model_unroll(cli->context, *models[i], slices, &unrolled));
+        tbn_model_destroy(*models[i]);
+        *models[i] = unrolled;
+    }
+    return TBN_OK;
+}
+
+static tbn_status compare_arcs(tbn_cli *cli, FILE *stream, const tbn_model *a, const tbn_model *b) {
     const tbn_graph *first = tbn_model_graph(a), *second = tbn_model_graph(b);
+    tbn_comparison *found;
+    TBN_TRY(tbn_model_compare(cli->context, a, b, &found));
+    const uint32_t unshared =
+        tbn_graph_node_count(first) + tbn_graph_node_count(second) - 2 * found->shared_nodes;
+    if (unshared > 0 && !tbn_model_dynamics(a) && !tbn_model_dynamics(b))
+        tbn_cli_notice("nodes in both networks: %u; in only one: %u", found->shared_nodes,
+                       unshared);
+    const tbn_status status = write_structure(cli, stream, first, second, found);
+    tbn_comparison_destroy(found);
+    return status;
+}
+
+static tbn_status compare_tables(tbn_cli *cli, FILE *stream, const tbn_model *a,
+                                 const tbn_model *b) {
     tbn_inference_options options;
     tbn_inference_options_init(&options);
     options.memory = (uint64_t)mebibytes << 20;
     double divergence = NAN;
-    tbn_status status = tbn_model_divergence(cli->context, a, b, &options, &divergence);
+    const tbn_status status = tbn_model_divergence(cli->context, a, b, &options, &divergence);
     if (status != TBN_ERROR_INPUT && status != TBN_ERROR_LIMIT) TBN_TRY(status);
     char why[TBN_CLI_MESSAGE_SIZE];
     snprintf(why, sizeof why, "%s%s", tbn_context_message(cli->context),
              status == TBN_ERROR_LIMIT ? "; see --memory" : "");
-
-    tbn_comparison *found;
-    FILE *stream;
-    TBN_TRY(tbn_graph_compare(cli->context, first, second, &found));
-    const uint32_t unshared =
-        tbn_graph_node_count(first) + tbn_graph_node_count(second) - 2 * found->shared_nodes;
-    if (unshared > 0)
-        tbn_cli_notice("nodes in both networks: %u; in only one: %u", found->shared_nodes,
-                       unshared);
-    TBN_TRY_GOTO(tbn_cli_text_stream(cli, &stream));
-    TBN_TRY_GOTO(write_structure(cli, stream, first, second, found));
-    status = write_divergence(cli, stream, divergence, why);
-done:
-    tbn_comparison_destroy(found);
-    return status;
+    tbn_cli_clear_progress();
+    return write_divergence(cli, stream, divergence, why);
 }
 
 static tbn_status run(tbn_cli *cli) {
@@ -86,7 +112,14 @@ static tbn_status run(tbn_cli *cli) {
         return tbn_cli_usage(cli, "the networks cannot both be standard input");
     TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
     TBN_TRY(tbn_cli_read_model(cli, cli->operands[1], &cli->model));
-    return compare(cli, cli->network, cli->model);
+    const tbn_dynamics *a = tbn_model_dynamics(cli->network), *b = tbn_model_dynamics(cli->model);
+    if (tbn_flag_given(cli, "slices") && (!a || !b || slices == 0))
+        return tbn_cli_usage(cli, "--slices is at least 1, and is for two dynamic models");
+    FILE *stream;
+    TBN_TRY(tbn_cli_text_stream(cli, &stream));
+    TBN_TRY(compare_arcs(cli, stream, cli->network, cli->model));
+    if (a && b) TBN_TRY(compare_steps(cli, stream, a, b));
+    return compare_tables(cli, stream, cli->network, cli->model);
 }
 
 const tbn_command tbn_compare_command = {

@@ -21,6 +21,7 @@ const tbn_command tbn_convert_command = {
         "the string, or .dot, .svg or .html for a picture. Either may be - for a "
         "standard stream.",
     .examples = "tallybn convert model.json model.html\n"
+                "tallybn convert dynamic.json week.bif --slices 7\n"
                 "tallybn convert alarm.bif.gz - --format dot | dot -Tpdf > alarm.pdf",
     .min_operands = 2,
     .max_operands = 2,

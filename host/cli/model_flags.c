@@ -7,6 +7,7 @@
 
 static tbn_choice estimator, format;
 static const char *prior_path;
+static uint32_t slices;
 
 static tbn_flag prior_flags[] = {
     TBN_FLAG("prior-network", "MODEL", &prior_path,
@@ -36,6 +37,9 @@ static tbn_flag format_flags[] = {
     TBN_FLAG("format", "NAME", &format,
              "json, bif, xmlbif, arcs, string, dot, svg or html (default: as the output file's "
              "name ends, or else json)"),
+    TBN_FLAG("slices", "N", &slices,
+             "write a dynamic model as the static one of its first N steps (default: for bif and "
+             "xmlbif, one more than the lags)"),
     {0}};
 
 const tbn_flag_group tbn_format_flags = {"Model", format_flags, init_format};
@@ -94,6 +98,8 @@ bool tbn_cli_wants_model(const tbn_cli *cli) {
 
 tbn_status tbn_cli_check_model_output(tbn_cli *cli) {
     const char *path = cli->output_path;
+    if (tbn_flag_given(cli, "slices") && slices == 0)
+        return tbn_cli_usage(cli, "--slices must be at least 1");
     if (path && !tbn_flag_given(cli, "format") && strncmp(path, "/dev/", strlen("/dev/")) != 0) {
         tbn_format named;
         TBN_TRY(tbn_format_of_path(cli->context, path, &named));
@@ -124,7 +130,13 @@ tbn_status tbn_cli_name_data(tbn_cli *cli, tbn_model *model, const char *path) {
 tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model) {
     FILE *stream;
     TBN_TRY(tbn_cli_text_stream(cli, &stream));
-    return stream ? tbn_model_write(cli->context, model, (tbn_format)format.index, stream) : TBN_OK;
+    if (!stream) return TBN_OK;
+    tbn_model *unrolled = NULL;
+    if (slices > 0) TBN_TRY(tbn_model_unroll(cli->context, model, slices, &unrolled));
+    const tbn_status status = tbn_model_write(cli->context, unrolled ? unrolled : model,
+                                              (tbn_format)format.index, stream);
+    tbn_model_destroy(unrolled);
+    return status;
 }
 
 void tbn_cli_print_arc(FILE *stream, const tbn_graph *graph, tbn_arc arc) {

@@ -5,9 +5,13 @@ enum { PART_CELLS = 1 << 24 };
 
 static uint64_t rows;
 static uint64_t seed = 1;
+static uint32_t steps;
 
 static tbn_flag flags[] = {
     TBN_FLAG("rows", "N", &rows, "how many rows to draw"),
+    TBN_FLAG("steps", "N", &steps,
+             "the rows of each sequence of a dynamic model (default: as many as its subjects had "
+             "on average; or else one sequence)"),
     TBN_FLAG("seed", "N", &seed, "the same seed gives the same rows (default: 1)"),
     {0}};
 
@@ -15,7 +19,11 @@ static const tbn_flag_group sample_flags = {"Sample", flags, NULL};
 
 static tbn_status write_part(tbn_cli *cli, uint64_t first, size_t count, FILE *stream) {
     tbn_table *part;
-    TBN_TRY(tbn_model_sample(cli->context, cli->network, seed, first, count, &part));
+    if (steps > 0 || tbn_model_dynamics(cli->network))
+        TBN_TRY(tbn_model_sample_sequences(cli->context, cli->network, seed, steps,
+                                           steps ? first / steps : 0, count, &part));
+    else
+        TBN_TRY(tbn_model_sample(cli->context, cli->network, seed, first, count, &part));
     if (stream == stdout) tbn_cli_clear_progress();
     const tbn_status status =
         stream ? tbn_table_write(cli->context, part, first == 0, stream) : TBN_OK;
@@ -28,7 +36,11 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
     FILE *stream;
     TBN_TRY(tbn_cli_text_stream(cli, &stream));
-    const size_t most = PART_CELLS / (tbn_graph_node_count(tbn_model_graph(cli->network)) + 1);
+    size_t most = PART_CELLS / (tbn_graph_node_count(tbn_model_graph(cli->network)) + 1);
+    if (tbn_model_dynamics(cli->network)) { /* a part has whole sequences */
+        if (steps == 0) steps = tbn_model_usual_steps(cli->network);
+        most = steps ? (most / steps + 1) * steps : rows;
+    }
     uint64_t done = 0;
     do {
         const size_t count = rows - done < most ? rows - done : most;
@@ -42,13 +54,15 @@ static tbn_status run(tbn_cli *cli) {
 
 const tbn_command tbn_sample_command = {
     .name = "sample",
-    .summary = "draw rows from a model",
+    .summary = "draw rows or sequences from a model",
     .usage = "MODEL --rows N",
     .description =
         "Prints a CSV table of independent rows, with a column for each node. A binned "
         "column holds the labels of its bins. With one seed, a longer sample starts with "
-        "the rows of a shorter one.",
+        "the rows of a shorter one. A dynamic model gives sequences, with columns for the subject "
+        "and the time.",
     .examples = "tallybn sample model.json --rows 1000\n"
+                "tallybn sample dynamic.json --rows 1200 --steps 12\n"
                 "tallybn sample alarm.bif.gz --rows 1000000 --seed 7 -o alarm.csv",
     .min_operands = 1,
     .max_operands = 1,

@@ -2,7 +2,6 @@
 #include <tallybn/compare.h>
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "graph/graph.h"
@@ -15,12 +14,12 @@ typedef struct side {
     bool *reversible;
 } side;
 
-static tbn_status prepare(tbn_context *context, side *self) {
+static tbn_status prepare(tbn_context *context, side *self, const bool *open) {
     const size_t count = tbn_graph_arc_count(self->graph);
     TBN_TRY(TBN_ALLOCATE(context, self->twins, self->graph->node_count));
     TBN_TRY(TBN_ALLOCATE(context, self->reversible, count));
     for (uint32_t node = 0; node < self->graph->node_count; node++) self->twins[node] = NO_NODE;
-    memset(self->reversible, true, count);
+    for (size_t i = 0; i < count; i++) self->reversible[i] = !open || open[i];
     tbn_graph_mark_reversible(self->graph, self->reversible);
     return TBN_OK;
 }
@@ -52,14 +51,15 @@ static void list_differences(const side *a, const side *b, tbn_comparison *resul
     result->distance += result->missing_count + result->added_count;
 }
 
-tbn_status tbn_graph_compare(tbn_context *context, const tbn_graph *a, const tbn_graph *b,
-                             tbn_comparison **comparison) {
+tbn_status tbn_graph_compare_open(tbn_context *context, const tbn_graph *a, const bool *open_a,
+                                  const tbn_graph *b, const bool *open_b,
+                                  tbn_comparison **comparison) {
     side left = {.graph = a}, right = {.graph = b};
     tbn_comparison *result = NULL;
     tbn_status status;
     *comparison = NULL;
-    TBN_TRY_GOTO(prepare(context, &left));
-    TBN_TRY_GOTO(prepare(context, &right));
+    TBN_TRY_GOTO(prepare(context, &left, open_a));
+    TBN_TRY_GOTO(prepare(context, &right, open_b));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, result, 1));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, result->added, tbn_graph_arc_count(b)));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, result->missing, tbn_graph_arc_count(a)));
@@ -80,6 +80,11 @@ done:
     free(right.twins);
     free(right.reversible);
     return status;
+}
+
+tbn_status tbn_graph_compare(tbn_context *context, const tbn_graph *a, const tbn_graph *b,
+                             tbn_comparison **comparison) {
+    return tbn_graph_compare_open(context, a, NULL, b, NULL, comparison);
 }
 
 void tbn_comparison_destroy(tbn_comparison *comparison) {

@@ -10,6 +10,7 @@
 
 /* A short piece is copied as this many bytes, which takes one instruction. */
 enum { COPY_BYTES = 16, BUFFER_BYTES = 1 << 16 };
+enum { KEPT_TIMES = 256, ROWS_BETWEEN_POLLS = 4096 };
 
 typedef struct pieces {
     char *text;     /* for each column, each label and then a gap, with what follows it */
@@ -25,9 +26,13 @@ static const char *gap_text(const tbn_table_column *column) {
     return "NA";
 }
 
+static bool is_labelled(const tbn_table *table) {
+    return table->sequences && (table->sequences->id || table->sequences->time);
+}
+
 /* Commas are always quoted. Where none stands between fields, a reader would split at spaces. */
 static char rival_separator(const tbn_table *table) {
-    return table->column_count == 1 ? ' ' : ',';
+    return table->column_count == 1 && !is_labelled(table) ? ' ' : ',';
 }
 
 static tbn_status make_pieces(tbn_context *context, const tbn_table *table, pieces *made) {
@@ -74,8 +79,42 @@ static char *put_row(const tbn_table *table, pieces known, size_t row, char *res
     return end;
 }
 
+/* Puts the subject and the time before each row. Subjects mostly share their times, and writing one
+ * is slow, so the latest at each of the first places in a sequence is kept. */
+static tbn_status write_sequences(tbn_context *context, const tbn_table *table, pieces known,
+                                  char *buffer, FILE *stream) {
+    const tbn_sequences *sequences = table->sequences;
+    struct {
+        int64_t key;
+        char text[TBN_TIME_SIZE];
+    } times[KEPT_TIMES] = {0};
+    for (size_t row = 0; row < table->row_count && !ferror(stream); row++) {
+        if (row % ROWS_BETWEEN_POLLS == 0) TBN_TRY(tbn_poll(context));
+        if (sequences->id) {
+            tbn_csv_write_label(stream, sequences->subject_labels[sequences->subjects[row]], ',');
+            putc_unlocked(',', stream);
+        }
+        char *end = buffer;
+        if (sequences->time) {
+            const size_t place = sequences->history[row] % KEPT_TIMES;
+            if (!*times[place].text || times[place].key != table->times.keys[row])
+                tbn_table_time(table, row, 0, times[place].text);
+            times[place].key = table->times.keys[row];
+            end = stpcpy(end, times[place].text);
+            *end++ = ',';
+        }
+        fwrite_unlocked(buffer, 1, (size_t)(put_row(table, known, row, end) - buffer), stream);
+    }
+    return TBN_OK;
+}
+
 tbn_status tbn_table_write(tbn_context *context, const tbn_table *table, bool header,
                            FILE *stream) {
+    for (int i = 0; header && table->sequences && i < 2; i++) {
+        const char *name = i ? table->sequences->time : table->sequences->id;
+        if (name) tbn_csv_write_field(stream, name, ',');
+        if (name) putc(',', stream);
+    }
     for (uint32_t i = 0; header && i < table->column_count; i++) {
         tbn_csv_write_field(stream, table->columns[i].name, rival_separator(table));
         putc(i + 1 < table->column_count ? ',' : '\n', stream);
@@ -85,6 +124,10 @@ tbn_status tbn_table_write(tbn_context *context, const tbn_table *table, bool he
     tbn_status status;
     TBN_TRY_GOTO(make_pieces(context, table, &known));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, buffer, BUFFER_BYTES + known.longest_row + COPY_BYTES));
+    if (is_labelled(table)) {
+        status = write_sequences(context, table, known, buffer, stream);
+        goto done;
+    }
     for (size_t row = 0; row < table->row_count && !ferror(stream);) {
         TBN_TRY_GOTO(tbn_poll(context));
         char *end = buffer;

@@ -6,6 +6,7 @@
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "io/formats.h"
+#include "io/slices.h"
 
 enum { LINE_BYTES = 22, LABEL_HEAD = 40, LABEL_TAIL = 44, MANY_ARCS = 150, MANY_NODES = 500 };
 
@@ -83,6 +84,10 @@ static void write_arcs(const tbn_model *model, FILE *stream) {
     }
 }
 
+static bool is_large(const tbn_graph *graph) {
+    return tbn_graph_arc_count(graph) > MANY_ARCS || graph->node_count > MANY_NODES;
+}
+
 /* Layers run across the page or down it, whichever lets a screen show the larger picture. The sizes
  * are rough ones, in inches. Few layers get more room between them, for their many arcs. */
 static tbn_status write_layers(tbn_context *context, const tbn_graph *graph, FILE *stream) {
@@ -107,30 +112,65 @@ static tbn_status write_layers(tbn_context *context, const tbn_graph *graph, FIL
     return TBN_OK;
 }
 
+/* Layers take minutes to untangle in a large graph, and make it too long to read. Of the layouts by
+ * forces, neato is the more compact and sfdp the faster. */
+static tbn_status write_layout(tbn_context *context, const tbn_graph *graph, FILE *stream) {
+    fputs("  graph [pack=12];\n", stream);
+    if (!is_large(graph)) return write_layers(context, graph, stream);
+    fprintf(stream, "  graph [layout=%s, overlap=false, sep=\"+10\", outputorder=edgesfirst];\n",
+            graph->node_count > MANY_NODES ? "sfdp" : "neato");
+    return TBN_OK;
+}
+
+/* The nodes are pinned, and Graphviz only leads the arcs around them. Sizes are in inches. */
+static tbn_status write_slices(tbn_context *context, const tbn_model *model, tbn_spot **spots,
+                               FILE *stream) {
+    size_t longest = 0, word = 0;
+    for (uint32_t node = 0; node < model->graph->node_count; node++) {
+        const char *name = model->graph->names[node];
+        longest = TBN_MAX(longest, strnlen(name, LABEL_HEAD + LABEL_TAIL + LINE_BYTES));
+        for (; *name; name += strspn(name, " ")) {
+            word = TBN_MAX(word, strcspn(name, " "));
+            name += strcspn(name, " ");
+        }
+    }
+    const size_t line = TBN_MIN(longest, TBN_MAX(word, LINE_BYTES));
+    const size_t lines = longest <= LINE_BYTES ? 1 : 3 * longest / (2 * LINE_BYTES) + 1;
+    fprintf(stream, "  graph [layout=nop, splines=%s, esep=\"+6\", outputorder=edgesfirst];\n",
+            is_large(model->graph) ? "false" : "true");
+    return tbn_lay_out_slices(context, model, 0.4 + 0.1 * (double)line, 0.18 + 0.22 * (double)lines,
+                              spots);
+}
+
+static void write_node(const char *name, uint32_t node, const tbn_spot *spot, FILE *stream) {
+    if (spot && spot->number == TBN_NOT_DRAWN) return;
+    fputs("  ", stream);
+    write_name(stream, name);
+    fprintf(stream, " [id=\"node-%u\", label=\"", spot ? spot->number : node);
+    write_label(stream, name);
+    putc('"', stream);
+    if (spot) fprintf(stream, ", pos=\"%.0f,%.0f\"", 72 * spot->x, 72 * spot->y);
+    if (spot && spot->is_past) fputs(", fillcolor=\"#f7f9fb\", color=\"#b4c2d0\"", stream);
+    if (spot && spot->is_static) fputs(", fillcolor=\"#fbf3e2\", color=\"#c2a878\"", stream);
+    fputs("];\n", stream);
+}
+
 tbn_status tbn_dot_write(tbn_context *context, const tbn_model *model, FILE *stream) {
     const tbn_graph *graph = model->graph;
     fputs("digraph network {\n"
-          "  graph [pack=12, pad=0.15, bgcolor=white];\n"
+          "  graph [pad=0.15, bgcolor=white];\n"
           "  node [shape=box, style=\"rounded,filled\", fillcolor=\"#eaf2fa\", color=\"#7d9cba\",\n"
           "        fontname=Helvetica, fontcolor=\"#1c2733\", height=0.4, margin=\"0.14,0.06\"];\n"
           "  edge [color=\"#7b8b9c\", arrowsize=0.6];\n",
           stream);
-    /* Layers take minutes to untangle in a large graph, and make it too long to read. Of the
-     * layouts by forces, neato is the more compact and sfdp the faster. */
-    if (tbn_graph_arc_count(graph) > MANY_ARCS || graph->node_count > MANY_NODES)
-        fprintf(stream,
-                "  graph [layout=%s, overlap=false, sep=\"+10\", outputorder=edgesfirst];\n",
-                graph->node_count > MANY_NODES ? "sfdp" : "neato");
-    else
-        TBN_TRY(write_layers(context, graph, stream));
-    for (uint32_t node = 0; node < graph->node_count; node++) {
-        fputs("  ", stream);
-        write_name(stream, graph->names[node]);
-        fprintf(stream, " [id=\"node-%u\", label=\"", node);
-        write_label(stream, graph->names[node]);
-        fputs("\"];\n", stream);
-    }
+    tbn_spot *spots = NULL;
+    const tbn_status status = model->dynamics || model->places
+                                  ? write_slices(context, model, &spots, stream)
+                                  : write_layout(context, graph, stream);
+    for (uint32_t node = 0; status == TBN_OK && node < graph->node_count; node++)
+        write_node(graph->names[node], node, spots ? &spots[node] : NULL, stream);
+    free(spots);
     write_arcs(model, stream);
     fputs("}\n", stream);
-    return TBN_OK;
+    return status;
 }

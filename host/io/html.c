@@ -57,6 +57,14 @@ done:
     return status;
 }
 
+/* A dynamic model's marginals change from step to step, so only its tables' sizes are given. */
+static void write_sizes(const tbn_model *model, FILE *stream) {
+    for (uint32_t node = 0; node < tbn_model_width(model); node++)
+        fprintf(stream, "%s{\"rows\": %zu, \"first_rows\": %zu}", node ? ",\n" : "",
+                model->conditionals[node].row_count,
+                model->dynamics->initial->conditionals[node].row_count);
+}
+
 /* With no '<' in it, no name can end the script element that holds the data. */
 static tbn_status write_data(tbn_context *context, const tbn_model *model, FILE *stream) {
     char *text = NULL;
@@ -69,7 +77,10 @@ static tbn_status write_data(tbn_context *context, const tbn_model *model, FILE 
     fprintf(json, "{\"samples\": %d, \"model\": ", SAMPLES);
     tbn_status status = tbn_json_write_part(context, model, MOST_ROWS, json);
     fputs(", \"marginals\": [", json);
-    if (status == TBN_OK && model->conditionals) status = write_marginals(context, model, json);
+    if (model->conditionals && model->dynamics)
+        write_sizes(model, json);
+    else if (status == TBN_OK && model->conditionals)
+        status = write_marginals(context, model, json);
     fputs("]}", json);
     const tbn_status closed = tbn_text_stream_close(context, json);
     if (status == TBN_OK) status = closed;

@@ -63,10 +63,23 @@ tbn_status tbn_format_check(tbn_context *context, tbn_format format) {
     return format >= TBN_FORMAT_SVG ? tbn_graphviz_check(context) : TBN_OK;
 }
 
+static tbn_status write_unrolled(tbn_context *context, const tbn_model *model, tbn_format format,
+                                 FILE *stream) {
+    tbn_model *unrolled;
+    TBN_TRY(tbn_model_unroll(context, model, 0, &unrolled));
+    tbn_notice(context, "the model is unrolled over %u steps; --slices gives another number",
+               model->dynamics->lags + 1);
+    const tbn_status status = formats[format].write(context, unrolled, stream);
+    tbn_model_destroy(unrolled);
+    return status;
+}
+
 tbn_status tbn_model_write(tbn_context *context, const tbn_model *model, tbn_format format,
                            FILE *stream) {
     if (format != TBN_FORMAT_SVG && format != TBN_FORMAT_HTML)
         TBN_TRY(tbn_format_check(context, format));
+    if (model->dynamics && (format == TBN_FORMAT_BIF || format == TBN_FORMAT_XMLBIF))
+        return write_unrolled(context, model, format, stream);
     return formats[format].write(context, model, stream);
 }
 

@@ -47,6 +47,22 @@ static tbn_status adopt_marks(tbn_context *context, const tbn_model *model, requ
     return TBN_OK;
 }
 
+/* The caller's own words come before the model's. An empty id says that there is one series. */
+static void adopt_order(const tbn_dynamics *dynamics, tbn_read_options *options) {
+    if (!options->id) options->id = dynamics->id;
+    if (options->id && !*options->id) options->id = NULL;
+    if (!options->time && !options->events) options->time = dynamics->time;
+    if (!options->step) options->events |= dynamics->events || !options->time;
+    if (!options->step && !options->events) options->step = dynamics->step;
+}
+
+/* A list of arcs shows the past only in its names. */
+static bool is_past(const tbn_model *model, const tbn_read_options *options, uint32_t node) {
+    size_t length;
+    if (model->dynamics) return node >= model->dynamics->variable_count;
+    return (options->time || options->events) && tbn_past_lag(model->graph->names[node], &length);
+}
+
 /* The caller's own declarations come before the model's. */
 static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *given,
                                 const tbn_model *model, tbn_match match, request *made) {
@@ -61,6 +77,7 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
     options->keep_empty_rows |= match == TBN_MATCH_STATES;
     options->declaration_count = 0;
     for (uint32_t node = 0; node < nodes; node++) {
+        if (is_past(model, given, node)) continue;
         const tbn_table_column *variable = &model->variables->columns[node];
         const tbn_declaration *own = find_declaration(given, variable->name);
         tbn_declaration declaration = {.name = variable->name};
@@ -117,9 +134,10 @@ static tbn_status adopt_states(tbn_context *context, const tbn_read_options *giv
     const tbn_table_column *example = NULL;
     const char *example_label = NULL;
     size_t others = 0;
-    for (uint32_t node = 0; node < model->graph->node_count; node++) {
+    for (uint32_t node = 0, place = 0; node < model->graph->node_count; node++) {
+        if (is_past(model, given, node)) continue;
         const tbn_table_column *variable = &model->variables->columns[node];
-        tbn_table_column *column = &table->columns[node];
+        tbn_table_column *column = &table->columns[place++];
         if (variable->cuts || find_declaration(given, variable->name)) continue;
         uint32_t *states = NULL;
         uint32_t stranger = TBN_NO_TEXT;
@@ -166,6 +184,7 @@ tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
     if (match == TBN_MATCH_STATES && given.declaration_count > 0)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "the model fixes every column's states and cut points");
+    if (model->dynamics) adopt_order(model->dynamics, &given);
     request asked = {.options = given};
     if (match == TBN_MATCH_GRAPH) asked.interventions = tbn_model_setting(model, "interventions");
     tbn_status status = declare_nodes(context, &given, model, match, &asked);

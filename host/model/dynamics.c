@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <tallybn/compare.h>
+
 #include "base/memory.h"
 #include "model/model.h"
 
@@ -134,5 +136,48 @@ tbn_status tbn_model_make_dynamic(tbn_context *context, tbn_model *model, tbn_mo
 tbn_status tbn_model_require_static(tbn_context *context, const tbn_model *model, const char *use) {
     if (!model->dynamics) return TBN_OK;
     return TBN_FAIL(context, TBN_ERROR_INPUT,
-                    "a dynamic model cannot %s; unroll it first, with convert --slices", use);
+                    "a dynamic model cannot %s; convert --slices unrolls it into a static one",
+                    use);
+}
+
+tbn_status tbn_model_require_dynamic(tbn_context *context, const tbn_model *model,
+                                     const char *use) {
+    if (model->dynamics) return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_INPUT, "a static model cannot %s; learn one with --time",
+                    use);
+}
+
+/* A list of arcs shows the past only in its names, and takes its static nodes from `other`. */
+static tbn_status mark_untimed(tbn_context *context, const tbn_model *model, const tbn_model *other,
+                               bool **open) {
+    const tbn_graph *graph = model->graph;
+    const tbn_dynamics *dynamics = model->dynamics ? model->dynamics : other->dynamics;
+    TBN_TRY(TBN_ALLOCATE(context, *open, tbn_graph_arc_count(graph)));
+    for (size_t i = 0, length; i < tbn_graph_arc_count(graph); i++) {
+        const char *ends[] = {graph->names[graph->arcs[i].from], graph->names[graph->arcs[i].to]};
+        int statics = 0;
+        for (int end = 0; end < 2; end++) {
+            const uint32_t variable =
+                tbn_dictionary_find_string(&dynamics->initial->variables->names, ends[end]);
+            statics += variable != TBN_NO_TEXT && dynamics->is_static[variable];
+        }
+        (*open)[i] = statics != 1 && tbn_past_lag(ends[0], &length) == 0;
+    }
+    return TBN_OK;
+}
+
+tbn_status tbn_model_compare(tbn_context *context, const tbn_model *a, const tbn_model *b,
+                             tbn_comparison **comparison) {
+    bool *open_a = NULL, *open_b = NULL;
+    tbn_status status;
+    *comparison = NULL;
+    if (a->dynamics || b->dynamics) {
+        TBN_TRY_GOTO(mark_untimed(context, a, b, &open_a));
+        TBN_TRY_GOTO(mark_untimed(context, b, a, &open_b));
+    }
+    status = tbn_graph_compare_open(context, a->graph, open_a, b->graph, open_b, comparison);
+done:
+    free(open_a);
+    free(open_b);
+    return status;
 }

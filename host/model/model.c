@@ -48,6 +48,7 @@ void tbn_model_destroy(tbn_model *model) {
         free(model->settings[i].value);
     }
     tbn_dynamics_destroy(model->dynamics);
+    free(model->places);
     free(model->settings);
     free(model->conditionals);
     free(model->scores);

@@ -26,6 +26,12 @@ typedef struct tbn_setting {
     char *value;
 } tbn_setting;
 
+/* Where a node of an unrolled model came from. */
+typedef struct tbn_place {
+    uint32_t variable;
+    uint32_t slice; /* from 1; or 0 for a static variable */
+} tbn_place;
+
 struct tbn_model {
     tbn_graph *graph;
     tbn_table *variables;
@@ -39,6 +45,7 @@ struct tbn_model {
     tbn_setting *settings;
     size_t setting_count, setting_capacity;
     tbn_dynamics *dynamics; /* NULL in a static model */
+    tbn_place *places;      /* for each node, if it was unrolled; or NULL */
 };
 
 /* A fitted model is built from a bare one: give each of `variables` its states, then call
@@ -133,7 +140,9 @@ static inline uint32_t tbn_model_width(const tbn_model *model) {
     return model->dynamics ? model->dynamics->variable_count : model->graph->node_count;
 }
 
-/* TBN_ERROR_INPUT for a dynamic model, which "cannot `use`". */
+/* TBN_ERROR_INPUT for a model of the other kind, which "cannot `use`". */
+TBN_MUST_CHECK tbn_status tbn_model_require_dynamic(tbn_context *context, const tbn_model *model,
+                                                    const char *use);
 TBN_MUST_CHECK tbn_status tbn_model_require_static(tbn_context *context, const tbn_model *model,
                                                    const char *use);
 

@@ -180,6 +180,7 @@ static void report_doubts(tbn_context *context, const predictor *job) {
 
 static tbn_status check_request(tbn_context *context, const tbn_model *model, uint32_t target,
                                 const tbn_inference_options *options) {
+    TBN_TRY(tbn_model_require_static(context, model, "predict within a row, but it can forecast"));
     TBN_TRY(tbn_model_require_tables(context, model));
     if (target >= model->graph->node_count)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the model has no node %u", target);

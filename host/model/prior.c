@@ -159,6 +159,7 @@ static tbn_status match_view(tbn_prior *prior, const tbn_model *model, const tbn
 tbn_status tbn_prior_create(tbn_context *context, const tbn_model *model, const tbn_view *view,
                             tbn_score_options *options, tbn_prior **prior) {
     *prior = NULL;
+    TBN_TRY(tbn_model_require_static(context, model, "be a prior network"));
     TBN_TRY(tbn_model_require_tables(context, model));
     if (!options->name || strcmp(options->name, "bd") != 0)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "a prior network is for the score bd alone");

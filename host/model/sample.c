@@ -149,6 +149,7 @@ static tbn_status prepare(tbn_context *context, sampler *job, uint64_t seed, siz
 tbn_status tbn_model_sample(tbn_context *context, const tbn_model *model, uint64_t seed,
                             uint64_t first_row, size_t row_count, tbn_table **table) {
     *table = NULL;
+    TBN_TRY(tbn_model_require_static(context, model, "give independent rows"));
     TBN_TRY(tbn_model_require_tables(context, model));
     const tbn_phase before = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     const uint32_t nodes = model->graph->node_count;

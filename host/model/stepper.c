@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/elimination.h"
 
 /* A table of which only some parents are kept. */
 typedef struct shortening {
@@ -115,6 +116,7 @@ static tbn_status add_rules(tbn_context *context, tbn_stepper *stepper, uint32_t
         (tbn_rule){&model->conditionals[variable], tbn_graph_parents(model->graph, variable), 0};
     for (uint32_t i = 0; i < rule->table->parent_count; i++)
         rule->reach = TBN_MAX(rule->reach, model->dynamics->nodes[rule->parents[i]].lag);
+    stepper->lags = TBN_MAX(stepper->lags, rule->reach);
     stepper->reach = TBN_MAX(stepper->reach, rule->reach);
     stepper->most_states = TBN_MAX(stepper->most_states, rule->table->state_count);
     for (; rule->reach > 1; rule++) {
@@ -132,12 +134,20 @@ tbn_status tbn_stepper_create(tbn_context *context, const tbn_model *model, tbn_
         (tbn_stepper){.model = model,
                       .width = width,
                       .reach = 1,
+                      .lags = 1,
                       .most_parents = TBN_MAX(tbn_model_most_parents(model), initial_parents)};
     TBN_TRY(TBN_ALLOCATE(context, (*stepper)->first, (size_t)width + 1));
     TBN_TRY(TBN_ALLOCATE(context, (*stepper)->rules,
                          2 * (size_t)width + tbn_graph_arc_count(model->graph)));
     for (uint32_t variable = 0; variable < width; variable++)
         TBN_TRY(add_rules(context, *stepper, variable));
+    TBN_TRY(TBN_ALLOCATE(context, (*stepper)->remembers, width));
+    TBN_TRY(TBN_ALLOCATE(context, (*stepper)->order, width));
+    for (uint32_t i = 0; i < model->graph->node_count; i++) {
+        const uint32_t node = model->graph->order[i];
+        if (node < width && !model->dynamics->is_static[node])
+            (*stepper)->order[(*stepper)->order_count++] = node;
+    }
     return TBN_OK;
 }
 
@@ -150,9 +160,23 @@ void tbn_stepper_destroy(tbn_stepper *stepper) {
             free((void *)rule->table);
             free((void *)rule->parents);
         }
+    free(stepper->remembers);
+    free(stepper->order);
     free(stepper->first);
     free(stepper->rules);
     free(stepper);
+}
+
+tbn_status tbn_history_start(tbn_context *context, const tbn_stepper *stepper,
+                             tbn_history *history) {
+    TBN_TRY(TBN_ALLOCATE(context, history->states, stepper->most_parents));
+    return TBN_ALLOCATE(context, history->values, stepper->most_states);
+}
+
+void tbn_history_clear(tbn_history *history) {
+    free(history->states);
+    free(history->values);
+    *history = (tbn_history){0};
 }
 
 const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t variable,
@@ -163,4 +187,21 @@ const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t vari
         history->states[i] = (history->now - (size_t)parent.lag * stepper->width)[parent.column];
     }
     return tbn_conditional_row(rule->table, tbn_conditional_find(rule->table, history->states));
+}
+
+void tbn_stepper_draw(const tbn_stepper *stepper, uint32_t *now, tbn_history history,
+                      tbn_random *random, const uint32_t *offsets, double *sums) {
+    const tbn_set order = tbn_stepper_order(stepper, history.before);
+    history.now = now;
+    if (order.size < stepper->width)
+        memcpy(now, now - stepper->width, stepper->width * sizeof *now);
+    for (uint32_t i = 0; i < order.size; i++) {
+        const uint32_t variable = order.columns[i];
+        const uint32_t count = stepper->model->conditionals[variable].state_count;
+        const double *chances = tbn_stepper_distribution(stepper, variable, &history);
+        now[variable] = tbn_draw_state(chances, count, 1, random);
+        if (!sums || offsets[variable] == TBN_UNKNOWN) continue;
+        for (uint32_t state = 0; state < count; state++)
+            sums[offsets[variable] + state] += chances[state];
+    }
 }

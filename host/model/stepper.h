@@ -3,7 +3,11 @@
 #ifndef TBN_MODEL_STEPPER_H
 #define TBN_MODEL_STEPPER_H
 
+#include "base/random.h"
 #include "model/model.h"
+
+/* The state of a cell that is missing. */
+#define TBN_UNKNOWN UINT32_MAX
 
 /* A table, and the model's nodes that are its parents. */
 typedef struct tbn_rule {
@@ -17,6 +21,10 @@ typedef struct tbn_stepper {
     uint32_t width; /* the variables */
     uint32_t reach; /* no distribution depends on a step that lies further back; at least 1 */
     uint32_t most_parents, most_states;
+    uint32_t lags;   /* the same for the tables alone */
+    bool *remembers; /* for each variable: after the first step it does not follow its rules */
+    uint32_t *order; /* the variables of a later step that are not static, parents first */
+    uint32_t order_count;
 
     /* Variable i has rules [first[i], first[i + 1]): the initial network's, the transition
      * network's, and then those for the early steps, by falling reach. */
@@ -39,10 +47,10 @@ static inline const tbn_rule *tbn_stepper_rule(const tbn_stepper *stepper, uint3
     return rule;
 }
 
-/* The order in which to visit the nodes of such a step. Those from `width` on are to be passed
- * over, and after the first step so are the static ones, which keep their states. */
-static inline const tbn_graph *tbn_stepper_graph(const tbn_stepper *stepper, size_t before) {
-    return (before == 0 ? stepper->model->dynamics->initial : stepper->model)->graph;
+/* The variables that such a step gives, each after its parents. The others keep their states. */
+static inline tbn_set tbn_stepper_order(const tbn_stepper *stepper, size_t before) {
+    if (before > 0) return (tbn_set){stepper->order, stepper->order_count};
+    return (tbn_set){stepper->model->dynamics->initial->graph->order, stepper->width};
 }
 
 /* The steps of one sequence lie one after another, each with a state for every variable. */
@@ -53,9 +61,20 @@ typedef struct tbn_history {
     double *values;      /* and for `most_states` */
 } tbn_history;
 
+/* Makes the scratch of a zeroed history, which the caller clears even on failure. */
+TBN_MUST_CHECK tbn_status tbn_history_start(tbn_context *context, const tbn_stepper *stepper,
+                                            tbn_history *history);
+void tbn_history_clear(tbn_history *history);
+
 /* The probability of each state of `variable` now. Of the present step only its parents are read.
  * The result is valid until the scratch is used again. */
 const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t variable,
                                        const tbn_history *history);
+
+/* Draws the step at `now`, which takes the place of `history.now`. Unless `sums` is NULL, the
+ * distribution that variable i is drawn from is added to `sums + offsets[i]`, if that offset is not
+ * TBN_UNKNOWN. */
+void tbn_stepper_draw(const tbn_stepper *stepper, uint32_t *now, tbn_history history,
+                      tbn_random *random, const uint32_t *offsets, double *sums);
 
 #endif

@@ -21,6 +21,11 @@ typedef struct tbn_comparison {
 TBN_API TBN_MUST_CHECK tbn_status tbn_graph_compare(tbn_context *context, const tbn_graph *a,
                                                     const tbn_graph *b,
                                                     tbn_comparison **comparison);
+
+/* The same for two models' graphs. If either is dynamic, time fixes the direction of some arcs. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_compare(tbn_context *context, const tbn_model *a,
+                                                    const tbn_model *b,
+                                                    tbn_comparison **comparison);
 TBN_API void tbn_comparison_destroy(tbn_comparison *comparison);
 
 /* The exact Kullback-Leibler divergence of A from B, the sum of A ln(A / B), in nats. It is

@@ -10,13 +10,15 @@ extern "C" {
 #endif
 
 /* Draws rows [first_row, first_row + row_count) of the endless sample that `seed` stands for, so
- * that a large sample can be taken in parts. Column i of the table is node i. */
+ * that a large sample can be taken in parts. Column i of the table is node i. A dynamic model is
+ * for tbn_model_sample_sequences. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_sample(tbn_context *context, const tbn_model *model,
                                                    uint64_t seed, uint64_t first_row,
                                                    size_t row_count, tbn_table **table);
 
 /* Writes a table's cells as CSV, after a line of names if `header` is set, with NA for a missing
- * cell and with no weights. The caller checks the stream for errors. */
+ * cell and with no weights. A table in time starts with its columns of subjects and times. The
+ * caller checks the stream for errors. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_table_write(tbn_context *context, const tbn_table *table,
                                                   bool header, FILE *stream);
 

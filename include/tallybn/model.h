@@ -131,7 +131,8 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_parse(tbn_context *context, const ch
                                                   const char *text, tbn_model **model);
 
 /* Writes a model to a stream, which the caller checks for errors. BIF and XMLBIF list every
- * configuration of a node's parents, and refuse more than 2^24 probabilities in all. */
+ * configuration of a node's parents, and refuse more than 2^24 probabilities in all. They hold a
+ * dynamic model as tbn_model_unroll gives it for 0 slices. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_write(tbn_context *context, const tbn_model *model,
                                                   tbn_format format, FILE *stream);
 
@@ -153,7 +154,8 @@ typedef enum tbn_match {
     TBN_MATCH_STATES
 } tbn_match;
 
-/* As tbn_table_read, for use with a model. */
+/* As tbn_table_read, for use with a model. A dynamic model's past nodes are no columns, and it
+ * supplies whichever of the time, id and step the options lack; an id of "" stands for none. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
                                                            const tbn_read_options *options,
                                                            const tbn_model *model, tbn_match match,

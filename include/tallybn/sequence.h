@@ -31,6 +31,25 @@ typedef struct tbn_dynamics {
 /* NULL for a static model. It lives as long as the model. */
 TBN_API const tbn_dynamics *tbn_model_dynamics(const tbn_model *model);
 
+/* Makes the static model of the first `slices` steps, or for 0 of one more than the lags, which is
+ * the fewest that show every arc. Its nodes are the variables at the first step, named X[1], and
+ * then those that are not static at each later step. A static variable keeps its name. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_unroll(tbn_context *context, const tbn_model *model,
+                                                   uint32_t slices, tbn_model **unrolled);
+
+/* Draws `row_count` rows, as sequences of `steps` of which the last may be cut short. They start at
+ * number `first_sequence` of the endless sample that `seed` stands for. For 0 steps, a sequence has
+ * tbn_model_usual_steps or, if that is 0, all the rows. The table is ordered in time, with the
+ * model's step, and its column i is variable i. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_sample_sequences(tbn_context *context,
+                                                             const tbn_model *model, uint64_t seed,
+                                                             uint32_t steps,
+                                                             uint64_t first_sequence,
+                                                             size_t row_count, tbn_table **table);
+
+/* The mean length of the sequences that a model of many subjects was fitted to, or else 0. */
+TBN_API uint32_t tbn_model_usual_steps(const tbn_model *model);
+
 #ifdef __cplusplus
 }
 #endif

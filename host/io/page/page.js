@@ -2,13 +2,19 @@
 // Users' text enters the page only as text nodes, through make().
 
 const { model, marginals, samples } = JSON.parse(document.getElementById("data").textContent);
-const nodes = model.nodes;
+const nodes = [...model.nodes];
 const notes = new Map();
 for (const { column, text } of model.notes ?? []) {
   notes.set(column, notes.has(column) ? `${notes.get(column)}; ${text}` : text);
 }
 const settings = model.settings ?? {};
 const numbers = new Map(nodes.map((node, i) => [node.name, i]));
+// A dynamic model does not list its past values. They follow its variables, as the arcs name them.
+for (const name of model.nodes.flatMap(node => node.parents)) {
+  if (numbers.has(name)) continue;
+  numbers.set(name, nodes.length);
+  nodes.push({ name, parents: [], present: numbers.get(name.slice(0, name.lastIndexOf("["))) });
+}
 const arcs = nodes.flatMap((node, to) => node.parents.map((name, i) => (
   { from: numbers.get(name), to, gain: node.gains?.[i], reversible: node.reversible[i],
     strength: node.strengths?.[i], direction: node.directions?.[i] })));
@@ -71,7 +77,10 @@ function overview() {
   const strongest = [...arcs].sort((a, b) => b.gain - a.gain).slice(0, 8);
   const unused = settings.rows_read - settings.rows_used;
   const history = [...notes].map(([column, text]) => make("li", make("b", column), `: ${text}`));
-  if (unused > 0) {
+  if (unused > 0 && model.dynamic) {
+    history.unshift(make("li", `${format(unused)} of ${count(+settings.rows_read, "row")} ` +
+      "are no transitions: they lack earlier steps, a cell or a weight."));
+  } else if (unused > 0) {
     const weighed = model.notes?.some(note => note.kind === "weights");
     history.unshift(make("li", `${format(unused)} of ${count(+settings.rows_read, "row")} ` +
       `had a missing cell${weighed ? " or no weight" : ""}, and were left out.`));
@@ -79,6 +88,8 @@ function overview() {
   return [
     section("How to read it", make("ul",
       make("li", "Click a variable for its probabilities. Scroll to zoom, and drag to move."),
+      model.dynamic && make("li", "Time runs from left to right, and X[t-1] is X one step before. " +
+        "A yellow variable never changes."),
       resampled && make("li", "A thicker arc has more strength: the share of the searches on resampled " +
         "rows that found it. Its direction is the share of those that point it this way."),
       scored && !resampled && make("li", "A thicker arc adds more to the network's score."),
@@ -91,7 +102,7 @@ function overview() {
       history.length ? make("ul", history) : make("p", "Every row and column was used as it is.")),
     model.settings && section("Settings", make("table", Object.entries(settings).map(
       ([name, value]) => make("tr", make("td.soft", name.replaceAll("_", " ")), make("td", value))))),
-    section("Variables", make("ul.names", nodes.map((node, i) => [node.name, i])
+    section("Variables", make("ul.names", model.nodes.map((node, i) => [node.name, i])
       .sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }))
       .map(([name, i]) => make("li", link(name, i))))),
   ];
@@ -106,7 +117,7 @@ function probabilityCells(values) {
   });
 }
 
-function conditionalTable(node, listed) {
+function conditionalTable(title, node, listed) {
   const labelled = (tag, text) => make(tag, make("span", text));
   const weighted = node.rows.some(row => "weight" in row);
   const rows = node.rows.map(row => make("tr", row.given.map(label => labelled("td", label)),
@@ -114,11 +125,11 @@ function conditionalTable(node, listed) {
   if (node.default) {
     const label = make("td.soft", weighted ? "not in the data" : "any other");
     label.colSpan = node.parents.length;
-    rows.push(make("tr", label, probabilityCells(node.default), weighted && make("td.number", "0")));
+    rows.push(make("tr", node.parents.length > 0 && label, probabilityCells(node.default), weighted && make("td.number", "0")));
   }
   const head = make("tr", node.parents.map(name => labelled("th", name)),
     node.states.map(label => labelled("th.number", label)), weighted && make("th.number", "rows"));
-  return section("Probabilities given the parents", make("div.scroll", make("table", head, rows)),
+  return section(title, make("div.scroll", make("table", head, rows)),
     listed > node.rows.length && make("p.soft",
       `Only the ${weighted ? "commonest" : "first"} ${node.rows.length} of ${format(listed)} rows are shown.`));
 }
@@ -134,11 +145,15 @@ function details(i) {
     link("\u2190 Overview", -1),
     make("h2", node.name),
     notes.has(node.name) && make("p.soft", notes.get(node.name)),
-    marginal && section("Probabilities in the model",
+    node.present >= 0 && make("p", "An earlier value of ", link(nodes[node.present].name, node.present)),
+    marginal?.p && section("Probabilities in the model",
       make("table", node.states.map((label, k) => meterRow(label, marginal.p[k], percent(marginal.p[k])))),
       !marginal.exact && make("p.soft", `Estimated from ${count(samples, "sample")}, with a ` +
         `standard error of at most ${percent(0.5 / Math.sqrt(samples))}.`)),
-    marginal && inward.length > 0 && conditionalTable(node, marginal.rows),
+    marginal && (model.dynamic ? !node.static : inward.length > 0) &&
+      conditionalTable("Probabilities given the parents", node, marginal.rows),
+    marginal && model.dynamic && conditionalTable("Probabilities at the first step",
+      { ...model.initial.nodes[i], states: node.states }, marginal.first_rows),
     inward.length > 0 && section(`Parents${gain}`, arcTable(inward, i)),
     outward.length > 0 && section(`Children${gain}`, arcTable(outward, i)),
     inward.length + outward.length === 0 && section("Arcs", make("p", "None.")),
@@ -236,7 +251,7 @@ onresize = refresh;
 
 if (settings.data) document.title = byId("title").textContent = `Bayesian network of ${settings.data}`;
 byId("summary").textContent = [
-  count(nodes.length, "variable"), count(arcs.length, "arc"),
+  count(model.nodes.length, "variable"), count(arcs.length, "arc"),
   settings.rows_used && count(+settings.rows_used, "row"),
   model.score !== undefined && `score ${format(model.score, 1)}${settings.score ? ` (${settings.score})` : ""}`,
 ].filter(Boolean).join(" \u00b7 ");
