@@ -7,6 +7,7 @@
     X(learn) \
     X(fit) \
     X(predict) \
+    X(forecast) \
     X(sample) \
     X(memory) \
     X(convert) \

@@ -50,6 +50,52 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_sample_sequences(tbn_context *contex
 /* The mean length of the sequences that a model of many subjects was fitted to, or else 0. */
 TBN_API uint32_t tbn_model_usual_steps(const tbn_model *model);
 
+/* ---- Forecasts ---- */
+
+typedef struct tbn_forecast_options {
+    size_t size;        /* set by tbn_forecast_options_init */
+    uint32_t steps;     /* how far ahead; 1 */
+    tbn_strings target; /* the variables to forecast; with none, all that are not static */
+    uint64_t memory;    /* most bytes for the factors of an exact answer; 8 MiB */
+    uint32_t samples; /* paths for each other case; 0 takes 10,000, or down to 250 in a large job */
+    uint64_t seed;
+} tbn_forecast_options;
+
+TBN_API void tbn_forecast_options_init(tbn_forecast_options *options);
+
+/* Checks a request without a table, so that a mistake shows before one is read. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_forecast_options_check(tbn_context *context,
+                                                             const tbn_model *model,
+                                                             const tbn_forecast_options *options);
+
+/* Subjects whose pasts say the same about the future share a case. */
+typedef struct tbn_forecast {
+    uint32_t subject_count, case_count, steps, target_count;
+    uint32_t state_count; /* of all the targets together */
+    uint32_t *targets;    /* variables of the model */
+    uint32_t *offsets;    /* each target's first state among those, and then `state_count` */
+    uint32_t *cases;      /* for each subject of tbn_table_sequences */
+
+    double *probabilities; /* by case, then step, then state; NaN if the past has probability 0 */
+    double *errors;        /* their standard errors, which are 0 where they are exact */
+    bool *sampled;         /* by case, then step, then target: it is not exact */
+
+    uint32_t samples;      /* the paths of a sampled case; 0 if all is exact */
+    double standard_error; /* the largest of `errors` */
+    uint32_t impossible_subjects;
+} tbn_forecast;
+
+/* The distribution of each target at each of the steps after each subject's last row, given its
+ * rows. The table is ordered in time, and its columns and states are matched by name. Missing cells
+ * and the steps in a gap are summed over, up to 1,000 steps back. `options` may be NULL.
+ * Cost, where it is exact and the latest steps are complete: one elimination for each target and
+ * step, whatever the number of subjects. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_forecast(tbn_context *context, const tbn_model *model,
+                                                     const tbn_table *table,
+                                                     const tbn_forecast_options *options,
+                                                     tbn_forecast **forecast);
+TBN_API void tbn_forecast_destroy(tbn_forecast *forecast);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,127 @@
+/* The end of each subject's sequence, as far back as it bears on the future. */
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "model/cases.h"
+#include "model/columns.h"
+#include "model/forecast.h"
+
+typedef struct tracker {
+    tbn_context *context;
+    const tbn_stepper *stepper;
+    const tbn_sequences *sequences;
+    tbn_witness *witnesses; /* for each variable */
+    uint32_t *constants;    /* the subject's state of each static variable */
+    uint32_t *cells;
+    tbn_map known;
+} tracker;
+
+static tbn_status match_columns(tracker *job, const tbn_table *table) {
+    const tbn_model *model = job->stepper->model;
+    for (uint32_t i = 0; i < job->stepper->width; i++) {
+        const tbn_table_column *variable = &model->variables->columns[i];
+        const uint32_t place = tbn_dictionary_find_string(&table->names, variable->name);
+        if (place == TBN_NO_TEXT) continue;
+        const tbn_table_column *column = job->witnesses[i].column = &table->columns[place];
+        uint32_t stranger;
+        TBN_TRY(tbn_column_match_states(job->context, column, variable, &job->witnesses[i].states,
+                                        &stranger));
+        if (stranger != TBN_NO_TEXT)
+            return TBN_FAIL(job->context, TBN_ERROR_INPUT, "the model's \"%s\" has no state \"%s\"",
+                            column->name, column->labels[stranger]);
+        if (model->dynamics->is_static[i] && !job->sequences->is_static[place])
+            tbn_notice(job->context,
+                       "\"%s\" is static in the model, but changes in the data; each subject's "
+                       "latest value is used",
+                       column->name);
+    }
+    return TBN_OK;
+}
+
+static uint32_t state_at(const tracker *job, size_t row, uint32_t variable) {
+    const tbn_witness *witness = &job->witnesses[variable];
+    if (!witness->column || tbn_column_has_gap(witness->column, row)) return TBN_UNKNOWN;
+    return witness->states[tbn_column_code(witness->column, row)];
+}
+
+/* Nothing before a run of complete steps as long as the reach can matter. The steps are laid down
+ * from the end of `cells` backwards, and those in a gap are unknown. */
+static tbn_track read_steps(const tracker *job, size_t first_row, size_t end_row) {
+    const uint32_t width = job->stepper->width;
+    const uint32_t most = job->stepper->reach + TBN_MOST_PAST;
+    const bool *is_static = job->stepper->model->dynamics->is_static;
+    for (uint32_t i = 0; i < width; i++) {
+        job->constants[i] = TBN_UNKNOWN;
+        for (size_t row = end_row;
+             is_static[i] && job->constants[i] == TBN_UNKNOWN && row > first_row;)
+            job->constants[i] = state_at(job, --row, i);
+    }
+    const uint32_t *positions = job->sequences->positions;
+    uint32_t *cells = job->cells + (size_t)most * width;
+    uint32_t steps = 0;
+    for (size_t row = end_row, run = 0;
+         row > first_row && steps < most && run < job->stepper->reach; steps++) {
+        const bool present = positions[end_row - 1] - positions[row - 1] <= steps;
+        bool complete = true;
+        row -= present;
+        cells -= width;
+        for (uint32_t i = 0; i < width; i++) {
+            cells[i] = present && !is_static[i] ? state_at(job, row, i) : job->constants[i];
+            complete &= cells[i] != TBN_UNKNOWN;
+        }
+        run = complete ? run + 1 : 0;
+    }
+    return (tbn_track){cells, steps};
+}
+
+static tbn_track trim(tbn_solver *solver, tbn_track track) {
+    tbn_solver_link(solver, track);
+    const uint32_t needed = TBN_MIN(solver->earliest, track.steps);
+    const uint32_t spare = needed - TBN_MIN(needed, solver->stepper->reach);
+    return (tbn_track){track.cells + (size_t)spare * solver->stepper->width, track.steps - spare};
+}
+
+static tbn_status keep(tracker *job, tbn_track track, tbn_tracks *tracks, uint32_t *number) {
+    const size_t size = (size_t)track.steps * tracks->width;
+    const XXH128_hash_t hash = XXH3_128bits(track.cells, size * sizeof *track.cells);
+    const tbn_digest digest = (tbn_digest)hash.high64 << 64 | hash.low64;
+    *number = tbn_map_find(&job->known, digest);
+    if (*number != TBN_ABSENT) return TBN_OK;
+    TBN_TRY(tbn_map_add(job->context, &job->known, digest));
+    const size_t start = tracks->starts[tracks->count];
+    TBN_TRY(TBN_RESERVE(job->context, tracks->cells, tracks->cell_capacity,
+                        start * tracks->width + size));
+    memcpy(tracks->cells + start * tracks->width, track.cells, size * sizeof *track.cells);
+    *number = tracks->count++;
+    tracks->starts[tracks->count] = start + track.steps;
+    return TBN_OK;
+}
+
+tbn_status tbn_tracks_find(tbn_context *context, tbn_solver *solver, const tbn_table *table,
+                           tbn_tracks *tracks, uint32_t *cases) {
+    tracker job = {.context = context, .stepper = solver->stepper, .sequences = table->sequences};
+    const uint32_t width = tracks->width = job.stepper->width;
+    const uint32_t *starts = job.sequences->subject_starts;
+    tbn_status status;
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.witnesses, width));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.constants, width));
+    TBN_TRY_GOTO(
+        TBN_ALLOCATE(context, job.cells, ((size_t)job.stepper->reach + TBN_MOST_PAST) * width));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, tracks->starts, (size_t)job.sequences->subject_count + 1));
+    TBN_TRY_GOTO(match_columns(&job, table));
+    for (uint32_t subject = 0; subject < job.sequences->subject_count; subject++) {
+        const tbn_track track = read_steps(&job, starts[subject], starts[subject + 1]);
+        TBN_TRY_GOTO(keep(&job, trim(solver, track), tracks, &cases[subject]));
+        if (subject % 256 == 0) TBN_TRY_GOTO(tbn_poll(context));
+    }
+done:
+    for (uint32_t i = 0; job.witnesses && i < width; i++) free(job.witnesses[i].states);
+    free(job.witnesses);
+    free(job.constants);
+    free(job.cells);
+    tbn_map_clear(&job.known);
+    return status;
+}
