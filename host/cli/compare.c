@@ -71,7 +71,9 @@ static tbn_status compare_steps(tbn_cli *cli, FILE *stream, const tbn_dynamics *
     tbn_model **models[] = {&cli->network, &cli->model};
     for (size_t i = 0; i < 2; i++) {
         tbn_model *unrolled;
-        TBN_TRY(tbn_model_unroll(cli->context, *models[i], slices, &unrolled));
+        const tbn_status status = tbn_model_unroll(cli->context, *models[i], slices, &unrolled);
+        if (status == TBN_ERROR_INPUT) break; /* it has a memory, as the divergence will say */
+        TBN_TRY(status);
         tbn_model_destroy(*models[i]);
         *models[i] = unrolled;
     }

@@ -44,6 +44,9 @@ static tbn_flag lag_list[] = {
     TBN_FLAG("block", "STEPS", &settings.block,
              "the bootstrap draws blocks of this length (default: subjects, or for one series the "
              "cube root of its length)"),
+    TBN_FLAG("memory", NULL, &settings.memory,
+             "give a node a long memory wherever that beats its table on held-out steps"),
+    TBN_FLAG("memory-lags", "L", &settings.memory_lags, "how far back it reaches (default: 32)"),
     {0}};
 
 static const tbn_flag_group lag_flags = {"Dynamic networks", lag_list, NULL};
@@ -94,6 +97,7 @@ static void print_graph(FILE *stream, const tbn_learned *learned) {
         fprintf(stream, "%u replicates, threshold %.3f\n", learned->replicates, learned->threshold);
     if (learned->initial) tbn_cli_print_lags(stream, learned);
     if (learned->initial) tbn_cli_print_time_adds(stream, learned->audit);
+    if (learned->memory_trials) tbn_cli_print_memories(stream, learned);
 }
 
 /* Each pair is listed both ways, so that any arc can be looked up. */
@@ -128,6 +132,7 @@ static tbn_status report_graph(tbn_cli *cli, const tbn_learned *learned) {
                            (json_int_t)learned->rows));
     TBN_TRY(tbn_cli_report_graph(cli, graph));
     if (learned->initial) TBN_TRY(tbn_cli_report_dynamic(cli, learned));
+    if (learned->memory_trials) TBN_TRY(tbn_cli_report_memories(cli, learned));
     if (settings.bootstrap) TBN_TRY(report_strengths(cli, learned));
     return failed ? tbn_cli_no_memory(cli) : TBN_OK;
 }
@@ -135,7 +140,7 @@ static tbn_status report_graph(tbn_cli *cli, const tbn_learned *learned) {
 static tbn_status write_result(tbn_cli *cli, const tbn_learned *learned) {
     FILE *stream;
     TBN_TRY(tbn_cli_text_stream(cli, &stream));
-    if (learned->model) {
+    if (tbn_cli_wants_model(cli)) {
         TBN_TRY(tbn_cli_name_data(cli, learned->model, cli->operands[0]));
         TBN_TRY(tbn_cli_write_model(cli, learned->model));
     } else if (stream) {
@@ -158,7 +163,7 @@ static tbn_status run(tbn_cli *cli) {
         return tbn_cli_usage(cli, "--threshold is from 0 to 1, and needs --bootstrap");
     TBN_TRY(tbn_cli_score_options(cli, &settings.score));
     TBN_TRY(tbn_cli_fit_options(cli, &settings.score, &settings.fit));
-    settings.graph_only = !tbn_cli_wants_model(cli);
+    settings.graph_only = !tbn_cli_wants_model(cli) && !settings.memory;
     TBN_TRY(tbn_learn_options_check(cli->context, &settings));
     TBN_TRY(tbn_cli_read_options(cli, &reading));
     reading.tidy = true;

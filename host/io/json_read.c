@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "io/formats.h"
 #include "io/json.h"
+#include "io/memory_json.h"
 
 static tbn_status bad_field(const tbn_draft *draft, const json_t *node, const char *key,
                             const char *expected) {
@@ -279,6 +280,24 @@ static tbn_status take_dynamics(const tbn_draft *draft, const json_t *root, tbn_
     return TBN_OK;
 }
 
+static tbn_status take_memories(const tbn_draft *draft, const json_t *nodes, tbn_model *model) {
+    for (uint32_t node = 0; node < json_array_size(nodes); node++) {
+        const json_t *object = json_object_get(json_array_get(nodes, node), "memory");
+        if (!object) continue;
+        tbn_memory *memory = NULL;
+        tbn_status status = tbn_memory_of_json(draft->context, object, &memory);
+        if (status == TBN_OK)
+            status = tbn_model_set_memory(draft->context, model, node, memory);
+        else
+            tbn_memory_destroy(memory);
+        if (status == TBN_ERROR_INPUT)
+            return TBN_DRAFT_FAIL(draft, 0, "node \"%s\": %s", model->graph->names[node],
+                                  tbn_context_message(draft->context));
+        TBN_TRY(status);
+    }
+    return TBN_OK;
+}
+
 static tbn_status take_model(tbn_draft *draft, const json_t *root, tbn_model **model) {
     const char *format = text_field(root, "format");
     const double version = json_real_value(json_object_get(root, "version"));
@@ -292,7 +311,8 @@ static tbn_status take_model(tbn_draft *draft, const json_t *root, tbn_model **m
             "the model has format version %g, and this release reads up to %d; use a newer tallybn",
             version, TBN_JSON_VERSION);
     TBN_TRY(take_network(draft, root, json_object_get(root, "nodes"), model));
-    return json_object_get(root, "dynamic") ? take_dynamics(draft, root, *model) : TBN_OK;
+    if (json_object_get(root, "dynamic")) TBN_TRY(take_dynamics(draft, root, *model));
+    return take_memories(draft, json_object_get(root, "nodes"), *model);
 }
 
 tbn_status tbn_json_read(tbn_draft *draft, char *text, size_t size, tbn_model **model) {

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "io/formats.h"
 #include "io/json.h"
+#include "io/memory_json.h"
 
 typedef struct writer {
     tbn_context *context;
@@ -130,6 +131,12 @@ static tbn_status write_node(writer *self, uint32_t node) {
         write_field(stream, "directions", model->directions + first, parent_count);
     }
     if (model->conditionals) TBN_TRY(write_table(self, node));
+    if (tbn_model_memory(model, node)) {
+        fputs(",\n      \"memory\": {", stream);
+        TBN_TRY(tbn_memory_write_fields(self->context, tbn_model_memory(model, node), "        ",
+                                        stream));
+        fputs("\n      }", stream);
+    }
     fputs("\n    }", stream);
     return tbn_poll(self->context);
 }

@@ -78,6 +78,8 @@ tbn_status tbn_model_write(tbn_context *context, const tbn_model *model, tbn_for
                            FILE *stream) {
     if (format != TBN_FORMAT_SVG && format != TBN_FORMAT_HTML)
         TBN_TRY(tbn_format_check(context, format));
+    if (format != TBN_FORMAT_JSON && format < TBN_FORMAT_DOT)
+        TBN_TRY(tbn_model_require_no_memory(context, model, names[format]));
     if (model->dynamics && (format == TBN_FORMAT_BIF || format == TBN_FORMAT_XMLBIF))
         return write_unrolled(context, model, format, stream);
     return formats[format].write(context, model, stream);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "learn/remembering.h"
 #include "learn/slice.h"
 
 /* Of the time that is left, for the transitions; and the time of a search that must end at once. */
@@ -187,7 +188,8 @@ tbn_status tbn_learn_dynamic(tbn_context *context, tbn_device *device, const tbn
     TBN_TRY_GOTO(learn_network(&self, lags, widest.job, &transition, learned));
     close_stage(&widest);
     TBN_TRY_GOTO(learn_network(&self, 0, transition.job, &initial, &(*learned)->initial));
-    status = conclude(&self, &transition.slice, *learned);
+    TBN_TRY_GOTO(conclude(&self, &transition.slice, *learned));
+    if (options->memory) status = tbn_job_remember(transition.job, device, options, *learned);
 done:
     tbn_allow_cancelling(context, true);
     close_stage(&initial);

@@ -6,6 +6,7 @@
 #include <tallybn/inference.h>
 
 #include "base/memory.h"
+#include "learn/remembering.h"
 #include "learn/slice.h"
 #include "model/model.h"
 
@@ -189,6 +190,8 @@ tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device, const 
         status = tbn_slice_join(given.slice, given.model, given.initial->model);
         given.initial->model = NULL;
     }
+    if (status == TBN_OK && !options->graph_only)
+        status = tbn_job_remember_again(given.job, device, network, given.model);
     if (status == TBN_OK) {
         *rows = tbn_view_row_count(given.job->view);
         *model = given.model;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "learn/job.h"
+#include "model/linear.h"
 #include "search/search.h"
 
 #define MAX_EFFORT 1e6
@@ -24,6 +25,12 @@ tbn_status tbn_learn_options_check(tbn_context *context, const tbn_learn_options
     const tbn_search *search;
     TBN_TRY(
         tbn_check_options_size(context, options->size, sizeof *options, "tbn_learn_options_init"));
+    if (options->memory ? options->graph_only : options->memory_lags > 0)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "%s",
+                        options->memory ? "a memory needs the model, not the graph only"
+                                        : "--memory-lags needs --memory");
+    if (options->memory_lags > TBN_MAX_WEIGHTS)
+        return TBN_FAIL(context, TBN_ERROR_LIMIT, "a memory has at most %d lags", TBN_MAX_WEIGHTS);
     if (options->search) TBN_TRY(tbn_search_find(context, options->search, &search));
     if (!(options->effort > 0 && options->effort <= MAX_EFFORT))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the effort is %g, not above 0 and at most %g",
@@ -168,9 +175,10 @@ tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *
     *learned = NULL;
     TBN_TRY(tbn_learn_options_check(context, options));
     if (table->sequences) return tbn_learn_dynamic(context, device, table, options, learned);
-    if (options->lags > 1 || options->max_lags || options->no_same_step || options->block)
+    if (options->lags > 1 || options->max_lags || options->no_same_step || options->block ||
+        options->memory)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
-                        "--lags, --max-lags, --no-same-step and --block need --time");
+                        "--lags, --max-lags, --no-same-step, --block and --memory need --time");
     TBN_TRY(
         tbn_job_create(context, device, table, NULL, (tbn_job_rows){0}, &options->knowledge, &job));
     const tbn_status status = tbn_job_run(job, options, learned);
@@ -191,5 +199,6 @@ void tbn_learned_destroy(tbn_learned *learned) {
     tbn_learned_destroy(learned->initial);
     tbn_audit_destroy(learned->audit);
     free(learned->lag_scores);
+    free(learned->memory_trials);
     free(learned);
 }

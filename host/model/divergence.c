@@ -145,6 +145,7 @@ tbn_status tbn_model_divergence(tbn_context *context, const tbn_model *a, const 
                                    "tbn_inference_options_init"));
     TBN_TRY(tbn_model_require_tables(context, a));
     TBN_TRY(tbn_model_require_tables(context, b));
+    TBN_TRY(tbn_model_require_no_memory(context, a->recalls ? a : b, "an unrolled network"));
     TBN_TRY(tbn_model_require_static(context, a->dynamics ? a : b, "have a divergence as it is"));
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     matcher self = {context, a, b, options->memory / sizeof(double), .query = tbn_query_create(a)};

@@ -21,7 +21,7 @@ typedef struct entry {
 typedef struct counter {
     tbn_context *context;
     tbn_device *device;
-    tbn_track *track;
+    tbn_tape *tape;
     tbn_gram *gram;
     uint32_t stride;
 
@@ -85,7 +85,7 @@ static tbn_status add_products(void *data, size_t index, const tbn_cells *cells)
     const uint32_t width = right.series->channels;
     for (size_t i = 0; i < cells->count;) {
         const uint32_t state = cells->states[i * cells->size];
-        double line[TBN_MAX_TRACK_STATES];
+        double line[TBN_MAX_TAPE_STATES];
         memset(line, 0, width * sizeof *line);
         for (; i < cells->count && cells->states[i * cells->size] == state; i++) {
             const double *code = code_of(right, cells->states[i * cells->size + last]);
@@ -115,7 +115,7 @@ static tbn_status make_view(counter *self, uint32_t stride) {
                 (tbn_view_column){series->column, series->first_lag + lag};
         }
     }
-    return tbn_track_view(self->device, self->track, self->columns, self->column_count, self->mask);
+    return tbn_tape_view(self->device, self->tape, self->columns, self->column_count, self->mask);
 }
 
 static void set_pair(counter *self, size_t index, uint32_t left, uint32_t right) {
@@ -128,9 +128,9 @@ static tbn_status count_shares(counter *self) {
     size_t count = 0;
     for (uint32_t i = 0; i < self->column_count; i++)
         if (self->entries[i].lag == 0) set_pair(self, count++, i, i);
-    self->gram->rows = tbn_view_row_count(self->track->view);
-    self->gram->weight = tbn_view_weight(self->track->view);
-    return tbn_view_count(self->track->view, self->sets, count, make_codes, self);
+    self->gram->rows = tbn_view_row_count(self->tape->view);
+    self->gram->weight = tbn_view_weight(self->tape->view);
+    return tbn_view_count(self->tape->view, self->sets, count, make_codes, self);
 }
 
 static tbn_status count_pairs(counter *self, double *sums, double sign) {
@@ -141,7 +141,7 @@ static tbn_status count_pairs(counter *self, double *sums, double sign) {
         for (uint32_t right = left; right < self->column_count; right++) {
             set_pair(self, count++, left, right);
             if (count < SETS_A_BATCH && left + 1 < self->column_count) continue;
-            TBN_TRY(tbn_view_count(self->track->view, self->sets, count, add_products, self));
+            TBN_TRY(tbn_view_count(self->tape->view, self->sets, count, add_products, self));
             count = 0;
         }
     return TBN_OK;
@@ -178,7 +178,7 @@ static void walk_all(const counter *self, const double *steps) {
 
 /* `used` has a byte, 0, past the last row. */
 static tbn_status count_edges(counter *self, const uint8_t *restrict used) {
-    const size_t rows = self->track->table->row_count;
+    const size_t rows = self->tape->table->row_count;
     double *steps = NULL;
     uint8_t *edges = NULL;
     tbn_status status;
@@ -200,13 +200,13 @@ done:
 
 /* Marks the steps that count, and chooses the stride. */
 static tbn_status mark_steps(counter *self, const uint8_t *mask, uint8_t *restrict used) {
-    const tbn_track *track = self->track;
-    const tbn_table_column *target = track->variables[self->gram->series[0].column];
-    const uint8_t *codes = tbn_track_codes(track, self->gram->series[0].column);
-    const size_t rows = track->table->row_count;
+    const tbn_tape *tape = self->tape;
+    const tbn_table_column *target = tape->variables[self->gram->series[0].column];
+    const uint8_t *codes = tbn_tape_codes(tape, self->gram->series[0].column);
+    const size_t rows = tape->table->row_count;
     for (size_t row = 0; row < rows; row++) used[row] = codes[row] != (uint8_t)target->state_count;
-    for (size_t row = 0; mask && row < track->source->row_count; row++)
-        if (!mask[row]) used[track->places[row]] = 0;
+    for (size_t row = 0; mask && row < tape->source->row_count; row++)
+        if (!mask[row]) used[tape->places[row]] = 0;
     uint32_t steps = 0, runs = 0, lags = 0;
     for (size_t row = 0; row < rows; row++) {
         steps += used[row];
@@ -217,7 +217,7 @@ static tbn_status mark_steps(counter *self, const uint8_t *mask, uint8_t *restri
                         target->name);
     for (uint32_t i = 0; i < self->gram->series_count; i++)
         lags = TBN_MAX(lags, self->gram->series[i].lag_count);
-    const bool long_runs = !track->table->weights && steps / runs >= SHORTEST_MEAN_RUN;
+    const bool long_runs = !tape->table->weights && steps / runs >= SHORTEST_MEAN_RUN;
     self->stride = long_runs ? stride_for(lags) : 1;
     return TBN_OK;
 }
@@ -227,7 +227,7 @@ static tbn_status make_room(counter *self) {
     size_t columns = 0;
     gram->size = 0;
     for (tbn_series *series = gram->series; series < gram->series + gram->series_count; series++) {
-        const size_t states = self->track->variables[series->column]->state_count;
+        const size_t states = self->tape->variables[series->column]->state_count;
         series->channels = (uint32_t)states - 1;
         series->start = gram->size;
         series->span = TBN_MAX(tbn_round_up(series->lag_count - 1, self->stride) + 1, self->stride);
@@ -244,11 +244,11 @@ static tbn_status make_room(counter *self) {
     return TBN_ALLOCATE(self->context, gram->products, gram->size * gram->size);
 }
 
-tbn_status tbn_gram_count(tbn_context *context, tbn_device *device, tbn_track *track,
+tbn_status tbn_gram_count(tbn_context *context, tbn_device *device, tbn_tape *tape,
                           const uint8_t *mask, tbn_gram *gram) {
-    counter self = {.context = context, .device = device, .track = track, .gram = gram};
+    counter self = {.context = context, .device = device, .tape = tape, .gram = gram};
     uint8_t *used;
-    TBN_TRY(TBN_ALLOCATE(context, used, track->table->row_count + 1));
+    TBN_TRY(TBN_ALLOCATE(context, used, tape->table->row_count + 1));
     self.mask = used;
     tbn_status status;
     TBN_TRY_GOTO(mark_steps(&self, mask, used));

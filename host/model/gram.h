@@ -6,9 +6,9 @@
 #ifndef TBN_MODEL_GRAM_H
 #define TBN_MODEL_GRAM_H
 
-#include "model/track.h"
+#include "model/tape.h"
 
-/* Consecutive lags of one column of a track. */
+/* Consecutive lags of one column of a tape. */
 typedef struct tbn_series {
     uint32_t column, first_lag, lag_count;
 
@@ -31,12 +31,12 @@ typedef struct tbn_gram {
     double weight;
 } tbn_gram;
 
-/* The reach that a track needs for lags up to `lags`. */
+/* The reach that a tape needs for lags up to `lags`. */
 uint32_t tbn_gram_reach(uint32_t lags);
 
 /* Fills in a gram that has its series. The steps that count are those whose target is known, among
- * the rows of the track's source that `mask` marks; NULL marks all. */
-TBN_MUST_CHECK tbn_status tbn_gram_count(tbn_context *context, tbn_device *device, tbn_track *track,
+ * the rows of the tape's source that `mask` marks; NULL marks all. */
+TBN_MUST_CHECK tbn_status tbn_gram_count(tbn_context *context, tbn_device *device, tbn_tape *tape,
                                          const uint8_t *mask, tbn_gram *gram);
 
 /* Frees what tbn_gram_count made, even if it failed. */

@@ -10,7 +10,7 @@
 
 enum { FLOOR_SAMPLE = 4096, FLOORS = 12 };
 
-/* Gives the memory its variables and inputs, and sets the track's column for each variable. */
+/* Gives the memory its variables and inputs, and sets the tape's column for each variable. */
 static tbn_status describe(tbn_context *context, const tbn_regression *regression,
                            uint32_t *columns, tbn_memory *memory) {
     TBN_TRY(TBN_ALLOCATE(context, memory->inputs, regression->series_count - 1));
@@ -23,7 +23,7 @@ static tbn_status describe(tbn_context *context, const tbn_regression *regressio
         if (variable == count) columns[count++] = series->column;
         tbn_memory_input *input = &memory->inputs[memory->input_count++];
         *input =
-            (tbn_memory_input){.name = strdup(regression->track->variables[series->column]->name),
+            (tbn_memory_input){.name = strdup(regression->tape->variables[series->column]->name),
                                .variable = variable,
                                .first_lag = series->first_lag,
                                .lag_count = series->lag_count};
@@ -32,7 +32,7 @@ static tbn_status describe(tbn_context *context, const tbn_regression *regressio
     }
     TBN_TRY(tbn_table_allocate(context, count, 0, &memory->variables));
     for (uint32_t i = 0; i < count; i++) {
-        const tbn_table_column *source = regression->track->variables[columns[i]];
+        const tbn_table_column *source = regression->tape->variables[columns[i]];
         tbn_table_column *variable = &memory->variables->columns[i];
         if (!(variable->name = strdup(source->name))) return TBN_NO_MEMORY(context);
         TBN_TRY(tbn_column_copy_states(context, variable, source));
@@ -82,22 +82,22 @@ tbn_status tbn_linear_trace_curves(tbn_context *context, tbn_memory *memory) {
  * that lands on the floor. */
 static void choose_floor(const tbn_regression *regression, const uint32_t *columns,
                          tbn_memory *memory) {
-    const tbn_track *track = regression->track;
+    const tbn_tape *tape = regression->tape;
     const uint32_t states = memory->variables->columns[0].state_count;
-    const size_t rows = track->source->row_count, sample = TBN_MIN(rows, FLOOR_SAMPLE);
+    const size_t rows = tape->source->row_count, sample = TBN_MIN(rows, FLOOR_SAMPLE);
     double losses[FLOORS];
     for (int i = 0; i < FLOORS; i++) losses[i] = (i + 1) * M_LN2;
     for (size_t drawn = 0; drawn < sample; drawn++) {
         /* The middle term keeps the sample out of step with any season. */
         const size_t row = drawn * rows / sample + drawn * drawn % (rows / sample);
-        const uint32_t truth = tbn_track_codes(track, columns[0])[track->places[row]];
+        const uint32_t truth = tbn_tape_codes(tape, columns[0])[tape->places[row]];
         if (truth == states || (regression->mask && !regression->mask[row])) continue;
-        double sums[TBN_MAX_TRACK_STATES], floored[TBN_MAX_TRACK_STATES];
-        tbn_linear_sum(memory, track, columns, row, sums);
+        double sums[TBN_MAX_TAPE_STATES], floored[TBN_MAX_TAPE_STATES];
+        tbn_linear_sum(memory, tape, columns, row, sums);
         for (int i = 0; i < FLOORS; i++) {
             memory->floor = 1.0 / (2 << i);
             tbn_linear_normalise(memory, memcpy(floored, sums, states * sizeof *sums));
-            losses[i] -= tbn_table_row_weight(track->source, row) * log(floored[truth]);
+            losses[i] -= tbn_table_row_weight(tape->source, row) * log(floored[truth]);
         }
     }
     int best = 0;
@@ -115,7 +115,7 @@ tbn_status tbn_linear_regress(tbn_context *context, const tbn_regression *regres
     TBN_TRY_GOTO(TBN_ALLOCATE(context, columns, gram.series_count));
     TBN_TRY_GOTO(describe(context, regression, columns, memory));
     TBN_TRY_GOTO(
-        tbn_gram_count(context, regression->device, regression->track, regression->mask, &gram));
+        tbn_gram_count(context, regression->device, regression->tape, regression->mask, &gram));
     const size_t outputs = gram.series[0].channels;
     TBN_TRY_GOTO(TBN_ALLOCATE(context, weights, outputs * gram.size));
     TBN_TRY_GOTO(tbn_tune(context, &gram, options, regression->mapped, memory, weights));
@@ -184,9 +184,9 @@ static tbn_status choose_lags(tbn_context *context, const tbn_table *table,
 
 tbn_status tbn_linear_fit(tbn_context *context, tbn_device *device, const tbn_table *table,
                           const tbn_memory_options *options, tbn_memory *memory) {
-    tbn_track track = {0};
+    tbn_tape tape = {0};
     tbn_regression regression = {.device = device,
-                                 .track = &track,
+                                 .tape = &tape,
                                  .series_count = 1 + (uint32_t)TBN_MAX(options->inputs.count, 1),
                                  .mapped = true};
     const tbn_table_column **variables = NULL;
@@ -196,10 +196,10 @@ tbn_status tbn_linear_fit(tbn_context *context, tbn_device *device, const tbn_ta
     TBN_TRY_GOTO(TBN_ALLOCATE(context, variables, regression.series_count));
     TBN_TRY_GOTO(name_series(context, table, options, &regression, variables, &count));
     TBN_TRY_GOTO(choose_lags(context, table, variables, &regression, &lags));
-    TBN_TRY_GOTO(tbn_track_create(context, table, variables, count, tbn_gram_reach(lags), &track));
+    TBN_TRY_GOTO(tbn_tape_create(context, table, variables, count, tbn_gram_reach(lags), &tape));
     status = tbn_linear_regress(context, &regression, options, memory);
 done:
-    tbn_track_clear(&track);
+    tbn_tape_clear(&tape);
     free(regression.series);
     free((void *)variables);
     return status;

@@ -13,10 +13,10 @@ enum { TBN_USUAL_LAGS = 64, TBN_USUAL_WEIGHTS = 512, TBN_MAX_WEIGHTS = 4096 };
 /* What to regress on what, over which rows. */
 typedef struct tbn_regression {
     tbn_device *device;
-    tbn_track *track;
+    tbn_tape *tape;
     tbn_series *series; /* as in tbn_gram */
     uint32_t series_count;
-    const uint8_t *mask; /* NULL, or a byte for each row of the track's source */
+    const uint8_t *mask; /* NULL, or a byte for each row of the tape's source */
     bool mapped;         /* draw the cognitive map too */
 } tbn_regression;
 
@@ -34,9 +34,9 @@ TBN_MUST_CHECK tbn_status tbn_linear_trace_curves(tbn_context *context, tbn_memo
 
 /* ---- Predictions (recall.c) ---- */
 
-/* The base plus the weights at a row of the track's source. `columns` has the track's column for
+/* The base plus the weights at a row of the tape's source. `columns` has the tape's column for
  * each of the memory's variables. */
-void tbn_linear_sum(const tbn_memory *memory, const tbn_track *track, const uint32_t *columns,
+void tbn_linear_sum(const tbn_memory *memory, const tbn_tape *tape, const uint32_t *columns,
                     size_t row, double *sums);
 
 /* Turns such sums into probabilities. */

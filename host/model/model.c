@@ -47,6 +47,7 @@ void tbn_model_destroy(tbn_model *model) {
         free(model->settings[i].name);
         free(model->settings[i].value);
     }
+    tbn_model_forget(model);
     tbn_dynamics_destroy(model->dynamics);
     free(model->places);
     free(model->settings);

@@ -2,6 +2,7 @@
 #ifndef TBN_MODEL_MODEL_H
 #define TBN_MODEL_MODEL_H
 
+#include <tallybn/memory.h>
 #include <tallybn/sequence.h>
 
 #include "graph/graph.h"
@@ -32,6 +33,12 @@ typedef struct tbn_place {
     uint32_t slice; /* from 1; or 0 for a static variable */
 } tbn_place;
 
+/* A memory that stands in for a node's table. */
+typedef struct tbn_recall {
+    tbn_memory *memory;  /* NULL if the node has none */
+    uint32_t *variables; /* the model's variable for each of the memory's */
+} tbn_recall;
+
 struct tbn_model {
     tbn_graph *graph;
     tbn_table *variables;
@@ -46,6 +53,7 @@ struct tbn_model {
     size_t setting_count, setting_capacity;
     tbn_dynamics *dynamics; /* NULL in a static model */
     tbn_place *places;      /* for each node, if it was unrolled; or NULL */
+    tbn_recall *recalls;    /* for each variable; NULL if none has a memory */
 };
 
 /* A fitted model is built from a bare one: give each of `variables` its states, then call
@@ -118,6 +126,18 @@ TBN_MUST_CHECK tbn_status tbn_model_require_tables(tbn_context *context, const t
 
 TBN_MUST_CHECK tbn_status tbn_model_set_number(tbn_context *context, tbn_model *model,
                                                const char *name, double value);
+
+/* ---- Memories (memory_nodes.c) ---- */
+
+/* Gives a variable that has none a memory, which the model owns from now on, even on failure. After
+ * a failure the model can only be destroyed. */
+TBN_MUST_CHECK tbn_status tbn_model_set_memory(tbn_context *context, tbn_model *model,
+                                               uint32_t node, tbn_memory *memory);
+void tbn_model_forget(tbn_model *model);
+
+/* TBN_ERROR_INPUT if a node has a memory, "which `holder` cannot hold". */
+TBN_MUST_CHECK tbn_status tbn_model_require_no_memory(tbn_context *context, const tbn_model *model,
+                                                      const char *holder);
 
 /* ---- Dynamic models (dynamics.c) ---- */
 

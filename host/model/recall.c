@@ -18,7 +18,7 @@ static inline void add_weights(const tbn_memory_input *input, const uint8_t *lat
     }
 }
 
-void tbn_linear_sum(const tbn_memory *memory, const tbn_track *track, const uint32_t *columns,
+void tbn_linear_sum(const tbn_memory *memory, const tbn_tape *tape, const uint32_t *columns,
                     size_t row, double *sums) {
     const tbn_table_column *variables = memory->variables->columns;
     const size_t width = variables[0].state_count;
@@ -26,8 +26,8 @@ void tbn_linear_sum(const tbn_memory *memory, const tbn_track *track, const uint
     for (uint32_t i = 0; i < memory->input_count; i++) {
         const tbn_memory_input *input = &memory->inputs[i];
         const uint32_t states = variables[input->variable].state_count;
-        const uint8_t *latest = tbn_track_codes(track, columns[input->variable]) +
-                                track->places[row] - input->first_lag;
+        const uint8_t *latest =
+            tbn_tape_codes(tape, columns[input->variable]) + tape->places[row] - input->first_lag;
         switch (width) {
         case 2: add_weights(input, latest, states, 2, sums); break;
         case 3: add_weights(input, latest, states, 3, sums); break;
@@ -49,7 +49,7 @@ void tbn_linear_normalise(const tbn_memory *memory, double *sums) {
 
 typedef struct predictor {
     const tbn_memory *memory;
-    tbn_track track;
+    tbn_tape tape;
     uint32_t *columns;
     double *probabilities;
     size_t first; /* row of the tasks in hand */
@@ -59,9 +59,9 @@ static void predict_rows(void *data, size_t task) {
     const predictor *job = data;
     const size_t width = job->memory->variables->columns[0].state_count;
     const size_t first = job->first + task * ROWS_A_TASK;
-    const size_t end = TBN_MIN(first + ROWS_A_TASK, job->track.source->row_count);
+    const size_t end = TBN_MIN(first + ROWS_A_TASK, job->tape.source->row_count);
     for (size_t row = first; row < end; row++) {
-        tbn_linear_sum(job->memory, &job->track, job->columns, row,
+        tbn_linear_sum(job->memory, &job->tape, job->columns, row,
                        job->probabilities + row * width);
         tbn_linear_normalise(job->memory, job->probabilities + row * width);
     }
@@ -79,14 +79,14 @@ tbn_status tbn_linear_predict(tbn_context *context, const tbn_memory *memory,
         variables[i] = &memory->variables->columns[i];
         job.columns[i] = i;
     }
-    TBN_TRY_GOTO(tbn_track_create(context, table, variables, count, memory->lags, &job.track));
+    TBN_TRY_GOTO(tbn_tape_create(context, table, variables, count, memory->lags, &job.tape));
     for (; job.first < table->row_count; job.first += (size_t)ROWS_A_TASK * TASKS_A_POLL) {
         const size_t tasks = tbn_divide_up(table->row_count - job.first, ROWS_A_TASK);
         tbn_parallel_for(TBN_MIN(tasks, TASKS_A_POLL), predict_rows, &job);
         TBN_TRY_GOTO(tbn_poll(context));
     }
 done:
-    tbn_track_clear(&job.track);
+    tbn_tape_clear(&job.tape);
     free((void *)variables);
     free(job.columns);
     return status;

@@ -142,6 +142,11 @@ tbn_status tbn_stepper_create(tbn_context *context, const tbn_model *model, tbn_
     for (uint32_t variable = 0; variable < width; variable++)
         TBN_TRY(add_rules(context, *stepper, variable));
     TBN_TRY(TBN_ALLOCATE(context, (*stepper)->remembers, width));
+    for (uint32_t variable = 0; variable < width; variable++) {
+        const tbn_memory *memory = tbn_model_memory(model, variable);
+        (*stepper)->remembers[variable] = memory != NULL;
+        if (memory) (*stepper)->reach = TBN_MAX((*stepper)->reach, memory->lags);
+    }
     TBN_TRY(TBN_ALLOCATE(context, (*stepper)->order, width));
     for (uint32_t i = 0; i < model->graph->node_count; i++) {
         const uint32_t node = model->graph->order[i];
@@ -181,6 +186,10 @@ void tbn_history_clear(tbn_history *history) {
 
 const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t variable,
                                        const tbn_history *history) {
+    if (stepper->remembers[variable] && history->before > 0) {
+        tbn_recall_distribution(stepper, variable, history);
+        return history->values;
+    }
     const tbn_rule *rule = tbn_stepper_rule(stepper, variable, history->before);
     for (uint32_t i = 0; i < rule->table->parent_count; i++) {
         const tbn_view_column parent = stepper->model->dynamics->nodes[rule->parents[i]];

@@ -71,6 +71,10 @@ void tbn_history_clear(tbn_history *history);
 const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t variable,
                                        const tbn_history *history);
 
+/* The same for a variable that remembers, into `history->values` (memory_nodes.c). */
+void tbn_recall_distribution(const tbn_stepper *stepper, uint32_t variable,
+                             const tbn_history *history);
+
 /* Draws the step at `now`, which takes the place of `history.now`. Unless `sums` is NULL, the
  * distribution that variable i is drawn from is added to `sums + offsets[i]`, if that offset is not
  * TBN_UNKNOWN. */

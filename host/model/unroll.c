@@ -106,6 +106,7 @@ tbn_status tbn_model_unroll(tbn_context *context, const tbn_model *model, uint32
                             tbn_model **unrolled) {
     *unrolled = NULL;
     TBN_TRY(tbn_model_require_dynamic(context, model, "be unrolled"));
+    TBN_TRY(tbn_model_require_no_memory(context, model, "an unrolled network"));
     if (slices == 0) slices = model->dynamics->lags + 1;
     unroller job = {.context = context, .model = model, .width = tbn_model_width(model)};
     tbn_graph *graph = NULL;

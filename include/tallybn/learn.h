@@ -34,6 +34,10 @@ typedef struct tbn_learn_options {
     uint32_t max_lags; /* if not 0, the longest lag is chosen by the score, from 1 to this */
     bool no_same_step; /* a transition has no arcs between the values of one step */
     uint32_t block;    /* if not 0, a bootstrap draws blocks of this many steps, and not subjects */
+    /* Give a variable a memory wherever that beats its table on held-out steps: see docs/memory.md.
+     * It needs the model, so not `graph_only`. */
+    bool memory;
+    uint32_t memory_lags; /* how far back a memory reaches; 0 takes 32, or fewer for many states */
 } tbn_learn_options;
 
 TBN_API void tbn_learn_options_init(tbn_learn_options *options);
@@ -62,6 +66,12 @@ typedef struct tbn_strength {
     double strength;  /* the share of the replicates that join the two */
     double direction; /* the share of those that point as `arc` does; a reversible arc is half */
 } tbn_strength;
+
+/* A variable's table against a memory, in nats a held-out step. All NaN if there was no trial. */
+typedef struct tbn_memory_trial {
+    double table_log_loss, memory_log_loss;
+    double standard_error; /* of their difference */
+} tbn_memory_trial;
 
 /* A search's result. It owns what it points to. */
 typedef struct tbn_learned {
@@ -92,6 +102,9 @@ typedef struct tbn_learned {
      * fewer lags than the knowledge needs. */
     double *lag_scores;
     uint32_t lag_score_count;
+    /* With `memory`, one for each variable. Those that won are in tbn_model_memory. */
+    tbn_memory_trial *memory_trials;
+    uint32_t memory_trial_count;
 } tbn_learned;
 
 /* Searches for the graph with the highest score plus prior; `options` may be NULL. Short of a time
@@ -108,7 +121,8 @@ TBN_API void tbn_learned_destroy(tbn_learned *learned);
  * nodes are the table's columns, less that of the interventions which `network` records, if any;
  * see tbn_table_read_for_model. Of `options`, this reads `score`, `prior_network`, `fit`, and
  * `graph_only`, which leaves the model bare but scored. On a table in time the model is dynamic,
- * and `network` is either that or a plain graph with nodes such as X[t-1]. */
+ * and `network` is either that or a plain graph with nodes such as X[t-1]. Its memories are fitted
+ * again too. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device,
                                                        const tbn_table *table,
                                                        const tbn_model *network,

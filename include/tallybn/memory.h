@@ -142,6 +142,10 @@ TBN_API TBN_MUST_CHECK tbn_status
 tbn_memory_prediction_write(tbn_context *context, const tbn_memory *memory, const tbn_table *table,
                             const tbn_memory_prediction *prediction, FILE *stream);
 
+/* The memory that stands in for a node's table after the first step of a dynamic model, or NULL. It
+ * lives as long as the model. */
+TBN_API const tbn_memory *tbn_model_memory(const tbn_model *model, uint32_t node);
+
 /* ---- Files ---- */
 
 /* Fails unless a memory can be written in this format, so that it shows before any long work. */

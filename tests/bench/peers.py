@@ -19,6 +19,7 @@ class Peer:
 PEERS = {
     "bnlearn": Peer("Rscript", "R", ("-e", "cat(format(packageVersion('bnlearn')))")),
     "pyAgrum": Peer("python", "py", ("-c", "import pyagrum; print(pyagrum.__version__)")),
+    "scikit-learn": Peer("python", "py", ("-c", "import sklearn; print(sklearn.__version__)")),
 }
 
 

@@ -1,0 +1,150 @@
+/* Looks for inputs that a network's short lags cannot see, by scoring every lag of every variable
+ * as one more parent of every other. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "learn/remembering.h"
+#include "model/model.h"
+
+/* A larger base would spread the rows too thin to show one more parent. */
+enum { MOST_BASE_PARENTS = 3, MOST_CONFIGURATIONS = 16 };
+/* The view is thinned to this many cells, but not to fewer rows than the second. */
+enum { MOST_CELLS = 1 << 27, FEWEST_ROWS = 1 << 12 };
+
+/* The view has the model's nodes that are on the tape, and then `lags` columns for each source. */
+typedef struct screen {
+    tbn_rememberer *self;
+    tbn_view_column *columns;
+    uint32_t *places; /* the view's column for each node */
+    uint32_t *sources;
+    uint32_t source_count, first_lagged;
+    tbn_scorer *scorer;
+    tbn_family *families; /* the base, and then the base with each lagged column */
+    uint32_t *parents;
+    double *scores;
+} screen;
+
+static tbn_status make_view(screen *job) {
+    tbn_rememberer *self = job->self;
+    const tbn_dynamics *dynamics = self->model->dynamics;
+    uint32_t count = 0;
+    for (uint32_t node = 0; node < self->model->graph->node_count; node++) {
+        const tbn_view_column origin = dynamics->nodes[node];
+        if (self->columns[origin.column] == TBN_NO_TEXT) continue;
+        job->places[node] = count;
+        job->columns[count++] = (tbn_view_column){self->columns[origin.column], origin.lag};
+        if (origin.lag == 0 && !dynamics->is_static[node]) job->sources[job->source_count++] = node;
+    }
+    if (job->source_count == 0) return TBN_OK;
+    job->first_lagged = count;
+    for (uint32_t i = 0; i < job->source_count; i++)
+        for (uint32_t lag = 1; lag <= self->lags; lag++)
+            job->columns[count++] = (tbn_view_column){self->columns[job->sources[i]], lag};
+
+    const tbn_table *table = self->tape.source;
+    const size_t stride = table->row_count / TBN_MAX(MOST_CELLS / count, FEWEST_ROWS) + 1;
+    uint8_t *mask;
+    TBN_TRY(TBN_ALLOCATE(self->context, mask, self->tape.table->row_count));
+    /* Runs, so that no season is missed. */
+    for (size_t row = 0; row < table->row_count; row++)
+        mask[self->tape.places[row]] = !self->held_out[row] && row / 251 % stride == 0;
+    const tbn_status status = tbn_tape_view(self->device, &self->tape, job->columns, count, mask);
+    free(mask);
+    return status;
+}
+
+/* The parents of greatest gain. */
+static uint32_t choose_base(const screen *job, uint32_t variable, uint32_t *base) {
+    const tbn_model *model = job->self->model;
+    const tbn_graph *graph = model->graph;
+    uint32_t size = 0;
+    double configurations = 1, ceiling = INFINITY;
+    while (size < MOST_BASE_PARENTS) {
+        size_t best = SIZE_MAX;
+        for (size_t arc = graph->first[variable]; arc < graph->first[variable + 1]; arc++)
+            if (model->gains[arc] < ceiling &&
+                (best == SIZE_MAX || model->gains[arc] > model->gains[best]))
+                best = arc;
+        if (best == SIZE_MAX) break;
+        const uint32_t parent = graph->parents[best];
+        const uint32_t states = model->variables->columns[parent].state_count;
+        configurations *= states;
+        if (configurations > MOST_CONFIGURATIONS || states < 2) break;
+        base[size++] = job->places[parent];
+        ceiling = model->gains[best];
+    }
+    return size;
+}
+
+static void keep_lead(tbn_lead *leads, tbn_lead lead) {
+    for (size_t i = 0; i < TBN_MAX_LEADS; i++) {
+        if (!(lead.evidence > leads[i].evidence)) continue;
+        const tbn_lead weaker = leads[i];
+        leads[i] = lead;
+        lead = weaker;
+    }
+}
+
+static tbn_status screen_variable(const screen *job, uint32_t variable, tbn_lead *leads) {
+    const uint32_t lags = job->self->lags, size = choose_base(job, variable, job->parents);
+    const size_t count = (size_t)job->source_count * lags;
+    job->families[0] = (tbn_family){job->places[variable], size, job->parents};
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *parents = job->parents + (i + 1) * (size + 1);
+        memcpy(parents, job->parents, size * sizeof *parents);
+        parents[size] = job->first_lagged + (uint32_t)i;
+        job->families[i + 1] = (tbn_family){job->places[variable], size + 1, parents};
+    }
+    TBN_TRY(tbn_scorer_score(job->scorer, job->families, count + 1, job->scores));
+
+    /* The state for an absent cell is too rare to earn its parameters, so they are not charged. */
+    const tbn_table_column *variables = job->self->model->variables->columns;
+    double freedom = variables[variable].state_count - 1;
+    for (uint32_t i = 0; i < size; i++)
+        freedom *= tbn_view_state_count(job->self->tape.view, job->parents[i]) - 1;
+    for (uint32_t i = 0; i < job->source_count; i++) {
+        const double *scores = job->scores + 1 + (size_t)i * lags;
+        double best = scores[0], sum = 0;
+        for (uint32_t lag = 0; lag < lags; lag++) best = fmax(best, scores[lag]);
+        for (uint32_t lag = 0; lag < lags; lag++) sum += exp(scores[lag] - best);
+        const double penalty = freedom * (variables[job->sources[i]].state_count - 1);
+        if (tbn_may_remember(job->self, job->sources[i], variable))
+            keep_lead(leads, (tbn_lead){job->sources[i],
+                                        best + log(sum / lags) - job->scores[0] - penalty});
+    }
+    return TBN_OK;
+}
+
+tbn_status tbn_screen_inputs(tbn_rememberer *self, tbn_lead *leads) {
+    tbn_context *context = self->context;
+    const size_t nodes = self->model->graph->node_count;
+    const size_t families = (size_t)tbn_model_width(self->model) * self->lags + 1;
+    screen job = {.self = self};
+    tbn_score_options options;
+    tbn_score_options_init(&options);
+    options.name = "loglik";
+    options.cache_bytes = 0;
+    tbn_status status;
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.columns, nodes + families));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.places, nodes));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.sources, nodes));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.families, families));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.parents, families * (MOST_BASE_PARENTS + 1)));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.scores, families));
+    TBN_TRY_GOTO(make_view(&job));
+    if (job.source_count) TBN_TRY_GOTO(tbn_scorer_create(self->tape.view, &options, &job.scorer));
+    for (uint32_t i = 0; i < job.source_count; i++) {
+        TBN_TRY_GOTO(screen_variable(&job, job.sources[i], leads + job.sources[i] * TBN_MAX_LEADS));
+        tbn_progress(context, "screening lags", i + 1, job.source_count);
+    }
+done:
+    tbn_scorer_destroy(job.scorer);
+    free(job.columns);
+    free(job.places);
+    free(job.sources);
+    free(job.families);
+    free(job.parents);
+    free(job.scores);
+    return status;
+}

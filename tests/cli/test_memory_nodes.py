@@ -1,0 +1,185 @@
+"""learn --memory, and what can be done with a network that has memories."""
+
+import copy
+import csv as csv_module
+import io
+import itertools
+import json
+
+import numpy as np
+import pytest
+from conftest import Program
+from remembering import copies, csv, first_filter, series_csv
+
+PLANTED = first_filter(0.75, 2, 32)
+LEARN = ("--time", "t", "--memory")
+
+
+def trials(result):
+    return {trial["node"]: trial for trial in result["memories"]}
+
+
+def planted(seed, steps):
+    """x has a long memory, m is a chain, z is noise, and y follows z ten steps later."""
+    rng = np.random.default_rng(seed)
+    z = rng.integers(2, size=steps)
+    return {
+        "x": copies(rng, steps, PLANTED),
+        "m": copies(rng, steps, np.ones(1), faithful=0.7),
+        "z": z,
+        "y": np.where(rng.random(steps) < 0.6, np.roll(z, 10), rng.integers(2, size=steps)),
+    }
+
+
+@pytest.fixture(scope="module")
+def network(tmp_path_factory):
+    """The result of learning, and the folder with data.csv and model.json."""
+    folder = tmp_path_factory.mktemp("network")
+    (folder / "data.csv").write_text(series_csv(**planted(201, 20_000)))
+    return Program(folder).json("learn", "data.csv", *LEARN, "-o", "model.json"), folder
+
+
+def test_only_the_nodes_that_have_a_memory_get_one(network):
+    found = trials(network[0])
+    assert {node: trial["chosen"] for node, trial in found.items()} == dict(
+        x=True, m=False, z=False, y=True
+    )
+    assert (found["x"]["kernel"], found["y"]["inputs"]) == ("meixner", ["z"])
+    assert 0.69 < found["x"]["pole"] < 0.8
+    entropy = -(0.8 * np.log(0.8) + 0.2 * np.log(0.2))
+    assert found["y"]["memory_log_loss"] == pytest.approx(entropy, abs=0.03)
+    assert found["y"]["table_log_loss"] == pytest.approx(np.log(2), abs=0.002)
+
+
+def test_a_table_that_reaches_the_few_lags_that_matter_wins(tallybn, write):
+    weights = np.isin(np.arange(1, 33), [1, 7, 24]) * 1.0
+    data = write("data.csv", series_csv(x=copies(np.random.default_rng(202), 20_000, weights)))
+    result = tallybn.json("learn", data, *LEARN, "--lags", 24, "-o", "model.json")
+    assert {arc[0] for arc in result["arcs"]} == {"x[t-1]", "x[t-7]", "x[t-24]"}
+    (trial,) = result["memories"]
+    assert not trial["chosen"]
+    assert trial["table_log_loss"] < trial["memory_log_loss"] < trial["table_log_loss"] + 0.01
+    assert "keeps its table" in tallybn("learn", data, *LEARN, "--lags", 24).stdout
+
+
+def test_a_memory_heeds_what_is_forbidden(tallybn, write):
+    columns = planted(203, 3000)
+    data = write("data.csv", series_csv(z=columns["z"], y=columns["y"]))
+    assert "y remembers z" in tallybn("learn", data, *LEARN).stdout
+    assert "remembers" not in tallybn("learn", data, *LEARN, "--forbid", "z[t-1]->y").stdout
+    assert "remembers" not in tallybn("learn", data, *LEARN, "--memory-lags", 9).stdout
+
+
+def test_short_subjects_with_missing_cells_and_a_static_parent(tallybn, write):
+    rng = np.random.default_rng(204)
+    subject, t = np.indices((600, 12)).reshape(2, -1)
+    z = rng.integers(2, size=len(t))
+    kind = subject % 2
+    y = np.where((rng.random(len(t)) < 0.6) & (t >= 4), np.roll(z, 4), kind)
+    for column in (y, z):
+        column[rng.random(len(t)) < 0.05] = -1
+    columns = {"id": subject, "t": t, "kind": kind, "z": z, "y": y}
+    flags = "--id", "id", *LEARN, "--no-same-step"
+    result = tallybn.json("learn", write("data.csv", csv(**columns)), *flags, "-o", "model.json")
+    model = json.loads((tallybn.folder / "model.json").read_text())
+    memory = next(node for node in model["nodes"] if node["name"] == "y")["memory"]
+    assert memory["rows"] == ((t > 0) & (y >= 0)).sum()
+    curves = {(each["name"], each["first_lag"]): each["curve"] for each in memory["inputs"]}
+    assert curves["z", 1][3] == pytest.approx(0.6, abs=0.04)
+    assert curves["kind", 0][0] > 0.3
+
+    order = rng.permutation(len(t))
+    shuffled = write("shuffled.csv", csv(**{name: cells[order] for name, cells in columns.items()}))
+    again = trials(tallybn.json("learn", shuffled, *flags))["y"]
+    assert again["table_log_loss"] == pytest.approx(trials(result)["y"]["table_log_loss"])
+
+
+def chances(memory, history):
+    """From the saved weights. `history` has each input's earlier states, the latest last."""
+    sums = np.array(memory["base"])
+    for each in memory["inputs"]:
+        for weights, state in zip(each["weights"], reversed(history[each["name"]])):
+            sums = sums + weights[state]
+    sums = np.maximum(sums, memory["floor"] * np.array(memory["base"]))
+    return sums / sums.sum()
+
+
+@pytest.fixture(scope="module")
+def lone(tmp_path_factory):
+    """A model of x alone: its path, its JSON, its memory, and some more steps."""
+    folder = tmp_path_factory.mktemp("lone")
+    x = copies(np.random.default_rng(205), 6050, PLANTED)
+    (folder / "data.csv").write_text(series_csv(x=x[:6000]))
+    Program(folder)("learn", "data.csv", *LEARN, "-o", "model.json")
+    model = json.loads((folder / "model.json").read_text())
+    return folder / "model.json", model, model["nodes"][0]["memory"], x[6000:]
+
+
+def test_a_forecast_follows_the_memory(tallybn, write, lone):
+    path, _, memory, x = lone
+    text = tallybn("forecast", path, write("data.csv", series_csv(x=x)), "--steps", 3).stdout
+    found = np.array(
+        [float(row["probability"]) for row in csv_module.DictReader(io.StringIO(text))]
+    )
+    expected = np.zeros((3, 3))
+    for path_ahead in itertools.product(range(3), repeat=3):
+        steps = [chances(memory, {"x": [*x, *path_ahead[:i]]})[path_ahead[i]] for i in range(3)]
+        expected[range(3), path_ahead] += np.prod(steps)
+    assert found[:3] == pytest.approx(expected[0], abs=1e-6)
+    assert found == pytest.approx(expected.ravel(), abs=0.002)
+
+
+def test_a_sample_has_the_memory(tallybn, lone):
+    path, _, memory, _ = lone
+    tallybn("sample", path, "--rows", 100_000, "-o", "sample.csv")
+    again = tallybn.json("memory", "sample.csv", "--time", "t", "--target", "x", "--lags", 32)
+    assert again["inputs"][0]["curve"] == pytest.approx(memory["inputs"][0]["curve"], abs=0.005)
+
+
+def test_json_keeps_a_memory_and_other_formats_refuse_it(tallybn, network, tmp_path):
+    model = network[1] / "model.json"
+    tallybn("convert", model, "again.json")
+    assert (tmp_path / "again.json").read_text() == model.read_text()
+    for name, words in [("m.bif", "bif"), ("m.xmlbif", "xmlbif"), ("m.csv", "arcs")]:
+        message = tallybn.fails("convert", model, name)
+        assert f'"x" has a memory in place of a table, which {words} cannot hold' in message
+        assert not (tmp_path / name).exists()
+    assert "has a memory" in tallybn.fails("convert", model, "m.json", "--slices", 3)
+    comparison = tallybn.json("compare", model, model)
+    assert (comparison["shd"], comparison["kl"]) == (0, None)
+
+
+def test_fit_fits_the_memories_again(tallybn, write, lone, tmp_path):
+    x = copies(np.random.default_rng(206), 8000, first_filter(0.5, 0, 32))
+    data = write("other.csv", series_csv(x=x))
+    tallybn("fit", data, "--time", "t", "--network", lone[0], "-o", "refitted.json")
+    memory = json.loads((tmp_path / "refitted.json").read_text())["nodes"][0]["memory"]
+    assert (memory["rows"], memory["lags"]) == (7999, 32)
+    assert memory["inputs"][0]["curve"][:3] == pytest.approx([0.48, 0.24, 0.12], abs=0.1)
+
+
+def test_a_memory_that_does_not_suit_its_network_is_refused(tallybn, write, network):
+    model = json.loads((network[1] / "model.json").read_text())
+    nodes = {node["name"]: i for i, node in enumerate(model["nodes"])}
+
+    def refusal(name, change):
+        bad = copy.deepcopy(model)
+        bad["nodes"][nodes[name]]["memory"] = copy.deepcopy(model["nodes"][nodes["y"]]["memory"])
+        change(bad["nodes"][nodes[name]]["memory"])
+        return tallybn.fails("sample", write("bad.json", json.dumps(bad)), "--rows", 1)
+
+    def within_the_step(memory):
+        memory["inputs"][0] |= {"first_lag": 0, "weights": memory["inputs"][0]["weights"][:1]}
+
+    assert 'node "z": the memory is that of "y"' in refusal("z", lambda memory: None)
+    assert "same states" in refusal("y", lambda memory: memory["variables"][1]["states"].reverse())
+    assert "must be a parent" in refusal("y", within_the_step)
+
+
+def test_the_flags_need_each_other(tallybn, write):
+    data = write("data.csv", "t,x\n1,a\n2,b\n3,a\n")
+    assert "--time" in tallybn.fails("learn", data, "--memory", status=2)
+    assert "needs --memory" in tallybn.fails(
+        "learn", data, *LEARN[:2], "--memory-lags", 5, status=2
+    )
+    assert tallybn.json("learn", data, *LEARN)["memories"] == []
