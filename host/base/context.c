@@ -114,8 +114,10 @@ void tbn_set_deadline(tbn_context *context, double deadline) {
     context->deadline = deadline;
 }
 
-void tbn_allow_cancelling(tbn_context *context, bool allowed) {
+bool tbn_allow_cancelling(tbn_context *context, bool allowed) {
+    const bool before = !context->uncancellable;
     context->uncancellable = !allowed;
+    return before;
 }
 
 tbn_status tbn_poll(tbn_context *context) {

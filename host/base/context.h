@@ -39,8 +39,9 @@ void tbn_set_deadline(tbn_context *context, double deadline);
 /* TBN_CANCELLED if the user has asked to stop, or the deadline has passed. */
 TBN_MUST_CHECK tbn_status tbn_poll(tbn_context *context);
 
-/* While this is off, tbn_poll does not ask the user. For short work that saves a result. */
-void tbn_allow_cancelling(tbn_context *context, bool allowed);
+/* While this is off, tbn_poll does not ask the user. For short work that saves a result.
+ * Returns the setting before. */
+bool tbn_allow_cancelling(tbn_context *context, bool allowed);
 
 /* Refuses an option struct whose `size` field was not set by the function named `init`. */
 TBN_MUST_CHECK tbn_status tbn_check_options_size(tbn_context *context, size_t size, size_t expected,

@@ -165,6 +165,9 @@ TBN_MUST_CHECK tbn_status tbn_cli_finish_output(tbn_cli *cli);
 /* --estimator, --prior-network, and --format, which goes with tbn_output_flags. */
 extern const tbn_flag_group tbn_estimator_flags, tbn_prior_flags, tbn_format_flags;
 
+/* --seed, for tbn_cli_network_options. */
+extern const tbn_flag_group tbn_seed_flags;
+
 /* Reads a file, or takes bnlearn's model string in place of one. */
 TBN_MUST_CHECK tbn_status tbn_cli_read_model(tbn_cli *cli, const char *path, tbn_model **model);
 

@@ -45,7 +45,7 @@ const tbn_command tbn_fit_command = {
     .summary = "fit the probabilities of a given graph",
     .usage = "DATA --network FILE [-o FILE]",
     .description =
-        "Estimates each node's table from the rows with no missing cell, and writes the "
+        "Estimates each node's table by EM if cells are missing, and writes the "
         "model. The score serves only to rate the nodes and the arcs. A network that has "
         "states and cut points lends them to the data. With a list of arcs, the other "
         "columns become nodes with no arcs.",
@@ -53,8 +53,8 @@ const tbn_command tbn_fit_command = {
                 "tallybn fit survey.csv --network '[age][income|age]' --estimator mle -o model.bif",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&network_flags, &tbn_estimator_flags, &tbn_score_flags, &tbn_prior_flags,
-               &tbn_table_flags, &tbn_time_flags, &tbn_device_flags, &tbn_format_flags,
-               &tbn_output_flags},
+    .groups = {&network_flags, &tbn_estimator_flags, &tbn_seed_flags, &tbn_score_flags,
+               &tbn_prior_flags, &tbn_table_flags, &tbn_time_flags, &tbn_device_flags,
+               &tbn_format_flags, &tbn_output_flags},
     .run = run,
 };

@@ -44,6 +44,13 @@ static tbn_flag format_flags[] = {
 
 const tbn_flag_group tbn_format_flags = {"Model", format_flags, init_format};
 
+static uint64_t seed;
+
+static tbn_flag seed_flags[] = {
+    TBN_FLAG("seed", "N", &seed, "the seed of everything random (default: 0)"), {0}};
+
+const tbn_flag_group tbn_seed_flags = {"Draws", seed_flags, NULL};
+
 tbn_status tbn_cli_read_model(tbn_cli *cli, const char *path, tbn_model **model) {
     return tbn_model_read(cli->context, path, model);
 }
@@ -67,6 +74,7 @@ tbn_learn_options tbn_cli_network_options(const tbn_cli *cli, const tbn_score_op
     tbn_learn_options options;
     tbn_learn_options_init(&options);
     options.score = *score;
+    options.seed = seed;
     options.prior_network = cli->prior_network;
     return options;
 }

@@ -6,6 +6,7 @@
 static tbn_read_options settings;
 static tbn_choice spelling = {(const char *const[]){"refuse", "keep", "fold", NULL}, 0};
 static tbn_choice binning = {(const char *const[]){"quantiles", "widths", NULL}, 0};
+static tbn_choice gaps = {(const char *const[]){"em", "drop", "state", NULL}, 0};
 
 static tbn_choice date_order = {(const char *const[]){"detect", "dmy", "mdy", "ymd", NULL}, 0};
 
@@ -123,6 +124,9 @@ static tbn_flag flags[] = {
              "survey weights, which are scaled to the effective number of rows"),
     PARSED("na", "X,Y", &settings.missing, tbn_parse_list,
            "the texts of a missing cell, beside the empty one (default: NA,N/A,NaN,?)"),
+    TBN_FLAG("gaps", "HOW", &gaps,
+             "em (the default): a network is learned, fitted or scored on all rows; drop: on the "
+             "complete ones; state: a missing cell is one more state"),
     TBN_FLAG("spelling", "WHAT", &spelling,
              "refuse (the default), fold or keep labels that are as alike as Yes, yes and yes."),
     TBN_FLAG("encoding", "NAME", &settings.encoding, "the file's encoding (default: UTF-8)"),
@@ -155,6 +159,7 @@ const tbn_flag_group tbn_time_flags = {"Time", time_flags, NULL};
 tbn_status tbn_cli_read_options(tbn_cli *cli, tbn_read_options *options) {
     (void)cli;
     *options = settings;
+    options->gaps = (tbn_gap_method)gaps.index;
     options->spelling = (tbn_spelling)spelling.index;
     options->date_order = (tbn_date_order)date_order.index;
     options->binning = (tbn_binning)binning.index;

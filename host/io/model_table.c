@@ -6,6 +6,7 @@
 #include "model/columns.h"
 #include "model/model.h"
 #include "table/encode.h"
+#include "table/gap_state.h"
 #include "table/spelling.h"
 
 /* Options, and the lists that they point to. */
@@ -80,6 +81,7 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
         if (is_past(model, given, node)) continue;
         const tbn_table_column *variable = &model->variables->columns[node];
         const tbn_declaration *own = find_declaration(given, variable->name);
+        if (tbn_column_has_gap_state(variable)) options->gaps = TBN_GAPS_STATE;
         tbn_declaration declaration = {.name = variable->name};
         if (match == TBN_MATCH_STATES || variable->cuts)
             declaration = (tbn_declaration){variable->name, variable->state_count,

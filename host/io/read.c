@@ -9,6 +9,7 @@
 #include "io/frame.h"
 #include "io/read_plan.h"
 #include "table/bins.h"
+#include "table/gap_state.h"
 #include "table/notes.h"
 #include "table/spelling.h"
 #include "table/timeline.h"
@@ -257,6 +258,13 @@ static tbn_status add_absent(tbn_context *context, const reader *job, tbn_table 
     return TBN_OK;
 }
 
+/* Declared states are not added to, but those of a model may include the one for gaps. */
+static bool closes_gaps(const tbn_read_options *options, const tbn_table_column *column) {
+    if (options->interventions && strcmp(column->name, options->interventions) == 0) return false;
+    return options->allow_absent ? tbn_column_has_gap_state(column)
+                                 : options->gaps == TBN_GAPS_STATE;
+}
+
 static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result) {
     const tbn_read_options *options = job->options;
     size_t count = 0;
@@ -274,6 +282,8 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
         TBN_TRY(plan->weights ? note_weights(context, job, encoder->column.name, table)
                               : tbn_table_note_column(context, table, encoder));
         if (!encoder->column.codes) continue;
+        if (closes_gaps(options, &encoder->column))
+            TBN_TRY(tbn_column_close_gaps(context, &encoder->column, table->row_count));
         if (options->declared_only) {
             const size_t place = (size_t)(plan->declaration - options->declarations);
             shifted |= place != next;
@@ -285,6 +295,7 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
     }
     TBN_TRY(add_absent(context, job, table));
     TBN_TRY(keep_marks(context, options->missing, table));
+    table->drop_gaps = options->gaps == TBN_GAPS_DROP;
     table->weights = job->weights;
     job->weights = NULL;
     tbn_table_notice(context, table, job->head.title_lines);

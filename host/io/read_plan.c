@@ -50,6 +50,7 @@ tbn_status tbn_read_options_check(tbn_context *context, const tbn_read_options *
     if (options->spelling > TBN_SPELLING_FOLD || options->binning > TBN_BINNING_WIDTHS ||
         options->date_order > TBN_DATE_ORDER_YMD)
         return REFUSE("there is no such way of spelling, binning or writing dates");
+    if (options->gaps > TBN_GAPS_STATE) return REFUSE("there is no such way with gaps");
     if (options->counts && options->weights)
         return REFUSE("give a column of counts or of survey weights, not both");
     if (options->step && (!options->time || options->events))

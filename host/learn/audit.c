@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "learn/job.h"
 #include "model/model.h"
+#include "score/chi_square.h"
 
 /* A smaller gain is within the scores' accuracy. A larger G2 is not rounding, so the counts need no
  * exact test. */
@@ -20,6 +21,7 @@ typedef struct auditor {
     const tbn_job *job;
     const tbn_job_problem *posed;
     const tbn_model *scored;
+    const double *slack;   /* NULL unless the rows were completed by EM */
     const uint32_t *inner; /* the views' column for each node */
     tbn_view *view;        /* of all rows */
     tbn_audit *result;
@@ -111,6 +113,13 @@ static void list_pairs(const auditor *self) {
     }
 }
 
+/* The test of the completed rows becomes that of the observed cells. */
+static void deduct(double slack, double weight, tbn_dependence *test) {
+    test->statistic = fmax(test->statistic - 2 * slack, 0);
+    test->information = test->statistic / (2 * weight);
+    test->p_value = tbn_chi_square_tail(test->statistic, test->degrees);
+}
+
 /* Judges the arcs from `first` to `end` on a view, which is NULL if they have no rows. */
 static tbn_status test_arcs(auditor *self, tbn_view *view, size_t first, size_t end) {
     if (view && first < end) {
@@ -127,6 +136,7 @@ static tbn_status test_arcs(auditor *self, tbn_view *view, size_t first, size_t 
         *arc =
             (tbn_arc_audit){.gain = self->scored->gains[i],
                             .dependence = view ? self->tests[i] : (tbn_dependence){.p_value = 1}};
+        if (view && self->slack) deduct(self->slack[i], tbn_view_weight(view), &arc->dependence);
         if (arc->gain <= LEAST_GAIN || arc->dependence.statistic > MOST_ROUNDED_STATISTIC) continue;
         self->suspect_arcs[suspects] = i;
         self->suspects[suspects++] =
@@ -262,7 +272,7 @@ static tbn_status judge(auditor *self, const tbn_model *source) {
     list_pairs(self);
     TBN_TRY(test_arcs(self, self->view, 0, tbn_graph_arc_count(graph)));
     TBN_TRY(test_nodes(self, self->view, 0, graph->node_count));
-    bool observed = true;
+    bool observed = !job->has_gaps;
     for (uint32_t node = 0; node < graph->node_count; node++) {
         if (!tbn_interventions_touch(&job->interventions, job->inner[node])) continue;
         observed = false;
@@ -281,6 +291,7 @@ static tbn_status audit_network(const tbn_job_network *network, const tbn_model 
                     .job = network->job,
                     .posed = &network->posed,
                     .scored = network->model,
+                    .slack = network->slack,
                     .inner = network->job->inner,
                     .view = network->posed.view};
     const tbn_status status = judge(&self, source);
@@ -310,17 +321,16 @@ void tbn_audit_join(tbn_audit *audit, tbn_audit *initial) {
     sum_nodes(audit);
 }
 
-tbn_status tbn_job_audit(tbn_job *job, const tbn_score_options *score, tbn_learned *learned) {
+tbn_status tbn_job_audit(tbn_job *job, const tbn_learn_options *options, tbn_learned *learned) {
     tbn_context *context = job->context;
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     tbn_allow_cancelling(context, false); /* that would lose the whole search */
     tbn_job_network network = {.job = job};
-    tbn_status status = tbn_job_pose(job, NULL, score, &network.posed);
-    if (status == TBN_OK) status = tbn_model_create(context, learned->graph, &network.model);
-    if (status == TBN_OK) status = tbn_job_score(job, &network.posed, network.model);
+    tbn_status status = tbn_model_create(context, learned->graph, &network.model);
+    if (status == TBN_OK) status = tbn_job_network_pose(&network, NULL, options);
     if (status == TBN_OK) status = audit_network(&network, NULL, &learned->audit);
     tbn_model_destroy(network.model);
-    tbn_job_problem_release(job, &network.posed);
+    tbn_job_network_unpose(&network);
     tbn_allow_cancelling(context, true);
     tbn_enter_phase(context, phase);
     return status;

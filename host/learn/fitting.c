@@ -6,6 +6,7 @@
 #include <tallybn/inference.h>
 
 #include "base/memory.h"
+#include "learn/gaps.h"
 #include "learn/remembering.h"
 #include "learn/slice.h"
 #include "model/model.h"
@@ -28,9 +29,39 @@ tbn_status tbn_job_score(const tbn_job *job, const tbn_job_problem *posed, tbn_m
     return TBN_OK;
 }
 
-static tbn_status fit_nodes(const tbn_job *job, const tbn_job_problem *posed,
-                            const tbn_fit_options *options, tbn_model *model) {
+tbn_status tbn_job_network_pose(tbn_job_network *network, const tbn_job_rows *rows,
+                                const tbn_learn_options *options) {
+    tbn_job *job = network->job;
+    tbn_model *model = network->model;
+    if (!job->has_gaps) {
+        TBN_TRY(tbn_job_pose(job, rows, &options->score, &network->posed));
+        return tbn_job_score(job, &network->posed, model);
+    }
+    TBN_TRY(TBN_ALLOCATE(job->context, network->slack, tbn_graph_arc_count(model->graph)));
+    TBN_TRY(TBN_ALLOCATE(job->context, network->gaps, 1));
+    TBN_TRY(tbn_gaps_fit(job, rows, model->graph, options, network->gaps));
+    TBN_TRY(tbn_job_pose(&network->gaps->twin, NULL, &options->score, &network->posed));
+    TBN_TRY(tbn_job_score(job, &network->posed, model));
+    TBN_TRY(tbn_gaps_correct_scores(network->gaps, model->scores));
+    return tbn_gaps_correct_gains(network->gaps, model, network->slack);
+}
+
+void tbn_job_network_unpose(tbn_job_network *network) {
+    tbn_job_problem_release(network->job, &network->posed);
+    if (network->gaps) tbn_gaps_release(network->gaps);
+    free(network->gaps);
+    free(network->slack);
+}
+
+static tbn_status fit_nodes(const tbn_job_network *network, const tbn_fit_options *options) {
+    const tbn_job *job = network->job;
+    const tbn_job_problem *posed = &network->posed;
+    tbn_model *model = network->model;
     tbn_model_part part = {.end = job->node_count, .columns = job->inner};
+    if (job->has_gaps) {
+        TBN_TRY(tbn_model_describe_data(job->context, model, part, job->view, options));
+        TBN_TRY(tbn_model_set_setting(job->context, model, "gaps", "em"));
+    }
     TBN_TRY(tbn_model_fit_part(job->context, model, part, posed->view, options));
     for (part.first = 0; part.first < job->node_count; part.first++) {
         const uint32_t apart = 1 + job->inner[part.first];
@@ -82,14 +113,13 @@ tbn_status tbn_job_fit(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_o
     tbn_context *context = job->context;
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     tbn_allow_cancelling(context, false); /* that would lose the whole search */
-    tbn_job_problem posed = {0};
-    tbn_status status = tbn_job_pose(job, rows, &options->score, &posed);
-    if (status == TBN_OK) status = tbn_model_create(context, learned->graph, &learned->model);
-    if (status == TBN_OK) status = fit_nodes(job, &posed, &options->fit, learned->model);
-    if (status == TBN_OK) status = tbn_job_score(job, &posed, learned->model);
+    tbn_status status = tbn_model_create(context, learned->graph, &learned->model);
+    tbn_job_network network = {.job = job, .model = learned->model};
+    if (status == TBN_OK) status = tbn_job_network_pose(&network, rows, options);
+    if (status == TBN_OK) status = fit_nodes(&network, &options->fit);
     if (status == TBN_OK) status = record_search(context, options, learned);
     if (status == TBN_OK && learned->strengths) status = record_strengths(context, learned);
-    tbn_job_problem_release(job, &posed);
+    tbn_job_network_unpose(&network);
     tbn_allow_cancelling(context, true);
     tbn_enter_phase(context, phase);
     return status;
@@ -116,12 +146,11 @@ static tbn_status pose_graph(const tbn_graph *graph, const char *interventions,
     TBN_TRY(adopt_graph(job, graph, &network->model));
     if (interventions)
         TBN_TRY(tbn_model_set_setting(context, network->model, "interventions", interventions));
-    tbn_score_options score = options->score;
-    if (options->prior_network)
+    tbn_learn_options own = *options;
+    if (own.prior_network)
         TBN_TRY(
-            tbn_prior_create(context, options->prior_network, job->view, &score, &network->prior));
-    TBN_TRY(tbn_job_pose(job, NULL, &score, &network->posed));
-    return tbn_job_score(job, &network->posed, network->model);
+            tbn_prior_create(context, own.prior_network, job->view, &own.score, &network->prior));
+    return tbn_job_network_pose(network, NULL, &own);
 }
 
 /* The initial network, if `transition` has been posed, or else that one. A plain graph lends the
@@ -170,7 +199,7 @@ void tbn_job_network_release(tbn_job_network *network) {
     if (network->initial) tbn_job_network_release(network->initial);
     free(network->initial);
     tbn_model_destroy(network->model);
-    tbn_job_problem_release(network->job, &network->posed);
+    tbn_job_network_unpose(network);
     tbn_prior_destroy(network->prior);
     tbn_job_destroy(network->job);
     if (network->slice) tbn_slice_release(network->slice);
@@ -184,8 +213,7 @@ tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device, const 
     *model = NULL;
     tbn_status status = tbn_job_network_init(context, device, table, network, options, &given);
     for (tbn_job_network *part = &given; part && !options->graph_only; part = part->initial)
-        if (status == TBN_OK)
-            status = fit_nodes(part->job, &part->posed, &options->fit, part->model);
+        if (status == TBN_OK) status = fit_nodes(part, &options->fit);
     if (status == TBN_OK && given.initial) {
         status = tbn_slice_join(given.slice, given.model, given.initial->model);
         given.initial->model = NULL;

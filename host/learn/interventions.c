@@ -70,7 +70,8 @@ static tbn_status add_regime(const label_reader *reader, uint32_t regime, const 
 tbn_status tbn_interventions_init(tbn_context *context, const tbn_table *table, uint32_t column,
                                   const tbn_graph *nodes, tbn_interventions *interventions) {
     const tbn_table_column *regimes = &table->columns[column];
-    *interventions = (tbn_interventions){regimes, tbn_divide_up(regimes->state_count, 64), NULL};
+    *interventions =
+        (tbn_interventions){regimes, tbn_divide_up(regimes->state_count, 64), NULL, NULL};
     TBN_TRY(
         TBN_ALLOCATE(context, interventions->regimes, nodes->node_count * interventions->words));
     const label_reader reader = {context, nodes, table, interventions};
@@ -90,6 +91,7 @@ bool tbn_interventions_touch(const tbn_interventions *interventions, uint32_t no
 }
 
 bool tbn_interventions_set(const tbn_interventions *interventions, uint32_t node, size_t row) {
+    if (interventions->rows) row = interventions->rows[row];
     return interventions->words && !tbn_column_has_gap(interventions->column, row) &&
            tbn_bit_test(interventions->regimes + node * interventions->words,
                         tbn_column_code(interventions->column, row));

@@ -8,8 +8,9 @@
 /* A regime is a state of the column of interventions. All zeros stands for no interventions. */
 typedef struct tbn_interventions {
     const tbn_table_column *column;
-    size_t words;      /* in a row of `regimes` */
-    uint64_t *regimes; /* for each node, those in which it was set */
+    size_t words;         /* in a row of `regimes` */
+    uint64_t *regimes;    /* for each node, those in which it was set */
+    const uint32_t *rows; /* NULL, or the column's row for each row that is asked about */
 } tbn_interventions;
 
 /* Reads the labels of a table's column as names of `nodes`. The number i stands for the node of the

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "learn/gaps.h"
 
 enum { MAX_NODES = 20000 };
 
@@ -99,9 +100,10 @@ static tbn_status set_up(tbn_job *job, tbn_device *device, const tbn_job_nodes *
                                        &job->interventions));
     TBN_TRY(check_targets(job));
     const tbn_view_options options = view_options(job, job->rows);
-    if (nodes && nodes->resident && tbn_view_table(nodes->resident) == job->table)
-        return tbn_view_derive(nodes->resident, &options, &job->view);
-    return tbn_view_create(device, job->table, &options, &job->view);
+    job->device = device;
+    /* Of the jobs on a table in time, only the transitions' speaks of the gaps. */
+    return tbn_gaps_prepare(job, &options, nodes ? nodes->resident : NULL,
+                            !nodes || (nodes->given && !nodes->resident));
 }
 
 static tbn_status create(tbn_job blank, tbn_device *device, const tbn_job_nodes *nodes,
@@ -133,6 +135,8 @@ tbn_status tbn_job_create_fixed(tbn_context *context, tbn_device *device, const 
 void tbn_job_destroy(tbn_job *job) {
     if (!job) return;
     tbn_view_destroy(job->view);
+    free(job->blind.columns);
+    tbn_learned_destroy(job->background);
     tbn_interventions_release(&job->interventions);
     tbn_constraints_release(&job->constraints);
     tbn_graph_destroy(job->nodes);
@@ -140,6 +144,11 @@ void tbn_job_destroy(tbn_job *job) {
     free(job->columns);
     free(job->given);
     free(job);
+}
+
+tbn_status tbn_job_view(const tbn_job *job, tbn_job_rows rows, tbn_view **view) {
+    const tbn_view_options options = view_options(job, rows);
+    return tbn_view_derive(job->view, &options, view);
 }
 
 /* Gives a node that was set by experiment a scorer on its other rows, or none if it has none. */
@@ -150,8 +159,8 @@ static tbn_status score_apart(tbn_job *job, tbn_job_rows rows, uint32_t node,
     for (size_t row = 0; row < job->table->row_count; row++)
         mask[row] = (!rows.mask || rows.mask[row]) &&
                     !tbn_interventions_set(&job->interventions, node, row);
-    const tbn_view_options options = view_options(job, (tbn_job_rows){mask, rows.weights});
-    const tbn_status status = tbn_view_derive(posed->view, &options, &posed->own_views[1 + node]);
+    rows.mask = mask;
+    const tbn_status status = tbn_job_view(job, rows, &posed->own_views[1 + node]);
     free(mask);
     if (status == TBN_ERROR_INPUT) return TBN_OK; /* all else in the options has passed before */
     TBN_TRY(status);
@@ -170,12 +179,13 @@ tbn_status tbn_job_pose(tbn_job *job, const tbn_job_rows *rows, const tbn_score_
                         tbn_job_problem *posed) {
     tbn_context *context = job->context;
     *posed = (tbn_job_problem){.view = job->view};
+    if (job->has_gaps)
+        return TBN_FAIL(context, TBN_ERROR_INPUT, "this needs complete rows; give --gaps drop");
     TBN_TRY(TBN_ALLOCATE(context, posed->scorers, job->node_count));
     TBN_TRY(TBN_ALLOCATE(context, posed->own_views, 1 + (size_t)job->node_count));
     TBN_TRY(TBN_ALLOCATE(context, posed->own_scorers, 1 + (size_t)job->node_count));
     if (rows) {
-        const tbn_view_options options = view_options(job, *rows);
-        TBN_TRY(tbn_view_derive(job->view, &options, &posed->own_views[0]));
+        TBN_TRY(tbn_job_view(job, *rows, &posed->own_views[0]));
         posed->view = posed->own_views[0];
     } else {
         rows = &job->rows;

@@ -26,10 +26,12 @@ typedef struct tbn_job_nodes {
 typedef struct tbn_job_rows {
     const uint8_t *mask;
     const double *weights;
+    bool complete; /* for tbn_job_create: leave out the rows with gaps, whatever the table says */
 } tbn_job_rows;
 
 typedef struct tbn_job {
     tbn_context *context;
+    tbn_device *device;
     const tbn_table *table;
     tbn_job_rows rows;
     uint32_t node_count;
@@ -43,6 +45,12 @@ typedef struct tbn_job {
     tbn_interventions interventions;
     tbn_view *view;
     bool fixed; /* it runs no search, so of the constraints it has only the nodes */
+
+    /* With gaps, the job goes by EM and cannot be posed; see gaps.h. Its view is then of `blind`,
+     * the table with its gaps unmarked, and tells only of rows, weights and states. */
+    bool has_gaps;
+    tbn_table blind;
+    tbn_learned *background; /* NULL, or a network of the given nodes, with its log-likelihood */
 } tbn_job;
 
 /* Checks the knowledge and uploads the table. `nodes` is NULL for the table's columns, less that of
@@ -58,6 +66,9 @@ TBN_MUST_CHECK tbn_status tbn_job_create_fixed(tbn_context *context, tbn_device 
                                                tbn_job_rows rows, const char *interventions,
                                                tbn_job **job);
 void tbn_job_destroy(tbn_job *job);
+
+/* A view of other rows of the job's nodes. */
+TBN_MUST_CHECK tbn_status tbn_job_view(const tbn_job *job, tbn_job_rows rows, tbn_view **view);
 
 /* A problem on some rows of a job, with the views and scorers behind it. */
 typedef struct tbn_job_problem {
@@ -80,19 +91,29 @@ typedef struct tbn_job_network {
     tbn_prior *prior;
     tbn_job_problem posed;
     tbn_model *model; /* bare, on the job's nodes, with scores and gains */
+    /* NULL, or the EM on whose completed rows it is posed, and tbn_em_slack for each arc. */
+    struct tbn_gaps *gaps;
+    double *slack;
     /* On a table in time, the above is the transition network. */
     struct tbn_slice *slice;
     struct tbn_job_network *initial;
 } tbn_job_network;
 
-/* Reads the score and the prior network of `options`. Release `network` even if this fails. */
+/* Reads the score and the prior network of `options`, and with gaps also `seed`, `fit` and
+ * `graph_only`. Release `network` even if this fails. */
 TBN_MUST_CHECK tbn_status tbn_job_network_init(tbn_context *context, tbn_device *device,
                                                const tbn_table *table, const tbn_model *source,
                                                const tbn_learn_options *options,
                                                tbn_job_network *network);
 void tbn_job_network_release(tbn_job_network *network);
 
-/* Gives a model on the job's nodes its scores and gains. */
+/* Poses a network that has its job and its model, and gives that its scores and gains. `rows` is as
+ * for tbn_job_pose. Undo it even if this fails; the job and the model stay. */
+TBN_MUST_CHECK tbn_status tbn_job_network_pose(tbn_job_network *network, const tbn_job_rows *rows,
+                                               const tbn_learn_options *options);
+void tbn_job_network_unpose(tbn_job_network *network);
+
+/* The scores and gains alone, from a problem that has been posed. */
 TBN_MUST_CHECK tbn_status tbn_job_score(const tbn_job *job, const tbn_job_problem *posed,
                                         tbn_model *model);
 
@@ -132,7 +153,7 @@ TBN_MUST_CHECK tbn_status tbn_job_fit(tbn_job *job, const tbn_job_rows *rows,
                                       const tbn_learn_options *options, tbn_learned *learned);
 
 /* Sets `learned->audit`, with no divergences (audit.c). */
-TBN_MUST_CHECK tbn_status tbn_job_audit(tbn_job *job, const tbn_score_options *score,
+TBN_MUST_CHECK tbn_status tbn_job_audit(tbn_job *job, const tbn_learn_options *options,
                                         tbn_learned *learned);
 
 /* Gives a transition's audit that of the initial network, and with it the drift. */

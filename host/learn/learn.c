@@ -4,7 +4,7 @@
 #include <tallybn/inference.h>
 
 #include "base/memory.h"
-#include "learn/job.h"
+#include "learn/gaps.h"
 #include "model/linear.h"
 #include "search/search.h"
 
@@ -140,13 +140,21 @@ done:
 
 tbn_status tbn_job_search(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
                           uint64_t stream, tbn_learned **learned) {
+    if (job->has_gaps) return tbn_gaps_search(job, rows, options, stream, learned);
     return solve(job, rows, options, stream, true, learned);
 }
 
 tbn_status tbn_job_rate(tbn_job *job, const tbn_graph *graph, const tbn_score_options *score,
                         tbn_learned **learned) {
-    const tbn_learn_options options = {.score = *score, .start = graph, .effort = 1};
-    return solve(job, NULL, &options, 0, false, learned);
+    const tbn_learn_options options = {
+        .score = *score, .start = graph, .effort = 1, .graph_only = true};
+    if (!job->has_gaps) return solve(job, NULL, &options, 0, false, learned);
+    tbn_gaps gaps;
+    *learned = NULL;
+    tbn_status status = tbn_gaps_fit(job, NULL, graph, &options, &gaps);
+    if (status == TBN_OK) status = tbn_gaps_rate(&gaps, graph, learned);
+    tbn_gaps_release(&gaps);
+    return status;
 }
 
 tbn_status tbn_job_run(tbn_job *job, const tbn_learn_options *options, tbn_learned **learned) {
@@ -160,8 +168,7 @@ tbn_status tbn_job_run(tbn_job *job, const tbn_learn_options *options, tbn_learn
         status = own.bootstrap ? tbn_job_bootstrap(job, &own, learned)
                                : tbn_job_learn(job, NULL, &own, 0, learned);
     if (status == TBN_OK && !own.graph_only) status = tbn_job_fit(job, NULL, &own, *learned);
-    if (status == TBN_OK && job->table->sequences)
-        status = tbn_job_audit(job, &own.score, *learned);
+    if (status == TBN_OK && job->table->sequences) status = tbn_job_audit(job, &own, *learned);
     tbn_prior_destroy(prior);
     return status;
 }

@@ -79,8 +79,8 @@ tbn_status tbn_parent_sets_create(tbn_context *context, tbn_device *device, cons
                                         "tbn_parent_sets_options_init"));
     TBN_TRY_GOTO(tbn_score_options_check(context, &options->score));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, made, 1));
-    TBN_TRY_GOTO(
-        tbn_job_create(context, device, table, NULL, (tbn_job_rows){0}, &options->knowledge, &job));
+    TBN_TRY_GOTO(tbn_job_create(context, device, table, NULL, (tbn_job_rows){.complete = true},
+                                &options->knowledge, &job));
     TBN_TRY_GOTO(list(job, options, made));
     *sets = made;
     made = NULL;

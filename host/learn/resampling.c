@@ -8,7 +8,8 @@
 
 enum { FEW_SUBJECTS = 5 };
 
-static double weight_of(const tbn_view *view, uint32_t row) {
+double tbn_view_row_weight(const tbn_view *view, size_t row) {
+    if (view->used && !view->used[row]) return 0;
     return view->weights ? (double)view->weights[row] / (double)TBN_WEIGHT_ONE : 1;
 }
 
@@ -59,8 +60,8 @@ static void draw_rows(tbn_resampler *resampler, tbn_random *random) {
     for (uint32_t i = 0; i < count; i++) resampler->drawn[rows[i]] = 0;
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t row = rows[tbn_random_below(random, count)];
-        resampler->drawn[row] += weight_of(view, row);
-        total += weight_of(view, row);
+        resampler->drawn[row] += tbn_view_row_weight(view, row);
+        total += tbn_view_row_weight(view, row);
     }
     const double scale = tbn_view_weight(view) / total;
     for (uint32_t i = 0; view->weights && i < count; i++) resampler->drawn[rows[i]] *= scale;
@@ -81,8 +82,8 @@ void tbn_resampler_follow(tbn_resampler *resampler, uint32_t block) {
         const bool starts = starts_subject(resampler, i);
         subjects += starts;
         /* A count is that of a whole subject only if all its rows have it. */
-        if (!starts &&
-            weight_of(view, resampler->rows[i]) != weight_of(view, resampler->rows[i - 1]))
+        if (!starts && tbn_view_row_weight(view, resampler->rows[i]) !=
+                           tbn_view_row_weight(view, resampler->rows[i - 1]))
             resampler->counted = false;
     }
     resampler->block = block;
@@ -102,10 +103,10 @@ static void draw_subjects(tbn_resampler *resampler, tbn_random *random) {
     double ahead = 0, scale = 0;
     for (size_t i = 0; i < view->row_count; i++)
         if (starts_subject(resampler, i))
-            ahead += resampler->counted ? weight_of(view, resampler->rows[i]) : 1;
+            ahead += resampler->counted ? tbn_view_row_weight(view, resampler->rows[i]) : 1;
     uint32_t draws = (uint32_t)fmin(fmax(round(ahead), 1), UINT32_MAX);
     for (size_t i = 0; i < view->row_count; i++) {
-        const double weight = weight_of(view, resampler->rows[i]);
+        const double weight = tbn_view_row_weight(view, resampler->rows[i]);
         if (starts_subject(resampler, i)) {
             const double share = resampler->counted ? weight : 1;
             scale = tbn_random_binomial(random, draws, share < ahead ? share / ahead : 1);
@@ -123,7 +124,7 @@ static void draw_blocks(tbn_resampler *resampler, tbn_random *random) {
     for (uint32_t i = 0; i < count; i++) resampler->drawn[rows[i]] = 0;
     for (uint32_t i = 0, at = 0; i < count; i++, at = at + 1 < count ? at + 1 : 0) {
         if (i % resampler->block == 0) at = tbn_random_below(random, count);
-        resampler->drawn[rows[at]] += weight_of(resampler->view, rows[at]);
+        resampler->drawn[rows[at]] += tbn_view_row_weight(resampler->view, rows[at]);
     }
 }
 
@@ -150,7 +151,7 @@ bool tbn_resampler_fold(tbn_resampler *resampler, tbn_random *random, uint32_t f
     bool has_drawn = false, has_rest = false;
     for (size_t i = 0; i < view->row_count; i++) {
         const uint32_t row = resampler->rows[i];
-        const double weight = weight_of(view, row);
+        const double weight = tbn_view_row_weight(view, row);
         if (fold == 0) resampler->undealt[row] = weight;
         if (resampler->counted)
             resampler->drawn[row] = deal_count(random, &resampler->undealt[row], count - fold);

@@ -11,6 +11,9 @@
 #include "base/context.h"
 #include "base/random.h"
 
+/* The weight in a view of a row of its table, which is 0 if the row is left out. */
+double tbn_view_row_weight(const tbn_view *view, size_t row);
+
 typedef struct tbn_resampler {
     const tbn_view *view;
     bool counted;   /* the weights are counts */

@@ -68,12 +68,12 @@ static bool is_complete(const tbn_slice *slice, size_t row) {
     return true;
 }
 
-/* Each subject's first row. If none of those is complete, as may happen to a single series, each
- * subject's first complete row stands in. */
+/* Each subject's first row. If gaps are dropped and none of those is complete, as may happen to a
+ * single series, each subject's first complete row stands in. */
 static void mark_first_rows(const tbn_slice *slice, uint8_t *mask) {
     const tbn_sequences *sequences = slice->table->sequences;
     const uint32_t *starts = sequences->subject_starts;
-    bool any = false;
+    bool any = !slice->table->drop_gaps;
     for (uint32_t subject = 0; !any && subject < sequences->subject_count; subject++)
         any = is_complete(slice, starts[subject]);
     for (uint32_t subject = 0; subject < sequences->subject_count; subject++) {

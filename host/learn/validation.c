@@ -6,7 +6,7 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
-#include "learn/job.h"
+#include "learn/gaps.h"
 #include "learn/resampling.h"
 #include "model/model.h"
 
@@ -33,7 +33,14 @@ typedef struct validator {
 /* A node that was set by experiment is tested only on its other rows. */
 static tbn_status test_model(const validator *self, const tbn_job_problem *held_out,
                              const tbn_model *model, trial *result) {
-    const tbn_job *job = self->job;
+    tbn_job *job = self->job;
+    if (job->has_gaps) {
+        result->arcs = (double)tbn_graph_arc_count(model->graph);
+        const tbn_job_rows rows = {.weights = self->resampler.drawn};
+        TBN_TRY(tbn_gaps_likelihood(job, &rows, model, &result->loss, &result->weight));
+        result->loss = -result->loss;
+        return TBN_OK;
+    }
     tbn_model_part part = {.end = job->node_count, .columns = job->inner};
     TBN_TRY(tbn_model_likelihoods(job->context, model, part, held_out->view, self->likelihoods));
     *result = (trial){.weight = tbn_view_weight(held_out->view),
@@ -68,8 +75,9 @@ static tbn_status run_trial(validator *self, const tbn_job_problem *held_out, si
 static tbn_status run_fold(validator *self, uint32_t folds) {
     tbn_context *context = self->job->context;
     const tbn_job_rows rows = {.weights = self->resampler.drawn};
-    tbn_job_problem held_out;
-    tbn_status status = tbn_job_pose(self->job, &rows, self->scores, &held_out);
+    tbn_job_problem held_out = {0};
+    tbn_status status =
+        self->job->has_gaps ? TBN_OK : tbn_job_pose(self->job, &rows, self->scores, &held_out);
     for (size_t score = 0; score < self->count && status == TBN_OK; score++) {
         tbn_progress(context, "validating", self->finished * self->count + score,
                      folds * self->count);

@@ -23,8 +23,10 @@ tbn_status tbn_em_init(tbn_context *context, tbn_device *device, tbn_partial row
                    .seed = seed,
                    .max_rows = TBN_MAX(CELLS / table->column_count, ROWS_A_ROW * table->row_count),
                    .max_cells = 1 << 16,
-                   .max_steps = 1000,
-                   .tolerance = 1e-4};
+                   .max_steps = 1000};
+    for (size_t row = 0; row < table->row_count; row++)
+        em->weight += tbn_table_row_weight(table, row);
+    em->tolerance = fmin(1e-8 * em->weight, 0.01);
     TBN_TRY(TBN_ALLOCATE(context, em->likelihoods, table->column_count));
     return TBN_ALLOCATE(context, em->apart, table->column_count);
 }
@@ -111,12 +113,7 @@ tbn_status tbn_em_draw(tbn_em *em, double draws, uint64_t seed) {
 }
 
 static tbn_status complete(tbn_em *em) {
-    if (!em->by_shares) {
-        double weight = 0;
-        for (size_t row = 0; row < em->rows.table->row_count; row++)
-            weight += tbn_table_row_weight(em->rows.table, row);
-        return tbn_em_draw(em, (double)em->max_rows / weight, em->seed);
-    }
+    if (!em->by_shares) return tbn_em_draw(em, (double)em->max_rows / em->weight, em->seed);
     close_views(em);
     TBN_TRY(tbn_complete_by_shares(em->context, &em->pieces, &em->posteriors, &em->completion));
     return open_views(em);
@@ -147,14 +144,16 @@ tbn_status tbn_em_expect(tbn_em *em, const tbn_model *model) {
 
 tbn_status tbn_em_maximise(tbn_em *em, const tbn_fit_options *options, tbn_model *model) {
     const uint32_t count = model->graph->node_count;
+    const bool allowed = tbn_allow_progress(em->context, false);
     em->steps++;
-    TBN_TRY(
-        tbn_model_fit_part(em->context, model, (tbn_model_part){.end = count}, em->view, options));
-    for (uint32_t node = 0; node < count; node++)
+    tbn_status status =
+        tbn_model_fit_part(em->context, model, (tbn_model_part){.end = count}, em->view, options);
+    for (uint32_t node = 0; node < count && status == TBN_OK; node++)
         if (em->apart[node])
-            TBN_TRY(tbn_model_fit_part(em->context, model, (tbn_model_part){node, node + 1, NULL},
-                                       em->apart[node], options));
-    return TBN_OK;
+            status = tbn_model_fit_part(em->context, model, (tbn_model_part){node, node + 1, NULL},
+                                        em->apart[node], options);
+    tbn_allow_progress(em->context, allowed);
+    return status;
 }
 
 /* Near the end each gain is a fixed part of the one before, so what is left is a geometric series.
@@ -170,6 +169,7 @@ tbn_status tbn_em_fit(tbn_em *em, const tbn_fit_options *options, tbn_model *mod
     double gain_before = 0;
     for (uint32_t step = 0; step < em->max_steps; step++) {
         const double before = em->likelihood;
+        tbn_progress(em->context, "EM steps", em->steps, 0);
         TBN_TRY(tbn_em_maximise(em, options, model));
         TBN_TRY(tbn_em_expect(em, model));
         const double gain = em->likelihood - before;

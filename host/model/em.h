@@ -9,6 +9,7 @@ typedef struct tbn_em {
     tbn_context *context;
     tbn_device *device;
     tbn_partial rows;
+    double weight; /* theirs */
     uint64_t seed;
     /* These have defaults, which the caller may change. */
     size_t max_rows;  /* of a completed table: a smaller one is sampled more coarsely */
@@ -55,5 +56,9 @@ TBN_MUST_CHECK tbn_status tbn_em_maximise(tbn_em *em, const tbn_fit_options *opt
 /* Improves a fitted model's tables, after tbn_em_split for its graph. It ends with an E step, so
  * `likelihood` is that of the result. */
 TBN_MUST_CHECK tbn_status tbn_em_fit(tbn_em *em, const tbn_fit_options *options, tbn_model *model);
+
+/* After an E step for `model`, finds for each of its arcs by how much the completed rows overstate
+ * the likelihood that removing the arc would cost. It is never negative (em_slack.c). */
+TBN_MUST_CHECK tbn_status tbn_em_slack(tbn_em *em, const tbn_model *model, double *slack);
 
 #endif

@@ -121,22 +121,21 @@ done:
     return status;
 }
 
-static tbn_status describe_data(const fitter *job, const tbn_view *view) {
-    tbn_context *context = job->context;
-    tbn_model *model = job->model;
+tbn_status tbn_model_describe_data(tbn_context *context, tbn_model *model, tbn_model_part part,
+                                   const tbn_view *view, const tbn_fit_options *options) {
+    TBN_TRY(TBN_ALLOCATE(context, model->conditionals, model->graph->node_count));
     const tbn_table *table = tbn_view_table(view);
     model->weight = tbn_view_weight(view);
     for (uint32_t node = 0; node < model->graph->node_count; node++)
         TBN_TRY(tbn_column_copy_states(
             context, &model->variables->columns[node],
-            &table
-                 ->columns[tbn_view_column_source(view, tbn_part_column(job->part, node)).column]));
+            &table->columns[tbn_view_column_source(view, tbn_part_column(part, node)).column]));
     for (size_t i = 0; i < table->note_count; i++) {
         const tbn_note note = table->notes[i];
         TBN_TRY(
             tbn_table_add_note(context, model->variables, note.kind, note.column, "%s", note.text));
     }
-    const tbn_estimator estimator = job->options.estimator;
+    const tbn_estimator estimator = options->estimator;
     TBN_TRY(tbn_model_set_number(context, model, "rows_read", (double)table->row_count));
     TBN_TRY(tbn_model_set_number(context, model, "rows_used", (double)tbn_view_row_count(view)));
     if (table->missing_marks)
@@ -144,7 +143,7 @@ static tbn_status describe_data(const fitter *job, const tbn_view *view) {
     TBN_TRY(tbn_model_set_setting(context, model, "estimator", tbn_estimator_names()[estimator]));
     if (estimator == TBN_ESTIMATOR_MLE) return TBN_OK;
     const double prior =
-        estimator == TBN_ESTIMATOR_DIRICHLET ? job->options.pseudo_count : job->options.ess;
+        estimator == TBN_ESTIMATOR_DIRICHLET ? options->pseudo_count : options->ess;
     return tbn_model_set_number(context, model, "estimator_prior", prior);
 }
 
@@ -152,7 +151,8 @@ tbn_status tbn_model_fit_part(tbn_context *context, tbn_model *model, tbn_model_
                               tbn_view *view, const tbn_fit_options *options) {
     fitter job = {context, *options, model, part, tbn_view_weight(view), 0};
     const tbn_phase before = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
-    tbn_status status = model->conditionals ? TBN_OK : describe_data(&job, view);
+    tbn_status status =
+        model->conditionals ? TBN_OK : tbn_model_describe_data(context, model, part, view, options);
     if (status == TBN_OK)
         status = tbn_count_families(context, model->graph, part, view, fit_node, &job);
     tbn_enter_phase(context, before);

@@ -107,6 +107,11 @@ static inline uint32_t tbn_part_column(tbn_model_part part, uint32_t node) {
 TBN_MUST_CHECK tbn_status tbn_model_fit_part(tbn_context *context, tbn_model *model,
                                              tbn_model_part part, tbn_view *view,
                                              const tbn_fit_options *options);
+/* For a model whose tables will come from other views: takes the states, notes and settings from
+ * this one, as the first call above would. */
+TBN_MUST_CHECK tbn_status tbn_model_describe_data(tbn_context *context, tbn_model *model,
+                                                  tbn_model_part part, const tbn_view *view,
+                                                  const tbn_fit_options *options);
 TBN_MUST_CHECK tbn_status tbn_model_score_part(tbn_model *model, tbn_model_part part,
                                                tbn_scorer *scorer);
 

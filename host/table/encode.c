@@ -35,7 +35,7 @@ static tbn_status encode_undeclared(tbn_encoder *encoder) {
         texts->items[text] = NULL;
         gaps = true;
     }
-    if (gaps && tbn_encoder_may_drop(encoder)) {
+    if (gaps && encoder->options->gaps != TBN_GAPS_STATE && tbn_encoder_may_drop(encoder)) {
         tbn_weight present, total;
         TBN_TRY(tbn_encoder_weigh(encoder, &present, &total));
         if (present < total - present) {

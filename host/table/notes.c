@@ -30,13 +30,6 @@ static void put_short(line *out, const char *text, size_t most) {
     put(out, "%.*s%s", (int)length, text, text[length] ? "..." : "");
 }
 
-static size_t count_gaps(const tbn_table_column *column, size_t row_count) {
-    size_t gaps = 0;
-    for (size_t word = 0; column->gaps && word < tbn_divide_up(row_count, 64); word++)
-        gaps += (size_t)__builtin_popcountll(column->gaps[word]);
-    return gaps;
-}
-
 static tbn_status note_bins(tbn_context *context, tbn_table *table, const tbn_encoder *encoder) {
     const tbn_table_column *column = &encoder->column;
     const uint32_t bins = column->state_count;
@@ -62,7 +55,7 @@ tbn_status tbn_table_note_column(tbn_context *context, tbn_table *table,
     if (encoder->merged)
         TBN_TRY(tbn_table_add_note(context, table, TBN_NOTE_MERGED, column->name,
                                    "%s are one state", encoder->merged));
-    const size_t gaps = count_gaps(column, table->row_count);
+    const size_t gaps = tbn_column_gap_count(column, table->row_count);
     if (gaps == 0) return TBN_OK;
     return tbn_table_add_note(context, table, TBN_NOTE_MISSING, column->name, "%zu missing", gaps);
 }

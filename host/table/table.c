@@ -126,6 +126,13 @@ void tbn_table_destroy(tbn_table *table) {
     free(table);
 }
 
+size_t tbn_column_gap_count(const tbn_table_column *column, size_t row_count) {
+    size_t gaps = 0;
+    for (size_t word = 0; column->gaps && word < tbn_divide_up(row_count, 64); word++)
+        gaps += (size_t)__builtin_popcountll(column->gaps[word]);
+    return gaps;
+}
+
 size_t tbn_table_row_count(const tbn_table *table) {
     return table->row_count;
 }

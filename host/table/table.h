@@ -33,6 +33,7 @@ struct tbn_table {
     tbn_table_column *columns;
     tbn_weight *weights;  /* NULL when every row counts once */
     bool survey;          /* the weights are not counts: each row is one observation */
+    bool drop_gaps;       /* jobs use its complete rows alone */
     tbn_dictionary names; /* a name's number is its column's */
     char *missing_marks;  /* those that it was read with, one a line; NULL for the default ones */
     tbn_sequences *sequences; /* NULL unless it is ordered in time; it owns its arrays */
@@ -61,6 +62,8 @@ static inline void tbn_column_set_code(tbn_table_column *column, size_t row, uin
 static inline bool tbn_column_has_gap(const tbn_table_column *column, size_t row) {
     return column->gaps && (column->gaps[row / 64] >> row % 64 & 1);
 }
+
+size_t tbn_column_gap_count(const tbn_table_column *column, size_t row_count);
 
 /* Makes a table whose columns are zeroed. The caller fills them with memory from malloc, which the
  * table then owns, and ends with tbn_table_index. It can be destroyed at any point. */

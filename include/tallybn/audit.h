@@ -35,7 +35,8 @@ typedef struct tbn_audit {
     double score;
     size_t rows; /* that were used */
     /* KL of the table's frequencies from the graph with its likeliest tables, in nats a row.
-     * NaN if a node was set by experiment, since the rows then have no one distribution. */
+     * NaN if a node was set by experiment, since the rows then have no one distribution, and
+     * with gaps. */
     double divergence;
     /* The same from the model's own tables. Infinite if they rule a row out, and NaN if it has none
      * or if the table has other columns or states. */

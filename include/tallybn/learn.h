@@ -107,10 +107,12 @@ typedef struct tbn_learned {
     uint32_t memory_trial_count;
 } tbn_learned;
 
-/* Searches for the graph with the highest score plus prior; `options` may be NULL. Short of a time
- * limit, the named graph depends only on the data and the options: not on the device, nor on the
- * order of rows or columns. A search that is cancelled once it has scored its first graph still
- * returns TBN_OK, with the best graph so far. More than 20,000 columns are TBN_ERROR_LIMIT. */
+/* Searches for the graph with the highest score plus prior; `options` may be NULL. A table with
+ * gaps takes structural EM (docs/gaps.md), whose draws follow the order of the rows. Otherwise,
+ * short of a time limit, the named graph depends only on the data and the options: not on the
+ * device, nor on the order of rows or columns. A search that is cancelled once it has scored its
+ * first graph still returns TBN_OK, with the best graph so far. More than 20,000 columns are
+ * TBN_ERROR_LIMIT. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_learn(tbn_context *context, tbn_device *device,
                                             const tbn_table *table,
                                             const tbn_learn_options *options,

@@ -46,6 +46,15 @@ typedef enum tbn_date_order {
     TBN_DATE_ORDER_YMD
 } tbn_date_order;
 
+/* What becomes of missing cells. docs/gaps.md says what each call does with them. */
+typedef enum tbn_gap_method {
+    TBN_GAPS_EM = 0, /* networks are learned, fitted and scored on all rows */
+    TBN_GAPS_DROP,   /* on the complete rows alone */
+    TBN_GAPS_STATE   /* a column's gaps are one more state, TBN_GAP_LABEL */
+} tbn_gap_method;
+
+#define TBN_GAP_LABEL "(missing)"
+
 typedef struct tbn_read_options {
     size_t size; /* set by tbn_read_options_init */
 
@@ -65,6 +74,7 @@ typedef struct tbn_read_options {
     uint32_t header;      /* rows of names, which are joined; with 0 the columns are V1, V2, ... */
     uint32_t footer;      /* lines below the data, such as totals, not counting blank ones */
     tbn_strings missing;  /* texts of a missing cell, beside ""; at first NA, N/A, NaN and ? */
+    tbn_gap_method gaps;
     tbn_spelling spelling;
 
     uint32_t bins; /* the most for a column of measurements */

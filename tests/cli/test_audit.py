@@ -191,7 +191,8 @@ def held_out_loss(train, row, penalty):
 def test_leaving_one_out_gives_the_exact_loss(tallybn):
     rows = [(0, 0)] * 9 + [(0, 1)] * 3 + [(1, 0)] * 4 + [(1, 1)] * 7
     flags = ["--scores", "bic, aic,loglik", "--folds=23", "--estimator=dirichlet", "--forbid=B->A"]
-    result = tallybn.json("rank-scores", "-", *flags, input=csv_text("AB", [*rows, ("?", 1)]))
+    text = csv_text("AB", [*rows, ("?", 1)])
+    result = tallybn.json("rank-scores", "-", *flags, "--gaps=drop", input=text)
     losses = {
         name: [held_out_loss(rows[:i] + rows[i + 1 :], row, penalty) for i, row in enumerate(rows)]
         for name, penalty in [("bic", math.log(22) / 2), ("aic", 1), ("loglik", 0)]

@@ -188,12 +188,11 @@ def test_a_contradiction_away_from_the_target_is_noticed(tallybn, write, given, 
 def test_a_model_remembers_its_marks_of_a_gap(tallybn, write, flags):
     rows = "".join(f"{pay},{'ab'[pay > 20]}\n" for pay in range(1, 81))
     data = write("t.csv", "pay,Y\n-99,a\n" + rows)
-    tallybn(
-        "fit", data, "--network=[pay][Y|pay]", "--na=-99,-98", "--estimator=mle", "-o", "m.json"
-    )
+    reading = ["--na=-99,-98", "--gaps=drop"]
+    tallybn("fit", data, "--network=[pay][Y|pay]", *reading, "--estimator=mle", "-o", "m.json")
     result = tallybn("predict", "m.json", "-", "--target=Y", *flags, input="pay\n-99\n-98\n-97\n")
     assert [row[1] for row in rows_of(result.stdout)[1:]] == ["0.25", "0.25", "1"]
-    assert tallybn.json("fit", data, "--network=m.json", *flags)["rows"] == 80
+    assert tallybn.json("fit", data, "--network=m.json", "--gaps=drop", *flags)["rows"] == 80
 
 
 def test_a_renamed_column_is_noticed(tallybn, small):

@@ -1,0 +1,338 @@
+/* Structural EM (Friedman, 1997), with a judge.
+ *
+ * A search on completed rows only proposes a graph. The completions follow the present graph, so
+ * they overrate its arcs, underrate all others, and add noise of their own. A proposal is therefore
+ * fitted by EM, loses the arcs that the observed cells do not pay for, and is taken only if the
+ * score of those cells has risen. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "learn/gaps.h"
+#include "learn/series.h"
+
+enum {
+    MOST_PROPOSALS = 24,
+    MOST_THOROUGH = 3, /* of them by the search that was asked for */
+    MOST_DRAWS = 4,    /* for each row */
+    DRAWN_CELLS = 1 << 19,
+    ROUGH_CELLS = 1 << 19, /* in a completed table, while graphs are compared */
+    ROUGH_STEPS = 30,
+    MOST_TRIALS = 8 /* removals of doubtful arcs */
+};
+
+static const double ROUGH_TOLERANCE = 0.3, LEAST_GAIN = 0.05, MOST_BOLDNESS = 3;
+
+typedef struct climber {
+    tbn_gaps gaps; /* its model is the one on trial */
+    tbn_context *context;
+    const tbn_learn_options *options;
+    uint64_t stream;
+    double deadline;
+    double draws, boldness;
+    uint32_t proposals;
+
+    tbn_learned *trial, *best;
+    tbn_model *best_model;
+    bool at_best; /* the latest E step was for that model */
+    uint64_t families;
+    const char *search;
+} climber;
+
+static double value_of(const tbn_learned *learned) {
+    return learned->score + learned->prior;
+}
+
+/* Fits a graph by EM, starting from the latest completed rows, if there are any. */
+static tbn_status try_graph(climber *self, const tbn_graph *graph) {
+    tbn_gaps *gaps = &self->gaps;
+    tbn_fit_options smoothed;
+    tbn_fit_options_init(&smoothed);
+    self->at_best = false;
+    tbn_model_destroy(gaps->model);
+    TBN_TRY(tbn_gaps_model(gaps, graph, &gaps->model));
+    if (self->best) TBN_TRY(tbn_em_maximise(&gaps->em, &smoothed, gaps->model));
+    TBN_TRY(tbn_gaps_improve(gaps, NULL));
+    tbn_learned *rated;
+    TBN_TRY(tbn_gaps_rate(gaps, graph, &rated));
+    tbn_learned_destroy(self->trial); /* which may hold `graph` */
+    self->trial = rated;
+    return TBN_OK;
+}
+
+static bool keep_if_best(climber *self) {
+    if (self->best && !(value_of(self->trial) > value_of(self->best) + LEAST_GAIN)) return false;
+    tbn_learned_destroy(self->best);
+    tbn_model_destroy(self->best_model);
+    self->best = self->trial;
+    self->best_model = self->gaps.model;
+    self->trial = NULL;
+    self->gaps.model = NULL;
+    return self->at_best = true;
+}
+
+static tbn_status return_to_best(climber *self) {
+    if (self->at_best) return TBN_OK;
+    TBN_TRY(tbn_em_split(&self->gaps.em, self->best_model->graph));
+    TBN_TRY(tbn_em_expect(&self->gaps.em, self->best_model));
+    self->at_best = true;
+    return tbn_gaps_follow(&self->gaps);
+}
+
+/* Makes a bare model of the graph of `gaps.model`, with the observed cells' gain for each arc. Its
+ * prior is included, and a required arc's is infinite. Destroy it even if this fails. */
+static tbn_status weigh_arcs(climber *self, const tbn_graph *graph, tbn_model **weighed,
+                             double *slack) {
+    tbn_job *twin = &self->gaps.twin;
+    tbn_job_problem posed = {0};
+    tbn_status status;
+    TBN_TRY(tbn_model_create(self->context, graph, weighed));
+    TBN_TRY_GOTO(tbn_job_pose(twin, NULL, &self->gaps.score, &posed));
+    TBN_TRY_GOTO(tbn_job_score(twin, &posed, *weighed));
+    TBN_TRY_GOTO(tbn_gaps_correct_gains(&self->gaps, *weighed, slack));
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
+        const uint32_t from = twin->inner[graph->arcs[i].from], to = twin->inner[graph->arcs[i].to];
+        (*weighed)->gains[i] += tbn_constraints_require(&twin->constraints, from, to)
+                                    ? INFINITY
+                                    : tbn_constraints_prior(&twin->constraints, from, to);
+    }
+done:
+    tbn_job_problem_release(twin, &posed);
+    return status;
+}
+
+/* Tries the graph without the arcs whose gain is NaN. */
+static tbn_status try_without(climber *self, const tbn_model *weighed) {
+    const tbn_graph *graph = weighed->graph;
+    tbn_arc *arcs;
+    size_t count = 0;
+    TBN_TRY(TBN_ALLOCATE(self->context, arcs, tbn_graph_arc_count(graph)));
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++)
+        if (!isnan(weighed->gains[i])) arcs[count++] = graph->arcs[i];
+    tbn_graph *rest;
+    tbn_status status = tbn_graph_create(self->context, (const char *const *)graph->names,
+                                         graph->node_count, arcs, count, &rest);
+    if (status == TBN_OK) status = try_graph(self, rest);
+    tbn_graph_destroy(rest);
+    free(arcs);
+    return status;
+}
+
+/* Marks each node's worst arc, if it does not pay. Two at once might have stood in for each other.
+ */
+static bool mark_losers(tbn_model *weighed) {
+    const tbn_graph *graph = weighed->graph;
+    bool any = false;
+    for (uint32_t node = 0; node < graph->node_count; node++) {
+        double *worst = NULL;
+        for (size_t i = graph->first[node]; i < graph->first[node + 1]; i++)
+            if (weighed->gains[i] < (worst ? *worst : 0)) worst = &weighed->gains[i];
+        if (worst) *worst = NAN;
+        any |= worst != NULL;
+    }
+    return any;
+}
+
+static tbn_status prune_trial(climber *self) {
+    for (bool any = true; any;) {
+        tbn_model *weighed = NULL;
+        tbn_status status = weigh_arcs(self, self->trial->graph, &weighed, NULL);
+        any = status == TBN_OK && mark_losers(weighed);
+        if (any) status = try_without(self, weighed);
+        tbn_model_destroy(weighed);
+        TBN_TRY(status);
+    }
+    return TBN_OK;
+}
+
+/* An arc's gain holds the other tables fixed, so it is too high where they could make up for the
+ * arc. Those whose gain is least beside their slack are removed in earnest, until one is missed. */
+static tbn_status remove_doubtful(climber *self, bool *gained) {
+    const size_t count = tbn_graph_arc_count(self->best->graph);
+    tbn_model *weighed = NULL;
+    double *slack;
+    TBN_TRY(return_to_best(self));
+    TBN_TRY(TBN_ALLOCATE(self->context, slack, count));
+    tbn_model *tried = self->gaps.model;
+    self->gaps.model = self->best_model;
+    tbn_status status = weigh_arcs(self, self->best->graph, &weighed, slack);
+    self->gaps.model = tried;
+    for (int trial = 0; status == TBN_OK && trial < MOST_TRIALS; trial++) {
+        size_t weakest = count;
+        double least = 1;
+        for (size_t i = 0; i < count; i++)
+            if (weighed->gains[i] < least * slack[i])
+                least = weighed->gains[weakest = i] / fmax(slack[i], 1e-9);
+        if (weakest == count) break;
+        weighed->gains[weakest] = NAN;
+        TBN_TRY_GOTO(try_without(self, weighed));
+        if (!keep_if_best(self)) break;
+        *gained = true;
+    }
+done:
+    tbn_model_destroy(weighed);
+    free(slack);
+    return status;
+}
+
+/* A bold search takes each row for several, and so finds the arcs that the completions hide. */
+static tbn_status search_completed(climber *self, const char *search, double boldness,
+                                   tbn_learned **found) {
+    tbn_gaps *gaps = &self->gaps;
+    tbn_learn_options options = *self->options;
+    options.search = search;
+    options.start = self->best->graph;
+    if (self->deadline < INFINITY) options.time_limit = fmax(self->deadline - tbn_now(), 1e-9);
+    tbn_random random = tbn_random_start(options.seed + ++self->proposals, self->stream);
+    options.seed = (uint64_t)tbn_random_bits(&random) << 32;
+    options.seed |= tbn_random_bits(&random);
+    TBN_TRY(return_to_best(self));
+    TBN_TRY(tbn_em_draw(&gaps->em, self->draws, options.seed));
+    TBN_TRY(tbn_gaps_follow(gaps));
+    const tbn_table *table = gaps->twin.table;
+    double *weights = NULL;
+    if (boldness > 1) TBN_TRY(TBN_ALLOCATE(self->context, weights, table->row_count));
+    for (size_t row = 0; weights && row < table->row_count; row++)
+        weights[row] = boldness * tbn_table_row_weight(table, row);
+    const tbn_job_rows rows = {.weights = weights};
+    const tbn_status status =
+        tbn_job_search(&gaps->twin, weights ? &rows : NULL, &options, self->stream, found);
+    free(weights);
+    return status;
+}
+
+static bool are_same(const tbn_graph *a, const tbn_graph *b) {
+    const size_t count = tbn_graph_arc_count(a);
+    return count == tbn_graph_arc_count(b) &&
+           memcmp(a->arcs, b->arcs, count * sizeof *a->arcs) == 0;
+}
+
+/* A search that was cut short is still judged, but in haste. */
+static tbn_status judge_hastily(climber *self, const tbn_graph *graph) {
+    self->gaps.em.max_steps = 0;
+    const bool allowed = tbn_allow_cancelling(self->context, false);
+    const tbn_status status = try_graph(self, graph);
+    tbn_allow_cancelling(self->context, allowed);
+    TBN_TRY(status);
+    keep_if_best(self);
+    return TBN_CANCELLED;
+}
+
+static tbn_status propose(climber *self, const char *search, double boldness, bool *gained) {
+    tbn_learned *found;
+    tbn_status status = TBN_OK;
+    TBN_TRY(search_completed(self, search, boldness, &found));
+    tbn_set_deadline(self->context, self->deadline);
+    self->families += found->families;
+    if (search == self->options->search) self->search = found->search;
+    if (tbn_stop_is_early(found->stopped)) TBN_TRY_GOTO(judge_hastily(self, found->graph));
+    if (are_same(found->graph, self->best->graph)) goto done;
+    TBN_TRY_GOTO(try_graph(self, found->graph));
+    TBN_TRY_GOTO(prune_trial(self));
+    *gained = keep_if_best(self);
+done:
+    tbn_learned_destroy(found);
+    return status;
+}
+
+/* Each kind of step is taken when the cheaper ones gain no more. */
+static tbn_status climb(climber *self) {
+    const char *asked = self->options->search;
+    uint32_t thorough = asked && strcmp(asked, "hc") == 0 ? 0 : MOST_THOROUGH;
+    for (bool gained = true; gained && self->proposals < MOST_PROPOSALS;) {
+        gained = false;
+        tbn_progress(self->context, "structural EM", self->proposals, 0);
+        TBN_TRY(propose(self, "hc", 1, &gained));
+        if (!gained && thorough > 0) {
+            TBN_TRY(propose(self, asked, 1, &gained));
+            thorough = gained ? thorough - 1 : 0;
+        }
+        if (!gained && self->boldness > 1) TBN_TRY(propose(self, "hc", self->boldness, &gained));
+        if (!gained) TBN_TRY(remove_doubtful(self, &gained));
+    }
+    return TBN_OK;
+}
+
+/* The completions show a new arc at the strength of the rows that have both its ends. */
+static void plan(climber *self) {
+    const tbn_table *table = self->gaps.table;
+    const double weight = self->gaps.em.weight;
+    double least = 1, mean = 0;
+    for (uint32_t i = 0; i < table->column_count; i++) {
+        const size_t gaps = tbn_column_gap_count(&table->columns[i], table->row_count);
+        const double share = 1 - (double)gaps / (double)table->row_count;
+        least = fmin(least, share);
+        mean += share / table->column_count;
+    }
+    const double boldness = fmin(1 / (least * mean * mean), MOST_BOLDNESS);
+    self->boldness = floor(4 * fmin(boldness, 0x1p31 / weight) + 0.5) / 4; /* few bits, for speed */
+    const double rows =
+        fmax((double)DRAWN_CELLS / table->column_count, 2.0 * (double)table->row_count);
+    for (self->draws = MOST_DRAWS; self->draws * weight > rows;) self->draws /= 2;
+}
+
+static tbn_status run(climber *self) {
+    tbn_em *em = &self->gaps.em;
+    const tbn_em exact = *em;
+    plan(self);
+    em->max_rows = TBN_MAX(ROUGH_CELLS / self->gaps.job->node_count, 2 * em->rows.table->row_count);
+    em->max_steps = TBN_MIN(em->max_steps, ROUGH_STEPS);
+    em->tolerance = ROUGH_TOLERANCE;
+    tbn_graph *start;
+    TBN_TRY(tbn_constraints_start(self->context, &self->gaps.job->constraints, self->options->start,
+                                  &start));
+    tbn_status status = try_graph(self, start);
+    tbn_graph_destroy(start);
+    TBN_TRY(status);
+    keep_if_best(self);
+    tbn_set_deadline(self->context, self->deadline);
+    TBN_TRY(climb(self));
+    if (self->options->bootstrap) return TBN_OK; /* a replicate's score is not read */
+    TBN_TRY(return_to_best(self));
+    em->max_rows = exact.max_rows;
+    em->max_steps = exact.max_steps;
+    em->tolerance = exact.tolerance;
+    TBN_TRY(try_graph(self, self->best->graph));
+    tbn_learned_destroy(self->best);
+    self->best = self->trial;
+    self->trial = NULL;
+    return TBN_OK;
+}
+
+tbn_status tbn_gaps_search(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
+                           uint64_t stream, tbn_learned **learned) {
+    tbn_context *context = job->context;
+    const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
+    climber self = {.context = context,
+                    .options = options,
+                    .stream = stream,
+                    .deadline =
+                        options->time_limit > 0 ? tbn_now() + options->time_limit : INFINITY,
+                    .search = "hc"};
+    tbn_status status = tbn_gaps_open(job, rows, options, &self.gaps);
+    if (status == TBN_OK) status = run(&self);
+    tbn_set_deadline(context, INFINITY);
+    tbn_stop stopped = strcmp(self.search, "hc") == 0 && self.proposals < MOST_PROPOSALS
+                           ? TBN_STOP_LOCAL_OPTIMUM
+                           : TBN_STOP_WORK_DONE;
+    if (status == TBN_CANCELLED && self.best) {
+        const bool timed_out = tbn_now() >= self.deadline && tbn_poll(context) == TBN_OK;
+        stopped = timed_out ? TBN_STOP_TIME_LIMIT : TBN_STOP_INTERRUPTED;
+        status = TBN_OK;
+    }
+    *learned = NULL;
+    if (status == TBN_OK) {
+        self.best->search = self.search;
+        self.best->stopped = stopped;
+        self.best->families = self.families;
+        *learned = self.best;
+        self.best = NULL;
+    }
+    tbn_learned_destroy(self.best);
+    tbn_learned_destroy(self.trial);
+    tbn_model_destroy(self.best_model);
+    tbn_gaps_release(&self.gaps);
+    tbn_enter_phase(context, phase);
+    return status;
+}
