@@ -61,13 +61,14 @@ static void adopt_order(const tbn_dynamics *dynamics, tbn_read_options *options)
 static bool is_past(const tbn_model *model, const tbn_read_options *options, uint32_t node) {
     size_t length;
     if (model->dynamics) return node >= model->dynamics->variable_count;
-    return (options->time || options->events) && tbn_past_lag(model->graph->names[node], &length);
+    return (options->time || options->events) &&
+           tbn_past_lag(model->variables->columns[node].name, &length);
 }
 
 /* The caller's own declarations come before the model's. */
 static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *given,
                                 const tbn_model *model, tbn_match match, request *made) {
-    const uint32_t nodes = model->graph->node_count;
+    const uint32_t nodes = model->variables->column_count;
     tbn_read_options *options = &made->options;
     TBN_TRY(TBN_ALLOCATE(context, made->declarations, nodes + 1 + given->declaration_count));
     TBN_TRY(copy_list(context, &options->keep, nodes, &made->keep));
@@ -136,7 +137,7 @@ static tbn_status adopt_states(tbn_context *context, const tbn_read_options *giv
     const tbn_table_column *example = NULL;
     const char *example_label = NULL;
     size_t others = 0;
-    for (uint32_t node = 0, place = 0; node < model->graph->node_count; node++) {
+    for (uint32_t node = 0, place = 0; node < model->variables->column_count; node++) {
         if (is_past(model, given, node)) continue;
         const tbn_table_column *variable = &model->variables->columns[node];
         tbn_table_column *column = &table->columns[place++];
