@@ -214,6 +214,13 @@ TBN_MUST_CHECK tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *gr
 /* Prints a memory's kernel and its parameters, with no end of line (memory.c). */
 void tbn_cli_print_kernel(FILE *stream, const tbn_memory *memory);
 
+/* ---- Drift (discount_flags.c) ---- */
+
+extern const tbn_flag_group tbn_discount_flags;
+
+/* What --discount asks for, as in tbn_learn_options. */
+double tbn_cli_discount(void);
+
 /* ---- Help (help.c, manual.c) ---- */
 
 extern const char tbn_overview_notes[];

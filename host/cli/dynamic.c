@@ -53,7 +53,8 @@ json_t *tbn_cli_audited_arcs(const tbn_audit *audit) {
 /* A field whose value is NULL is left out. */
 static json_t *describe_gains(const char *name, const tbn_node_audit *node) {
     return json_pack("{s:s*, s:f, s:o, s:o, s:f}", "node", name, "dl", node->likelihood, "dq_aic",
-                     tbn_cli_number(node->aic), "dq_bic", tbn_cli_number(node->bic), "drift", node->drift);
+                     tbn_cli_number(node->aic), "dq_bic", tbn_cli_number(node->bic), "drift",
+                     node->drift);
 }
 
 json_t *tbn_cli_time_adds(const tbn_audit *audit) {
@@ -78,6 +79,7 @@ tbn_status tbn_cli_report_dynamic(tbn_cli *cli, const tbn_learned *learned) {
     for (uint32_t column = 0; column < tbn_table_column_count(cli->table); column++)
         if (sequences->is_static[column])
             fixed = append(fixed, json_string(tbn_table_column_name(cli->table, column)));
+    TBN_TRY(tbn_cli_report(cli, "{s:f}", "discount", learned->discount));
     return tbn_cli_report(
         cli, "{s:o, s:o, s:I, s:I, s:o, s:o, s:I, s:s?, s:I, s:o, s:o}", "initial_arcs", arcs,
         "initial_score", tbn_cli_number(initial->score), "initial_rows", (json_int_t)initial->rows,

@@ -1,6 +1,7 @@
 /* tallybn fit */
 #include "cli/cli.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char *network_path;
@@ -37,6 +38,9 @@ static tbn_status run(tbn_cli *cli) {
     tbn_total total = {0};
     tbn_total_add(&total, tbn_model_scores(cli->model), tbn_graph_node_count(graph));
     TBN_TRY(tbn_cli_report(cli, "{s:o}", "score", tbn_cli_number(tbn_total_value(&total))));
+    const char *discount = tbn_model_setting(cli->model, "discount");
+    if (tbn_model_dynamics(cli->model))
+        TBN_TRY(tbn_cli_report(cli, "{s:f}", "discount", discount ? strtod(discount, NULL) : 1));
     return tbn_cli_report_graph(cli, graph);
 }
 
@@ -54,7 +58,7 @@ const tbn_command tbn_fit_command = {
     .min_operands = 1,
     .max_operands = 1,
     .groups = {&network_flags, &tbn_estimator_flags, &tbn_seed_flags, &tbn_score_flags,
-               &tbn_prior_flags, &tbn_table_flags, &tbn_time_flags, &tbn_device_flags,
-               &tbn_format_flags, &tbn_output_flags},
+               &tbn_prior_flags, &tbn_table_flags, &tbn_time_flags, &tbn_discount_flags,
+               &tbn_device_flags, &tbn_format_flags, &tbn_output_flags},
     .run = run,
 };

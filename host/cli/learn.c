@@ -163,6 +163,7 @@ static tbn_status run(tbn_cli *cli) {
         return tbn_cli_usage(cli, "--threshold is from 0 to 1, and needs --bootstrap");
     TBN_TRY(tbn_cli_score_options(cli, &settings.score));
     TBN_TRY(tbn_cli_fit_options(cli, &settings.score, &settings.fit));
+    settings.discount = tbn_cli_discount();
     settings.graph_only = !tbn_cli_wants_model(cli) && !settings.memory;
     TBN_TRY(tbn_learn_options_check(cli->context, &settings));
     TBN_TRY(tbn_cli_read_options(cli, &reading));
@@ -213,8 +214,8 @@ const tbn_command tbn_learn_command = {
                 "tallybn learn survey.csv --tier age,sex --tier degree --forbid 'income->*'",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&search_flags, &bootstrap_flags, &tbn_time_flags, &lag_flags, &tbn_knowledge_flags,
-               &tbn_score_flags, &tbn_prior_flags, &tbn_estimator_flags, &tbn_table_flags,
-               &tbn_device_flags, &tbn_format_flags, &tbn_output_flags},
+    .groups = {&search_flags, &bootstrap_flags, &tbn_time_flags, &lag_flags, &tbn_discount_flags,
+               &tbn_knowledge_flags, &tbn_score_flags, &tbn_prior_flags, &tbn_estimator_flags,
+               &tbn_table_flags, &tbn_device_flags, &tbn_format_flags, &tbn_output_flags},
     .run = run,
 };

@@ -76,6 +76,7 @@ tbn_learn_options tbn_cli_network_options(const tbn_cli *cli, const tbn_score_op
     options.score = *score;
     options.seed = seed;
     options.prior_network = cli->prior_network;
+    options.discount = tbn_cli_discount();
     return options;
 }
 

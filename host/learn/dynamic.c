@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "learn/discount.h"
 #include "learn/remembering.h"
-#include "learn/slice.h"
 
 /* Of the time that is left, for the transitions; and the time of a search that must end at once. */
 static const double TRANSITION_SHARE = 0.9, MOMENT = 1e-9;
@@ -52,6 +52,7 @@ static tbn_status open_stage(const learner *self, uint32_t lags, const tbn_job *
     tbn_allow_cancelling(self->context, !self->interrupted);
     TBN_TRY(tbn_slice_init(self->context, self->table, options->knowledge.interventions, NULL, lags,
                            &part->slice));
+    TBN_TRY(tbn_slice_discount(&part->slice, options->discount));
     if (earlier) part->slice.nodes.resident = earlier->view;
     TBN_TRY(tbn_slice_job(&part->slice, self->device, &options->knowledge, &part->job));
     if (lags > 0 && options->no_same_step) TBN_TRY(forbid_lag(part, 0, "lies within a step"));
@@ -157,6 +158,7 @@ static tbn_status learn_network(learner *self, uint32_t lags, const tbn_job *ear
 static tbn_status conclude(learner *self, const tbn_slice *slice, tbn_learned *learned) {
     tbn_learned *initial = learned->initial;
     learned->lags = slice->lags;
+    learned->discount = slice->discount;
     learned->lag_scores = self->lag_scores;
     learned->lag_score_count = self->options->max_lags;
     self->lag_scores = NULL;

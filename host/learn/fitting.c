@@ -1,14 +1,15 @@
 /* The model of a learned or given graph. Each node is fitted to the rows on which it was scored. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <tallybn/inference.h>
 
 #include "base/memory.h"
+#include "learn/discount.h"
 #include "learn/gaps.h"
 #include "learn/remembering.h"
-#include "learn/slice.h"
 #include "model/model.h"
 
 /* A node with no rows of its own scores 0, whatever its parents. */
@@ -165,6 +166,10 @@ static tbn_status pose_slice(tbn_context *context, tbn_device *device, const tbn
     tbn_slice *slice = network->slice;
     TBN_TRY(tbn_slice_init(context, table, interventions, source, transition ? 0 : TBN_MAX(lags, 1),
                            slice));
+    double discount = transition ? 1 : options->discount;
+    if (isnan(discount))
+        TBN_TRY(tbn_discount_choose(context, table, source->graph, &options->fit, &discount));
+    TBN_TRY(tbn_slice_discount(slice, discount));
     if (transition) slice->nodes.resident = transition->view;
     TBN_TRY(tbn_job_create_fixed(context, device, table, &slice->nodes, slice->rows, interventions,
                                  &network->job));
@@ -186,6 +191,8 @@ tbn_status tbn_job_network_init(tbn_context *context, tbn_device *device, const 
         TBN_TRY(TBN_ALLOCATE(context, network->initial, 1));
         return pose_slice(context, device, table, source, options, network->job, network->initial);
     }
+    if (options->discount != 1)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--discount needs --time");
     if (source->dynamics)
         return TBN_FAIL(context, TBN_ERROR_INPUT,
                         "a dynamic model needs a table in time: give --time");

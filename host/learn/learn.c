@@ -4,6 +4,7 @@
 #include <tallybn/inference.h>
 
 #include "base/memory.h"
+#include "learn/discount.h"
 #include "learn/gaps.h"
 #include "model/linear.h"
 #include "search/search.h"
@@ -16,6 +17,7 @@ void tbn_learn_options_init(tbn_learn_options *options) {
                                    .knowledge.max_parents = TBN_ANY_PARENT_COUNT,
                                    .effort = 1,
                                    .lags = 1,
+                                   .discount = 1,
                                    .threshold = -1};
     tbn_score_options_init(&options->score);
     tbn_fit_options_init(&options->fit);
@@ -47,6 +49,12 @@ tbn_status tbn_learn_options_check(tbn_context *context, const tbn_learn_options
     if (options->lags == 0) return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--lags must be above 0");
     if (options->lags > 1 && options->max_lags)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "give --lags or --max-lags, not both");
+    if (options->discount <= 0 || options->discount > 1)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "the discount is %g, not above 0 and at most 1", options->discount);
+    if (options->discount != 1 && options->memory)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "a memory cannot be discounted; give --memory or --discount, not both");
     if (options->block && !options->bootstrap)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--block needs --bootstrap");
     TBN_TRY(tbn_knowledge_check(context, &options->knowledge));
@@ -181,7 +189,11 @@ tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *
     tbn_job *job;
     *learned = NULL;
     TBN_TRY(tbn_learn_options_check(context, options));
-    if (table->sequences) return tbn_learn_dynamic(context, device, table, options, learned);
+    if (table->sequences)
+        return (isnan(options->discount) ? tbn_learn_discounted : tbn_learn_dynamic)(
+            context, device, table, options, learned);
+    if (options->discount != 1)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--discount needs --time");
     if (options->lags > 1 || options->max_lags || options->no_same_step || options->block ||
         options->memory)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,

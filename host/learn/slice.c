@@ -139,6 +139,7 @@ tbn_status tbn_slice_init(tbn_context *context, const tbn_table *table, const ch
     *slice = (tbn_slice){.context = context,
                          .table = table,
                          .lags = lags,
+                         .discount = 1,
                          .width = table->column_count - (interventions != NULL)};
     uint32_t skipped = TBN_NO_TEXT;
     if (interventions) TBN_TRY(tbn_table_find_column(context, table, interventions, &skipped));
@@ -162,6 +163,7 @@ void tbn_slice_release(tbn_slice *slice) {
     free((void *)slice->nodes.columns);
     free((void *)slice->nodes.given);
     free((void *)slice->rows.mask);
+    free((void *)slice->rows.weights);
     free(slice->is_static);
     *slice = (tbn_slice){0};
 }
@@ -256,11 +258,13 @@ done:
 tbn_status tbn_slice_join(const tbn_slice *slice, tbn_model *model, tbn_model *initial) {
     const tbn_sequences *sequences = slice->table->sequences;
     /* Of the variables, a transition gives exactly the static ones. */
-    return tbn_model_make_dynamic(slice->context, model, initial,
-                                  &(tbn_dynamics){.lags = slice->lags,
-                                                  .is_static = slice->nodes.given,
-                                                  .time = sequences->time,
-                                                  .id = sequences->id,
-                                                  .step = sequences->step,
-                                                  .events = sequences->events});
+    TBN_TRY(tbn_model_make_dynamic(slice->context, model, initial,
+                                   &(tbn_dynamics){.lags = slice->lags,
+                                                   .is_static = slice->nodes.given,
+                                                   .time = sequences->time,
+                                                   .id = sequences->id,
+                                                   .step = sequences->step,
+                                                   .events = sequences->events}));
+    if (slice->discount == 1) return TBN_OK;
+    return tbn_model_set_number(slice->context, model, "discount", slice->discount);
 }

@@ -14,6 +14,7 @@ typedef struct tbn_slice {
     bool *is_static; /* for each of the table's columns */
     tbn_job_nodes nodes;
     tbn_job_rows rows;
+    double discount; /* see tbn_slice_discount */
 } tbn_slice;
 
 /* `interventions` is NULL, or a column that is no variable. `network` is NULL, or may say that a

@@ -38,6 +38,9 @@ typedef struct tbn_learn_options {
      * It needs the model, so not `graph_only`. */
     bool memory;
     uint32_t memory_lags; /* how far back a memory reaches; 0 takes 32, or fewer for many states */
+    /* A transition has the weight discount^age; 1. NaN has it chosen by one-step-ahead log-loss,
+     * which takes two more searches. */
+    double discount;
 } tbn_learn_options;
 
 TBN_API void tbn_learn_options_init(tbn_learn_options *options);
@@ -98,6 +101,7 @@ typedef struct tbn_learned {
     struct tbn_learned *initial; /* the first step's network, with no model or audit of its own */
     struct tbn_audit *audit;     /* of both, with no divergences: see tallybn/audit.h */
     uint32_t lags;
+    double discount; /* as given or chosen; a model has the setting "discount" unless it is 1 */
     /* With `max_lags`: the best score plus prior with 1, 2, ... lags, all on the same rows. NaN for
      * fewer lags than the knowledge needs. */
     double *lag_scores;
@@ -121,10 +125,10 @@ TBN_API void tbn_learned_destroy(tbn_learned *learned);
 
 /* Scores and fits the graph of `network` as tbn_learn would, and says how many rows were used. The
  * nodes are the table's columns, less that of the interventions which `network` records, if any;
- * see tbn_table_read_for_model. Of `options`, this reads `score`, `prior_network`, `fit`, and
- * `graph_only`, which leaves the model bare but scored. On a table in time the model is dynamic,
- * and `network` is either that or a plain graph with nodes such as X[t-1]. Its memories are fitted
- * again too. */
+ * see tbn_table_read_for_model. Of `options`, this reads `score`, `prior_network`, `fit`,
+ * `discount`, and `graph_only`, which leaves the model bare but scored. On a table in time the
+ * model is dynamic, and `network` is either that or a plain graph with nodes such as X[t-1]. Its
+ * memories are fitted again too, with no discount. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device,
                                                        const tbn_table *table,
                                                        const tbn_model *network,

@@ -1,0 +1,127 @@
+#include "learn/discount.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/elementary.h"
+#include "base/memory.h"
+#include "graph/graph.h"
+
+static const double CANDIDATES[] = {1,     0.5,   0.7,   0.8,    0.9,    0.95,   0.98,    0.99,
+                                    0.995, 0.998, 0.999, 0.9995, 0.9998, 0.9999, 0.99995, 0.99999};
+
+/* Losses are in nats a step. */
+typedef struct choice {
+    double discount, loss;
+    double plain_loss; /* with no discount */
+    double price;      /* of choosing one at all, as BIC would set it for a parameter */
+} choice;
+
+uint32_t tbn_latest_position(const tbn_table *table, uint32_t lags) {
+    uint32_t latest = 0;
+    for (size_t row = 0; row < table->row_count; row++)
+        if (table->sequences->history[row] >= lags)
+            latest = TBN_MAX(latest, table->sequences->positions[row]);
+    return latest;
+}
+
+tbn_status tbn_slice_discount(tbn_slice *slice, double discount) {
+    const tbn_table *table = slice->table;
+    slice->discount = discount;
+    if (discount == 1 || slice->lags == 0) return TBN_OK;
+    double *weights;
+    TBN_TRY(TBN_ALLOCATE(slice->context, weights, table->row_count));
+    slice->rows.weights = weights;
+    const uint32_t latest = tbn_latest_position(table, slice->lags);
+    const double rate = tbn_log(discount);
+    for (size_t row = 0; row < table->row_count; row++)
+        if (slice->rows.mask[row])
+            weights[row] = tbn_table_row_weight(table, row) *
+                           tbn_exp(rate * tbn_age_of(table->sequences, latest, row));
+    return TBN_OK;
+}
+
+/* Improves `best`, which starts with infinite losses, by what this graph allows. A discount that
+ * remembers more steps than there are is not tried. */
+static tbn_status try_graph(tbn_context *context, const tbn_table *table, const tbn_graph *graph,
+                            uint32_t lags, const tbn_fit_options *fit, choice *best) {
+    const double span = tbn_latest_position(table, lags);
+    size_t count = 2;
+    while (count < TBN_COUNT_OF(CANDIDATES) && span * (1 - CANDIDATES[count]) >= 1) count++;
+    double losses[TBN_COUNT_OF(CANDIDATES)], weight;
+    TBN_TRY(
+        tbn_one_step_losses(context, table, graph, lags, fit, CANDIDATES, count, losses, &weight));
+    best->price = weight > 1 ? tbn_log(weight) / 2 / weight : INFINITY;
+    best->plain_loss = fmin(best->plain_loss, losses[0]);
+    for (size_t i = 1; i < count; i++) {
+        if (losses[i] >= best->loss) continue;
+        best->loss = losses[i];
+        best->discount = CANDIDATES[i];
+    }
+    return TBN_OK;
+}
+
+static double decide(tbn_context *context, choice best) {
+    if (!(best.loss + best.price < best.plain_loss)) {
+        tbn_notice(context,
+                   "no discount is used: none clearly beats a one-step-ahead log-loss of %.4f",
+                   best.plain_loss);
+        return 1;
+    }
+    tbn_notice(context,
+               "the discount is %g, which remembers about %.0f steps: the one-step-ahead log-loss "
+               "falls from %.4f to %.4f",
+               best.discount, 1 / (1 - best.discount), best.plain_loss, best.loss);
+    return best.discount;
+}
+
+tbn_status tbn_discount_choose(tbn_context *context, const tbn_table *table, const tbn_graph *graph,
+                               const tbn_fit_options *fit, double *discount) {
+    choice best = {.loss = INFINITY, .plain_loss = INFINITY};
+    TBN_TRY(try_graph(context, table, graph, TBN_MAX(tbn_graph_lag(table, graph), 1), fit, &best));
+    *discount = decide(context, best);
+    return TBN_OK;
+}
+
+/* The choice needs a graph, and gets two: that of all the rows, and that of the latest ones, which
+ * has the arcs whose effects cancel over time. */
+static tbn_status choose_for_search(tbn_context *context, tbn_device *device,
+                                    const tbn_table *table, tbn_learn_options options,
+                                    const tbn_learned *plain, double *discount) {
+    choice best = {.loss = INFINITY, .plain_loss = INFINITY};
+    tbn_learned *recent;
+    options.discount = 1 - 1 / sqrt(tbn_latest_position(table, plain->lags) + 3.0);
+    options.graph_only = true;
+    TBN_TRY(tbn_learn_dynamic(context, device, table, &options, &recent));
+    const uint32_t lags = TBN_MAX(plain->lags, recent->lags);
+    tbn_status status = try_graph(context, table, plain->graph, lags, &options.fit, &best);
+    if (status == TBN_OK)
+        status = try_graph(context, table, recent->graph, lags, &options.fit, &best);
+    if (status == TBN_OK) *discount = decide(context, best);
+    tbn_learned_destroy(recent);
+    return status;
+}
+
+/* The three searches share the time limit. An interruption leaves the first one's result. */
+tbn_status tbn_learn_discounted(tbn_context *context, tbn_device *device, const tbn_table *table,
+                                const tbn_learn_options *options, tbn_learned **learned) {
+    tbn_learn_options pilot = *options;
+    pilot.time_limit /= 3;
+    tbn_learn_options last = pilot;
+    pilot.discount = 1;
+    pilot.bootstrap = 0;
+    TBN_TRY(tbn_learn_dynamic(context, device, table, &pilot, learned));
+    tbn_learned *better = NULL;
+    tbn_status status = choose_for_search(context, device, table, pilot, *learned, &last.discount);
+    if (status == TBN_OK && (last.discount < 1 || last.bootstrap))
+        status = tbn_learn_dynamic(context, device, table, &last, &better);
+    if (status == TBN_CANCELLED) {
+        (*learned)->stopped = TBN_STOP_INTERRUPTED;
+        return TBN_OK;
+    }
+    if (status != TBN_OK || better) {
+        tbn_learned_destroy(*learned);
+        *learned = better;
+    }
+    return status;
+}

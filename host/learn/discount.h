@@ -1,0 +1,41 @@
+/* Discounted counts: a transition that lies `age` steps before the latest has the weight
+ * discount^age. docs/forecasts.md has the method. */
+#ifndef TBN_LEARN_DISCOUNT_H
+#define TBN_LEARN_DISCOUNT_H
+
+#include "learn/slice.h"
+
+/* Gives the rows of a transition their weights. The initial network keeps the table's own. */
+TBN_MUST_CHECK tbn_status tbn_slice_discount(tbn_slice *slice, double discount);
+
+/* Finds the discount under which a transition graph, whose nodes are matched by name, best
+ * predicts each step from those before it. A notice gives the result. */
+TBN_MUST_CHECK tbn_status tbn_discount_choose(tbn_context *context, const tbn_table *table,
+                                              const tbn_graph *graph, const tbn_fit_options *fit,
+                                              double *discount);
+
+/* tbn_learn_dynamic, for options that leave the discount to be chosen. */
+TBN_MUST_CHECK tbn_status tbn_learn_discounted(tbn_context *context, tbn_device *device,
+                                               const tbn_table *table,
+                                               const tbn_learn_options *options,
+                                               tbn_learned **learned);
+
+/* The steps from a row to the table's latest time. Events share no clock, so they count to their
+ * subject's last row. */
+static inline uint32_t tbn_age_of(const tbn_sequences *sequences, uint32_t latest, size_t row) {
+    if (!sequences->events) return latest - sequences->positions[row];
+    return sequences->subject_starts[sequences->subjects[row] + 1] - 1 - (uint32_t)row;
+}
+
+/* The position of the latest row that has `lags` steps before it. */
+uint32_t tbn_latest_position(const tbn_table *table, uint32_t lags);
+
+/* Sets `losses[i]` to the log-loss, in nats a step, of predicting each step that has `lags` before
+ * it from the earlier ones' counts under `discounts[i]`, and `weight` to those steps' total weight
+ * (prequential.c). */
+TBN_MUST_CHECK tbn_status tbn_one_step_losses(tbn_context *context, const tbn_table *table,
+                                              const tbn_graph *graph, uint32_t lags,
+                                              const tbn_fit_options *fit, const double *discounts,
+                                              size_t count, double *losses, double *weight);
+
+#endif
