@@ -6,8 +6,13 @@
 
 static uint32_t mebibytes = 1024;
 static uint32_t slices;
+static double alpha = 1, beta;
 
 static tbn_flag flags[] = {
+    TBN_FLAG(
+        "alpha", "A", &alpha,
+        "also give the alpha-beta divergence, with this power of the first network (default: 1)"),
+    TBN_FLAG("beta", "B", &beta, "and this power of the second (default: 1 less alpha)"),
     TBN_FLAG("memory", "MIB", &mebibytes,
              "give no divergence if one of its exact queries needs more (default: 1024)"),
     TBN_FLAG("slices", "N", &slices,
@@ -47,14 +52,15 @@ static tbn_status write_structure(tbn_cli *cli, FILE *stream, const tbn_graph *a
 }
 
 /* The arcs are worth having even where there is no divergence, so that is no failure. */
-static tbn_status write_divergence(tbn_cli *cli, FILE *stream, double divergence, const char *why) {
+static tbn_status write_divergence(tbn_cli *cli, FILE *stream, const char *name, double divergence,
+                                   const char *why) {
     const char *value = isnan(divergence) ? "unknown" : "infinite";
     if (isfinite(divergence)) {
-        if (stream) fprintf(stream, "kl %.10g\n", divergence);
-        return tbn_cli_report(cli, "{s:f}", "kl", divergence);
+        if (stream) fprintf(stream, "%s %.10g\n", name, divergence);
+        return tbn_cli_report(cli, "{s:f}", name, divergence);
     }
-    if (stream) fprintf(stream, "kl %s: %s\n", value, why);
-    return tbn_cli_report(cli, "{s:n, s:s++}", "kl", "kl_note", value, ": ", why);
+    if (stream) fprintf(stream, "%s %s: %s\n", name, value, why);
+    return tbn_cli_report(cli, "{s:n, s+:s++}", name, name, "_note", value, ": ", why);
 }
 
 /* Two dynamic models also have initial networks, and diverge over a number of steps. */
@@ -94,19 +100,22 @@ static tbn_status compare_arcs(tbn_cli *cli, FILE *stream, const tbn_model *a, c
     return status;
 }
 
-static tbn_status compare_tables(tbn_cli *cli, FILE *stream, const tbn_model *a,
-                                 const tbn_model *b) {
+static tbn_status compare_tables(tbn_cli *cli, FILE *stream, bool general) {
+    const tbn_model *a = cli->network, *b = cli->model;
     tbn_inference_options options;
     tbn_inference_options_init(&options);
     options.memory = (uint64_t)mebibytes << 20;
     double divergence = NAN;
-    const tbn_status status = tbn_model_divergence(cli->context, a, b, &options, &divergence);
+    const tbn_status status = general
+                                  ? tbn_model_alpha_beta_divergence(cli->context, a, b, alpha, beta,
+                                                                    &options, &divergence)
+                                  : tbn_model_divergence(cli->context, a, b, &options, &divergence);
     if (status != TBN_ERROR_INPUT && status != TBN_ERROR_LIMIT) TBN_TRY(status);
     char why[TBN_CLI_MESSAGE_SIZE];
     snprintf(why, sizeof why, "%s%s", tbn_context_message(cli->context),
              status == TBN_ERROR_LIMIT ? "; see --memory" : "");
     tbn_cli_clear_progress();
-    return write_divergence(cli, stream, divergence, why);
+    return write_divergence(cli, stream, general ? "divergence" : "kl", divergence, why);
 }
 
 static tbn_status run(tbn_cli *cli) {
@@ -121,7 +130,10 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_text_stream(cli, &stream));
     TBN_TRY(compare_arcs(cli, stream, cli->network, cli->model));
     if (a && b) TBN_TRY(compare_steps(cli, stream, a, b));
-    return compare_tables(cli, stream, cli->network, cli->model);
+    TBN_TRY(compare_tables(cli, stream, false));
+    if (!tbn_flag_given(cli, "beta")) beta = 1 - alpha;
+    const bool general = tbn_flag_given(cli, "alpha") || tbn_flag_given(cli, "beta");
+    return general ? compare_tables(cli, stream, true) : TBN_OK;
 }
 
 const tbn_command tbn_compare_command = {

@@ -7,8 +7,6 @@
 
 #include "base/memory.h"
 
-#define NO_FACTOR UINT32_MAX
-
 /* Each cell of a product hands its exponent over after this many factors. A class node with a
  * thousand observed children would otherwise underflow. */
 enum { FACTORS_BETWEEN_RESCALES = 6 };
@@ -81,7 +79,7 @@ static tbn_status plan_step(tbn_elimination *elimination, uint32_t number, size_
     const tbn_step step = elimination->steps[number];
     uint32_t variables[TBN_MAX_FACTOR_SIZE];
     uint32_t size = 0;
-    for (uint32_t f = step.first_factor; f != NO_FACTOR; f = elimination->factors[f].next)
+    for (uint32_t f = step.first_factor; f != TBN_NO_FACTOR; f = elimination->factors[f].next)
         for (uint32_t i = 0; i < elimination->factors[f].size; i++) {
             const uint32_t variable = elimination->factors[f].variables[i];
             uint32_t place = 0;
@@ -105,7 +103,7 @@ tbn_status tbn_elimination_plan(tbn_elimination *elimination, const uint32_t *ke
     for (uint32_t i = 0; i < kept_count; i++) elimination->variables[kept[i]].kept = true;
     TBN_TRY(tbn_elimination_order(elimination));
     for (uint32_t step = 0; step <= steps; step++)
-        elimination->steps[step].first_factor = NO_FACTOR;
+        elimination->steps[step].first_factor = TBN_NO_FACTOR;
     for (uint32_t input = 0; input < elimination->input_count; input++)
         put_in_bucket(elimination, input);
     size_t product_cells = 0;
@@ -199,7 +197,7 @@ static int32_t multiply_bucket(tbn_elimination *elimination, uint32_t first,
     for (size_t i = 0; i < count; i++) cells[i] = 1;
     bool split = false;
     uint32_t pending = 0;
-    for (uint32_t f = first; f != NO_FACTOR; f = elimination->factors[f].next) {
+    for (uint32_t f = first; f != TBN_NO_FACTOR; f = elimination->factors[f].next) {
         if (pending++ == FACTORS_BETWEEN_RESCALES) {
             split_exponents(cells, elimination->exponents, count, !split);
             split = true;
@@ -287,7 +285,7 @@ void tbn_elimination_trace(tbn_elimination *elimination, tbn_random *random, uin
         const uint32_t count = elimination->variables[step.variable].state_count;
         for (uint32_t i = 0; i < count; i++) weights[i] = 1;
         uint32_t done = 0, best = 0;
-        for (uint32_t f = step.first_factor; f != NO_FACTOR; f = elimination->factors[f].next) {
+        for (uint32_t f = step.first_factor; f != TBN_NO_FACTOR; f = elimination->factors[f].next) {
             multiply_line(elimination, &elimination->factors[f], step.variable, states, weights);
             if (++done % FACTORS_BETWEEN_RESCALES == 0) rescale(weights, count);
         }

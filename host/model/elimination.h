@@ -12,6 +12,8 @@
 
 enum { TBN_MAX_FACTOR_SIZE = 32 };
 
+#define TBN_NO_FACTOR UINT32_MAX
+
 typedef struct tbn_factor {
     uint32_t size;
     uint32_t variables[TBN_MAX_FACTOR_SIZE]; /* the last one's state changes fastest */

@@ -39,7 +39,7 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_divergence(tbn_context *context, con
                                                        const tbn_inference_options *options,
                                                        double *divergence);
 
-/* The scale-invariant alpha-beta divergence of A from B, exactly, for any finite alpha and beta:
+/* The scale-invariant alpha-beta divergence of A from B, exactly, for powers from -1000 to 1000:
  * (1, 0) is KL(A || B) and (0, 1) is KL(B || A). docs/evidence.md has the formula and its limits.
  * It is infinite if one rules out what the other allows, unless both its own power and alpha + beta
  * are positive. The errors are those of tbn_model_divergence. Cost: up to ten eliminations of
