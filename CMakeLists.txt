@@ -67,12 +67,16 @@ foreach(module base table graph device count score search model learn io)
 endforeach()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cl kernels/*.h)
-set(embedded_kernels ${CMAKE_BINARY_DIR}/embedded/program.inc)
-add_custom_command(
-  OUTPUT ${embedded_kernels}
-  COMMAND ${CMAKE_COMMAND} -DINPUT=program.cl -DOUTPUT=${embedded_kernels} -P embed.cmake
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/kernels
-  DEPENDS ${kernel_sources} kernels/embed.cmake)
+set(embedded_kernels)
+foreach(program program draw)
+  set(embedded ${CMAKE_BINARY_DIR}/embedded/${program}.inc)
+  list(APPEND embedded_kernels ${embedded})
+  add_custom_command(
+    OUTPUT ${embedded}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${program}.cl -DOUTPUT=${embedded} -P embed.cmake
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/kernels
+    DEPENDS ${kernel_sources} kernels/embed.cmake)
+endforeach()
 
 add_library(tallybn_objects OBJECT ${sources} ${embedded_kernels})
 target_include_directories(tallybn_objects PRIVATE include host . ${CMAKE_BINARY_DIR}/embedded)

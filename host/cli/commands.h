@@ -8,6 +8,7 @@
     X(fit) \
     X(predict) \
     X(forecast) \
+    X(evidence) \
     X(sample) \
     X(memory) \
     X(convert) \

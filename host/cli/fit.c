@@ -1,5 +1,5 @@
 /* tallybn fit */
-#include "cli/cli.h"
+#include "cli/hidden_flags.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,11 +30,15 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_open_device(cli));
     TBN_TRY(tbn_cli_read_prior(cli, &scoring));
     TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
+    bool hidden;
+    TBN_TRY(tbn_cli_hide(cli, &hidden));
     TBN_TRY(tbn_cli_read_table(cli, data, &reading));
-    TBN_TRY(tbn_cli_apply_network(cli, &scoring, &fitting));
+    TBN_TRY(hidden ? tbn_cli_fit_hidden(cli, &fitting, tbn_cli_network_options(cli, &scoring).seed)
+                   : tbn_cli_apply_network(cli, &scoring, &fitting));
     TBN_TRY(tbn_cli_name_data(cli, cli->model, data));
     TBN_TRY(tbn_cli_write_model(cli, cli->model));
     const tbn_graph *graph = tbn_model_graph(cli->model);
+    if (hidden) return tbn_cli_report_graph(cli, graph);
     tbn_total total = {0};
     tbn_total_add(&total, tbn_model_scores(cli->model), tbn_graph_node_count(graph));
     TBN_TRY(tbn_cli_report(cli, "{s:o}", "score", tbn_cli_number(tbn_total_value(&total))));
@@ -57,8 +61,8 @@ const tbn_command tbn_fit_command = {
                 "tallybn fit survey.csv --network '[age][income|age]' --estimator mle -o model.bif",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&network_flags, &tbn_estimator_flags, &tbn_seed_flags, &tbn_score_flags,
-               &tbn_prior_flags, &tbn_table_flags, &tbn_time_flags, &tbn_discount_flags,
-               &tbn_device_flags, &tbn_format_flags, &tbn_output_flags},
+    .groups = {&network_flags, &tbn_estimator_flags, &tbn_hidden_flags, &tbn_seed_flags,
+               &tbn_score_flags, &tbn_prior_flags, &tbn_table_flags, &tbn_time_flags,
+               &tbn_discount_flags, &tbn_device_flags, &tbn_format_flags, &tbn_output_flags},
     .run = run,
 };

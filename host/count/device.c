@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "count/drawing.h"
 #include "count/trial.h"
 #include "device/store.h"
 
@@ -201,6 +202,7 @@ void tbn_device_close(tbn_device *device) {
     while (device) {
         tbn_device *next = device->next;
         for (size_t i = 0; i < TBN_COUNT_OF(device->kernels); i++) release(&device->kernels[i]);
+        tbn_drawing_release(&device->drawing);
         tbn_driver_close(&device->driver);
         tbn_context_destroy(device->opening);
         free(device->selector);

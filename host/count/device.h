@@ -35,6 +35,14 @@ typedef struct tbn_kernels {
     tbn_rates rates;
 } tbn_kernels;
 
+/* The program that draws (drawing.h). */
+typedef struct tbn_drawing {
+    tbn_program program;
+    cl_kernel kernel;
+    uint32_t lanes;
+    bool approved; /* only a program that has passed its self-test is cached */
+} tbn_drawing;
+
 struct tbn_device {
     tbn_context *context;
     tbn_device_options options;
@@ -44,6 +52,7 @@ struct tbn_device {
     size_t memory;   /* bytes that a view's columns may take */
     bool relieved;   /* that has been cut, after a failure */
     tbn_kernels kernels[2];
+    tbn_drawing drawing;
     LIST_HEAD(, tbn_view) views;
     tbn_device *next; /* of several that were opened as one; the rest is for the first alone */
     tbn_device_info description;

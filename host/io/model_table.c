@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <tallybn/hidden.h>
+
 #include "base/memory.h"
 #include "model/columns.h"
 #include "model/model.h"
@@ -81,6 +83,7 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
     for (uint32_t node = 0; node < nodes; node++) {
         if (is_past(model, given, node)) continue;
         const tbn_table_column *variable = &model->variables->columns[node];
+        if (match == TBN_MATCH_GRAPH && tbn_model_is_hidden(model, node)) continue;
         const tbn_declaration *own = find_declaration(given, variable->name);
         if (tbn_column_has_gap_state(variable)) options->gaps = TBN_GAPS_STATE;
         tbn_declaration declaration = {.name = variable->name};
@@ -113,14 +116,7 @@ static tbn_status recode(tbn_context *context, tbn_table_column *column, size_t 
                                   ? tbn_column_copy_states(context, &made, variable)
                                   : TBN_NO_MEMORY(context);
     if (status == TBN_OK) {
-        for (size_t row = 0; row < row_count; row++) {
-            const uint32_t state =
-                tbn_column_has_gap(column, row) ? 0 : states[tbn_column_code(column, row)];
-            if (made.state_count <= TBN_NARROW_STATES)
-                ((uint8_t *)made.codes)[row] = (uint8_t)state;
-            else
-                ((uint32_t *)made.codes)[row] = state;
-        }
+        tbn_column_translate(column, row_count, states, &made);
         const tbn_table_column old = *column;
         *column = made;
         column->gaps = old.gaps;
@@ -137,11 +133,12 @@ static tbn_status adopt_states(tbn_context *context, const tbn_read_options *giv
     const tbn_table_column *example = NULL;
     const char *example_label = NULL;
     size_t others = 0;
-    for (uint32_t node = 0, place = 0; node < model->variables->column_count; node++) {
+    for (uint32_t node = 0; node < model->variables->column_count; node++) {
         if (is_past(model, given, node)) continue;
         const tbn_table_column *variable = &model->variables->columns[node];
-        tbn_table_column *column = &table->columns[place++];
-        if (variable->cuts || find_declaration(given, variable->name)) continue;
+        const uint32_t i = tbn_dictionary_find_string(&table->names, variable->name);
+        if (i == TBN_NO_TEXT || variable->cuts || find_declaration(given, variable->name)) continue;
+        tbn_table_column *column = &table->columns[i];
         uint32_t *states = NULL;
         uint32_t stranger = TBN_NO_TEXT;
         tbn_status status = tbn_column_match_states(context, column, variable, &states, &stranger);

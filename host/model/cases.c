@@ -160,3 +160,41 @@ tbn_status tbn_cases_find(tbn_context *context, const tbn_model *model, const tb
     TBN_TRY(find_relevant(context, model, target, cases));
     return merge_rows(context, cases, prediction);
 }
+
+static tbn_status align_column(tbn_context *context, tbn_witness witness, size_t row_count,
+                               tbn_table_column *column) {
+    const tbn_table_column *source = witness.column;
+    if (!source || source->gaps) {
+        const size_t words = tbn_divide_up(row_count, 64);
+        TBN_TRY(TBN_ALLOCATE(context, column->gaps, words));
+        for (size_t i = 0; i < words; i++) column->gaps[i] = source ? source->gaps[i] : UINT64_MAX;
+        if (row_count % 64) column->gaps[words - 1] &= UINT64_MAX >> (64 - row_count % 64);
+    }
+    if (!source) return TBN_OK;
+    bool same = source->state_count == column->state_count;
+    for (uint32_t state = 0; state < source->state_count; state++)
+        same &= witness.states[state] == state;
+    if (same)
+        memcpy(column->codes, source->codes, row_count * tbn_code_size(column->state_count));
+    else
+        tbn_column_translate(source, row_count, witness.states, column);
+    return TBN_OK;
+}
+
+tbn_status tbn_table_align(tbn_context *context, const tbn_table *variables, const tbn_table *table,
+                           tbn_table **aligned) {
+    TBN_TRY(tbn_table_like(context, variables, table->row_count, aligned));
+    for (uint32_t i = 0; i < variables->column_count; i++) {
+        tbn_witness witness = {0};
+        tbn_status status = find_witness(context, &variables->columns[i], table, &witness);
+        if (status == TBN_OK)
+            status = align_column(context, witness, table->row_count, &(*aligned)->columns[i]);
+        free(witness.states);
+        TBN_TRY(status);
+    }
+    (*aligned)->survey = table->survey;
+    if (!table->weights) return TBN_OK;
+    TBN_TRY(TBN_ALLOCATE(context, (*aligned)->weights, table->row_count));
+    memcpy((*aligned)->weights, table->weights, table->row_count * sizeof *table->weights);
+    return TBN_OK;
+}

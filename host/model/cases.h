@@ -28,4 +28,9 @@ TBN_MUST_CHECK tbn_status tbn_cases_find(tbn_context *context, const tbn_model *
                                          tbn_prediction *prediction);
 void tbn_cases_clear(tbn_cases *cases);
 
+/* Copies a table so that it has exactly the columns and states of `variables`, matched as above. A
+ * column that it lacks is all gaps. The caller destroys `aligned` even on failure. */
+TBN_MUST_CHECK tbn_status tbn_table_align(tbn_context *context, const tbn_table *variables,
+                                          const tbn_table *table, tbn_table **aligned);
+
 #endif

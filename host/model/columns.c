@@ -55,6 +55,18 @@ tbn_status tbn_column_match_states(tbn_context *context, const tbn_table_column 
     return added ? TBN_OK : TBN_NO_MEMORY(context);
 }
 
+void tbn_column_translate(const tbn_table_column *source, size_t row_count, const uint32_t *states,
+                          const tbn_table_column *column) {
+    for (size_t row = 0; row < row_count; row++) {
+        const uint32_t state =
+            tbn_column_has_gap(source, row) ? 0 : states[tbn_column_code(source, row)];
+        if (column->state_count <= TBN_NARROW_STATES)
+            ((uint8_t *)column->codes)[row] = (uint8_t)state;
+        else
+            ((uint32_t *)column->codes)[row] = state;
+    }
+}
+
 TBN_VECTORISED static void extend_narrow(const uint8_t *codes, size_t count, uint32_t radix,
                                          uint32_t *restrict keys) {
     for (size_t i = 0; i < count; i++) keys[i] = keys[i] * radix + codes[i];

@@ -27,6 +27,10 @@ TBN_MUST_CHECK tbn_status tbn_column_match_states(tbn_context *context,
                                                   const tbn_table_column *variable,
                                                   uint32_t **states, uint32_t *stranger);
 
+/* Gives each row of `column` the entry of `states` for its code in `source`, or 0 for a gap. */
+void tbn_column_translate(const tbn_table_column *source, size_t row_count, const uint32_t *states,
+                          const tbn_table_column *column);
+
 /* Appends a digit to mixed-radix keys: keys[i] becomes keys[i] radix + the code of row start + i.
  */
 void tbn_column_extend_keys(const tbn_table_column *column, size_t start, size_t count,

@@ -85,17 +85,23 @@ static void estimate(const tbn_fit_options *options, double total, tbn_condition
     }
 }
 
-static tbn_status fit_node(void *data, size_t index, const tbn_cells *cells) {
-    fitter *job = data;
-    const uint32_t node = job->part.first + (uint32_t)index;
+tbn_status tbn_model_fit_cells(tbn_context *context, tbn_model *model, uint32_t node,
+                               const tbn_cells *cells, double weight,
+                               const tbn_fit_options *options) {
     size_t rows = 0;
     for (size_t cell = 0; cell < cells->count; cell++) rows += starts_row(cells, cell);
-    TBN_TRY(tbn_model_start_table(job->context, job->model, node, rows, true));
-    tbn_conditional *table = &job->model->conditionals[node];
+    TBN_TRY(tbn_model_start_table(context, model, node, rows, true));
+    tbn_conditional *table = &model->conditionals[node];
     spread_counts(cells, table);
-    estimate(&job->options, job->weight, table);
+    estimate(options, weight, table);
+    return tbn_conditional_index(context, table);
+}
+
+static tbn_status fit_node(void *data, size_t index, const tbn_cells *cells) {
+    fitter *job = data;
     tbn_progress(job->context, "fitting", ++job->done, job->part.end - job->part.first);
-    return tbn_conditional_index(job->context, table);
+    return tbn_model_fit_cells(job->context, job->model, job->part.first + (uint32_t)index, cells,
+                               job->weight, &job->options);
 }
 
 tbn_status tbn_count_families(tbn_context *context, const tbn_graph *graph, tbn_model_part part,
@@ -130,6 +136,11 @@ tbn_status tbn_model_describe_data(tbn_context *context, tbn_model *model, tbn_m
         TBN_TRY(tbn_column_copy_states(
             context, &model->variables->columns[node],
             &table->columns[tbn_view_column_source(view, tbn_part_column(part, node)).column]));
+    return tbn_model_describe_fit(context, model, table, tbn_view_row_count(view), options);
+}
+
+tbn_status tbn_model_describe_fit(tbn_context *context, tbn_model *model, const tbn_table *table,
+                                  size_t rows_used, const tbn_fit_options *options) {
     for (size_t i = 0; i < table->note_count; i++) {
         const tbn_note note = table->notes[i];
         TBN_TRY(
@@ -137,7 +148,7 @@ tbn_status tbn_model_describe_data(tbn_context *context, tbn_model *model, tbn_m
     }
     const tbn_estimator estimator = options->estimator;
     TBN_TRY(tbn_model_set_number(context, model, "rows_read", (double)table->row_count));
-    TBN_TRY(tbn_model_set_number(context, model, "rows_used", (double)tbn_view_row_count(view)));
+    TBN_TRY(tbn_model_set_number(context, model, "rows_used", (double)rows_used));
     if (table->missing_marks)
         TBN_TRY(tbn_model_set_setting(context, model, "missing_marks", table->missing_marks));
     TBN_TRY(tbn_model_set_setting(context, model, "estimator", tbn_estimator_names()[estimator]));

@@ -115,6 +115,16 @@ TBN_MUST_CHECK tbn_status tbn_model_describe_data(tbn_context *context, tbn_mode
 TBN_MUST_CHECK tbn_status tbn_model_score_part(tbn_model *model, tbn_model_part part,
                                                tbn_scorer *scorer);
 
+/* Fits one node to the cells of its family, which have `weight` in all. */
+TBN_MUST_CHECK tbn_status tbn_model_fit_cells(tbn_context *context, tbn_model *model, uint32_t node,
+                                              const tbn_cells *cells, double weight,
+                                              const tbn_fit_options *options);
+
+/* Records the table's notes, its rows and the estimator. */
+TBN_MUST_CHECK tbn_status tbn_model_describe_fit(tbn_context *context, tbn_model *model,
+                                                 const tbn_table *table, size_t rows_used,
+                                                 const tbn_fit_options *options);
+
 /* Counts each node's parents and then itself. Table number i is that of node `part.first` + i. */
 TBN_MUST_CHECK tbn_status tbn_count_families(tbn_context *context, const tbn_graph *graph,
                                              tbn_model_part part, tbn_view *view,

@@ -120,6 +120,7 @@ static tbn_status list_draws(const solver *job, worker *self, tbn_posterior *pos
     if (!job->options.best) drop_barren(job->pieces, query);
     const tbn_status planned = tbn_query_plan(query, NULL, 0, job->options.max_cells);
     posterior->simulated = planned == TBN_ERROR_LIMIT;
+    if (posterior->simulated && job->options.only_exact) return TBN_OK;
     if (posterior->simulated) {
         if (!tbn_simulation_start(&self->on, &posterior->log)) return TBN_ERROR_MEMORY;
         for (int i = 0; posterior->count > 0 && i < WARMING_SWEEPS; i++) draw(job, self, posterior);

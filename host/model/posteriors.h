@@ -11,6 +11,7 @@ typedef struct tbn_posterior_options {
     uint32_t breadth;
     bool best;        /* in place of that, the most probable one alone; `log` is then not set */
     size_t max_cells; /* for the elimination of one piece; a wider one is simulated */
+    bool only_exact;  /* with no lists: a wider one is just marked as `simulated` */
     uint64_t seed;
 } tbn_posterior_options;
 
