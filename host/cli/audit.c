@@ -8,16 +8,13 @@
 static tbn_status inherit_score(tbn_cli *cli, tbn_score_options *options) {
     if (tbn_flag_given(cli, "score")) return TBN_OK;
     const tbn_score_options given = *options;
-    tbn_model_score_options(cli->network, options);
+    TBN_TRY(tbn_model_lend_score(cli->context, cli->network, tbn_flag_given(cli, "prior-network"),
+                                 options));
     if (tbn_flag_given(cli, "ess")) options->ess = given.ess;
     if (tbn_flag_given(cli, "penalty")) options->penalty = given.penalty;
     if (tbn_flag_given(cli, "gamma")) options->gamma = given.gamma;
     if (tbn_flag_given(cli, "confidence")) options->confidence = given.confidence;
     if (tbn_flag_given(cli, "pseudo-count")) options->pseudo_count = given.pseudo_count;
-    if (!strcmp(options->name, "bd") && !tbn_model_setting(cli->network, "pseudo_count") &&
-        !tbn_flag_given(cli, "prior-network"))
-        return tbn_cli_usage(cli, "the model was scored with a prior network; give that with "
-                                  "--prior-network, or another --score");
     return tbn_score_options_check(cli->context, options);
 }
 

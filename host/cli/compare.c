@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-static uint32_t mebibytes = 1024;
+static uint32_t mebibytes = TBN_DEFAULT_DIVERGENCE_MIB;
 static uint32_t slices;
 static double alpha = 1, beta;
 

@@ -181,13 +181,6 @@ static tbn_status run(tbn_cli *cli) {
     tbn_interrupt_defer();
     TBN_TRY_GOTO(tbn_learn(cli->context, cli->device, cli->table, &settings, &learned));
     tbn_interrupt_resume();
-    if (learned->replicates < settings.bootstrap)
-        tbn_cli_notice("the bootstrap stopped early (%s), after %u of %u replicates%s",
-                       tbn_stop_name(learned->stopped), learned->replicates, settings.bootstrap,
-                       learned->replicates ? "" : "; this is the first one's best graph so far");
-    else if (learned->stopped == TBN_STOP_TIME_LIMIT || learned->stopped == TBN_STOP_INTERRUPTED)
-        tbn_cli_notice("the search stopped early (%s); this is the best graph so far",
-                       tbn_stop_name(learned->stopped));
     status = write_result(cli, learned);
 done:
     tbn_learned_destroy(learned);

@@ -4,7 +4,7 @@
 enum { PART_CELLS = 1 << 24 };
 
 static uint64_t rows;
-static uint64_t seed = 1;
+static uint64_t seed = TBN_DEFAULT_SAMPLE_SEED;
 static uint32_t steps;
 
 static tbn_flag flags[] = {

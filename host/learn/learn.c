@@ -181,11 +181,8 @@ tbn_status tbn_job_run(tbn_job *job, const tbn_learn_options *options, tbn_learn
     return status;
 }
 
-tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *table,
-                     const tbn_learn_options *options, tbn_learned **learned) {
-    tbn_learn_options defaults;
-    tbn_learn_options_init(&defaults);
-    if (!options) options = &defaults;
+static tbn_status learn(tbn_context *context, tbn_device *device, const tbn_table *table,
+                        const tbn_learn_options *options, tbn_learned **learned) {
     tbn_job *job;
     *learned = NULL;
     TBN_TRY(tbn_learn_options_check(context, options));
@@ -206,6 +203,24 @@ tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *
     tbn_learned_destroy(*learned);
     *learned = NULL;
     return status;
+}
+
+tbn_status tbn_learn(tbn_context *context, tbn_device *device, const tbn_table *table,
+                     const tbn_learn_options *options, tbn_learned **learned) {
+    tbn_learn_options defaults;
+    tbn_learn_options_init(&defaults);
+    if (!options) options = &defaults;
+    TBN_TRY(learn(context, device, table, options, learned));
+    const tbn_stop stopped = (*learned)->stopped;
+    const uint32_t replicates = (*learned)->replicates;
+    if (replicates < options->bootstrap)
+        tbn_notice(context, "the bootstrap stopped early (%s), after %u of %u replicates%s",
+                   tbn_stop_name(stopped), replicates, options->bootstrap,
+                   replicates ? "" : "; this is the first one's best graph so far");
+    else if (stopped == TBN_STOP_TIME_LIMIT || stopped == TBN_STOP_INTERRUPTED)
+        tbn_notice(context, "the search stopped early (%s); this is the best graph so far",
+                   tbn_stop_name(stopped));
+    return TBN_OK;
 }
 
 void tbn_learned_destroy(tbn_learned *learned) {

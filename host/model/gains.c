@@ -51,8 +51,9 @@ static double recorded(const tbn_model *model, const char *name, double otherwis
     return text && tbn_decimal_parse(text, &value) ? value : otherwise;
 }
 
-void tbn_model_score_options(const tbn_model *model, tbn_score_options *options) {
-    if (!tbn_model_setting(model, "score")) return;
+tbn_status tbn_model_lend_score(tbn_context *context, const tbn_model *model, bool has_prior,
+                                tbn_score_options *options) {
+    if (!tbn_model_setting(model, "score")) return TBN_OK;
     options->name = tbn_model_setting(model, "score");
     options->ess = recorded(model, "ess", options->ess);
     options->gamma = recorded(model, "gamma", options->gamma);
@@ -60,6 +61,11 @@ void tbn_model_score_options(const tbn_model *model, tbn_score_options *options)
     options->pseudo_count = recorded(model, "pseudo_count", options->pseudo_count);
     const double penalty = recorded(model, "penalty", options->penalty);
     if (fabs(penalty - log(model->weight) / 2) > 1e-9) options->penalty = penalty;
+    if (has_prior || strcmp(options->name, "bd") != 0 || tbn_model_setting(model, "pseudo_count"))
+        return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                    "the model was scored with a prior network; give that with "
+                    "--prior-network, or another --score");
 }
 
 static tbn_status store_scores(tbn_context *context, tbn_model *model, tbn_model_part part,

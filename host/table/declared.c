@@ -103,7 +103,8 @@ static tbn_status match_labels(matcher *job) {
                 TBN_TRY(look_up(job, BY_KEY, item, state));
                 const bool fold =
                     encoder->any_case || encoder->options->spelling == TBN_SPELLING_FOLD;
-                if (*state == TBN_MISSING || !fold) return fail_unknown(job, text, *state);
+                if (*state == TBN_MISSING ? !encoder->options->allow_unknown : !fold)
+                    return fail_unknown(job, text, *state);
             }
         }
         encoder->texts.items[text] = NULL;

@@ -28,6 +28,8 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_compare(tbn_context *context, const 
                                                     tbn_comparison **comparison);
 TBN_API void tbn_comparison_destroy(tbn_comparison *comparison);
 
+enum { TBN_DEFAULT_DIVERGENCE_MIB = 1024 }; /* what the front ends allow as `memory` */
+
 /* The exact Kullback-Leibler divergence of A from B, the sum of A ln(A / B), in nats. It is
  * infinite if B rules out what A allows, and the context's message then names the node. Models that
  * are bare, or differ in their nodes, cut points or all of a node's states, are TBN_ERROR_INPUT.

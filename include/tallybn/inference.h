@@ -9,6 +9,8 @@
 extern "C" {
 #endif
 
+enum { TBN_DEFAULT_SAMPLE_SEED = 1 };
+
 /* Draws rows [first_row, first_row + row_count) of the endless sample that `seed` stands for, so
  * that a large sample can be taken in parts. Column i of the table is node i. A dynamic model is
  * for tbn_model_sample_sequences. */

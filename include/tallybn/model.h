@@ -79,8 +79,10 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_graph_for_table(tbn_context *context, cons
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_score(tbn_model *model, tbn_scorer *scorer);
 
 /* Sets in `options` the score that the model records, if any, with those of its options that it
- * uses. A penalty that followed from the rows is not set. The name lives as long as the model. */
-TBN_API void tbn_model_score_options(const tbn_model *model, tbn_score_options *options);
+ * uses. A penalty that followed from the rows is not set. The name lives as long as the model. A
+ * score that had a prior network is refused, unless the caller `has_prior`. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_lend_score(tbn_context *context, const tbn_model *model,
+                                                       bool has_prior, tbn_score_options *options);
 
 /* A score for each node, and a gain for each of tbn_graph_arcs. NULL if the model has none. */
 TBN_API const double *tbn_model_scores(const tbn_model *model);

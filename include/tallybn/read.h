@@ -105,7 +105,8 @@ typedef struct tbn_read_options {
     /* To match a stored model: the table has exactly the declared columns, in their order, and the
      * file's other columns are ignored. */
     bool declared_only;
-    bool allow_absent; /* with declared_only: a column that the file lacks is missing throughout */
+    bool allow_absent;  /* with declared_only: a column that the file lacks is missing throughout */
+    bool allow_unknown; /* a value that is like none of the declared states is missing */
     /* For results that must line up with the rows: a row of empty cells is not passed over. A blank
      * line still is, unless the file has one column. It has no effect with counts, weights, times
      * or ids. */

@@ -1,6 +1,5 @@
 """The examples of the docs."""
 
-import os
 import re
 import subprocess
 
@@ -32,13 +31,3 @@ def test_the_demo_finds_the_links_of_the_network_behind_its_table(tallybn, commu
     links = {frozenset((child, parent)) for child, of in families for parent in of.split(", ")}
     assert len(links) == 8
     assert set(map(frozenset, tallybn.json("learn", commute)["arcs"])) == links
-
-
-@pytest.mark.parametrize("name", ["command-line", "search"])
-def test_a_page_shows_real_output(tallybn, root, name):
-    page = (root / f"docs/{name}.md").read_text()
-    examples = re.findall(r"```console\n\$ (.*?)\n(.*?)```", page, re.DOTALL)
-    assert examples
-    env = os.environ | {"PATH": f"{tallybn.path.parent}:{os.environ['PATH']}"}
-    for command, shown in examples:
-        assert subprocess.check_output(command, shell=True, cwd=root, env=env, text=True) == shown

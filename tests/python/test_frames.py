@@ -1,0 +1,169 @@
+"""A frame gives what the same data give in a CSV file."""
+
+import json
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import tallybn
+
+pytestmark = pytest.mark.filterwarnings("ignore::tallybn.Notice")
+
+
+def survey(seed, rows):
+    """Columns of every kind that the reader tells apart."""
+    random = np.random.default_rng(seed)
+    cause = random.integers(0, 3, rows)
+
+    def noisy(values):
+        return np.where(
+            random.random(rows) < 0.7, np.asarray(values)[cause], random.choice(values, rows)
+        )
+
+    def gaps(values, share, kind=None):
+        return pd.Series(values, dtype=kind).mask(random.random(rows) < share)
+
+    return pd.DataFrame(
+        {
+            "row": np.arange(rows),
+            "user_id": random.integers(0, 10**6, rows),
+            "town": noisy(["Zürich", " Basel", "aarau"]),
+            "answer": gaps(noisy(["yes", "no", "?"]), 0.01),
+            "rating": noisy([10, 9, -1]).astype(random.choice(["i1", "i2", "i4", "i8"])),
+            "stars": gaps(noisy([0.1, 2.0, 4.5]), 0.01, "float32"),
+            "children": gaps(noisy([0, 1, 300]), 0.01, "Int64"),
+            "owner": noisy([False, True, True]),
+            "age": (20 + 15 * cause + random.integers(0, 30, rows)).astype("u1"),
+            "income": gaps(np.exp(cause + random.normal(size=rows)), 0.01),
+            "price": (cause * 20 + random.random(rows) * 60).round(2).astype("f4"),
+            "debt": np.where(random.random(rows) < 0.02, -99, random.integers(0, 10**5, rows)),
+            "barcode": noisy([2**60, 2**60 + 1, 7]),
+            "comment": [f"note {n}" for n in random.integers(0, rows, rows)],
+            "fax": gaps(random.random(rows), 0.8),
+            "day": pd.to_datetime(noisy(["2024-02-29", "2023-12-31", "2024-01-01"])),
+            "times": random.integers(0, 4, rows),
+            "weight": random.random(rows) * 1000,
+        }
+    )
+
+
+def outcome(data, **keywords):
+    """The model's file, less the data's name, and the notices."""
+    with warnings.catch_warnings(record=True, action="always") as notices:
+        model = json.loads(tallybn.learn(data, search="hc", **keywords).text())
+    model["settings"].pop("data", None)
+    return model, [str(notice.message) for notice in notices]
+
+
+@pytest.mark.parametrize(
+    ("rows", "keywords"),
+    [
+        (300, {}),
+        (4000, {"na": [-99, "?"], "bins": 7}),
+        (4000, {"weights": "weight", "binning": "widths", "cuts": {"price": [20.5, 50]}}),
+        (300, {"counts": "times", "categorical": "age", "bin": "rating"}),
+    ],
+)
+def test_every_kind_of_frame_gives_the_model_of_the_file(rows, keywords):
+    frame = survey(rows + len(keywords), rows)
+    frame.to_csv("survey.csv", index=False)
+    expected = outcome("survey.csv", **keywords)
+    assert {note["kind"] for note in expected[0]["notes"]} >= {"left_out", "binned", "missing"}
+    texts = ["town", "answer", "comment"]
+    polars = pl.from_pandas(frame)
+    for same in (
+        frame,
+        frame.astype(dict.fromkeys(texts, object)),
+        frame.astype(dict.fromkeys(texts, "string[python]")),
+        frame.astype({"owner": "boolean", "stars": "Float32", "income": "Float64"}),
+        frame.convert_dtypes(dtype_backend="pyarrow").assign(day=frame.day),
+        polars,
+        pl.concat([polars[:99], polars[99:]], rechunk=False).cast(
+            dict.fromkeys(texts, pl.Categorical)
+        ),
+        {name: cells.to_numpy() for name, cells in frame.items()},
+    ):
+        assert outcome(same, **keywords) == expected
+
+
+def test_a_frame_is_matched_to_a_model_as_its_file_is():
+    model = tallybn.learn(survey(1, 500), search="hc")
+    frame = survey(2, 3000).drop(columns="town").iloc[:, ::-1]
+    frame.to_csv("new.csv", index=False)
+    expected = model.predict("new.csv", target="town")
+    assert expected.frame.town.nunique() > 1
+    for same in (
+        frame,
+        pl.from_pandas(frame),
+        frame.astype({"rating": "category", "age": object}),
+    ):
+        assert (model.predict(same, target="town").probabilities == expected.probabilities).all()
+    frame.loc[40, "answer"] = "Yes"
+    with pytest.raises(ValueError, match='row 41: "Yes" is not a state of column "answer"'):
+        model.predict(frame, target="town")
+
+
+def test_arrays_are_read_where_they_lie():
+    cells = np.random.default_rng(1).integers(0, 3, (400, 6))
+    cells[:, 1] = cells[:, 0]
+    for array in (
+        cells,
+        cells.T.copy().T,
+        cells[::-2, ::2],
+        cells.astype(">i2"),
+        cells.astype("f2"),
+    ):
+        np.savetxt("array.csv", array, "%d", ",")
+        assert outcome(array) == outcome("array.csv", header=0)
+    assert outcome(cells.astype(str)) == outcome(cells.astype("S")) == outcome(cells)
+    masked = np.ma.masked_equal(cells, 2)
+    assert tallybn.count(masked, "V1")["count"].tolist() == np.bincount(cells[:, 0])[:2].tolist()
+    records = np.array([(1, 0.5), (2, 0.5)], [("a", "i1"), ("b", "f8")])
+    assert tallybn.count(records, "b").to_numpy().tolist() == [["0.5", 2]]
+
+
+def test_declared_categories_are_states_and_nulls_are_gaps():
+    cells, states = ["low", "high", None, "NA", "low"], ["low", "NA", "unseen", "high"]
+    others = [1, 2, 2, 1, 1]
+    for frame in (
+        pd.DataFrame({"dose": pd.Categorical(cells, states), "x": others}),
+        pl.DataFrame({"dose": pl.Series(cells, dtype=pl.Enum(states)), "x": others}),
+    ):
+        model = tallybn.fit(frame, "[dose]", estimator="mle")
+        assert model.states == {"dose": states}
+        assert model.probabilities("dose") == pytest.approx([0.5, 0.25, 0, 0.25], abs=1e-8)
+        (score,) = tallybn.Scorer(frame).score([("dose", [])])
+        assert score == pytest.approx(2 * np.log(0.5 * 0.25) - 3 * np.log(4) / 2)
+        assert list(tallybn.count(frame, "dose")["dose"]) == ["low", "NA", "high"]
+
+
+def test_truth_values_match_a_model_in_any_case():
+    model = tallybn.fit({"a": ["TRUE", "FALSE"], "b": ["x", "y"]}, "[a][b|a]")
+    assert model.predict({"a": [False, True]}, target="b").frame.b.tolist() == ["y", "x"]
+
+
+def test_a_notice_points_at_the_callers_line():
+    with pytest.warns(tallybn.Notice, match="left out row") as caught:
+        tallybn.learn(survey(1, 100), search="hc")
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("data", "error", "words"),
+    [
+        (pd.DataFrame(), ValueError, "no columns"),
+        (pl.DataFrame({"a": []}), ValueError, "no rows"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), ValueError, "repeated"),
+        ({"a": [1, 2], "b": [1]}, ValueError, "differ in length"),
+        ({"a": ["yes", "Yes"]}, ValueError, "row 2"),
+        ({"a": np.array(["\udcff"], object)}, ValueError, "UTF-8"),
+        (np.arange(5), TypeError, "two-dimensional"),
+        ("absent.csv", OSError, "absent.csv"),
+    ],
+)
+def test_bad_data_are_refused(data, error, words):
+    with pytest.raises(error, match=words):
+        tallybn.learn(data)
