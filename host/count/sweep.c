@@ -11,6 +11,7 @@
 /* A place in the order of runs. */
 typedef struct cursor {
     uint32_t *base;
+    size_t rank; /* of its first set */
     bool ended;
 } cursor;
 
@@ -38,7 +39,10 @@ static tbn_run run_at(const sweeper *s, const cursor *place) {
 }
 
 static void advance(const sweeper *s, cursor *place) {
-    place->ended = !tbn_subset_next(place->base, s->base_size, s->view->column_count - 1);
+    const size_t end = s->sweep->window.end;
+    place->rank += run_at(s, place).count;
+    place->ended = !tbn_subset_next(place->base, s->base_size, s->view->column_count - 1) ||
+                   (end > 0 && place->rank >= end);
 }
 
 static tbn_status plan_run(sweeper *s, const tbn_run *run, tbn_sum *sums) {
@@ -82,6 +86,7 @@ static tbn_status consume_block(sweeper *s, const block *ready) {
 static tbn_status run_blocks(void *data) {
     sweeper *s = data;
     memcpy(s->planned.base, s->consumed.base, s->base_size * sizeof *s->planned.base);
+    s->planned.rank = s->consumed.rank;
     s->planned.ended = s->consumed.ended;
     s->blocks[1].run_count = 0;
     for (size_t i = 0; !s->consumed.ended; i++) {
@@ -106,6 +111,8 @@ static tbn_status run_sweep(sweeper *s) {
     for (size_t i = 0; i < TBN_COUNT_OF(s->blocks); i++)
         TBN_TRY(TBN_ALLOCATE_BULK(context, s->blocks[i].sums, s->block_size + longest_run));
     tbn_subset_first(s->consumed.base, s->base_size);
+    while (s->consumed.rank + run_at(s, &s->consumed).count <= s->sweep->window.first)
+        advance(s, &s->consumed);
     return tbn_dispatch(s->view, (tbn_cell_reader){0}, run_blocks, s);
 }
 

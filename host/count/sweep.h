@@ -11,6 +11,11 @@ typedef struct tbn_run {
     uint32_t first, count;
 } tbn_run;
 
+/* The sets whose ranks are in [first, end). All zeros stands for every set. */
+typedef struct tbn_window {
+    size_t first, end;
+} tbn_window;
+
 typedef struct tbn_sweep {
     uint32_t size;  /* of the sets; at most the view's columns */
     uint32_t width; /* functions for each set */
@@ -19,6 +24,7 @@ typedef struct tbn_sweep {
     /* Takes their sums. It trails `choose` by many runs. */
     tbn_status (*consume)(void *data, const tbn_run *run, const tbn_sum *sums);
     void *data;
+    tbn_window window; /* the runs that hold none of its sets are passed over */
 } tbn_sweep;
 
 /* Counts ahead what sweeps of up to `size` columns share. It only saves time. */

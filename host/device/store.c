@@ -1,6 +1,7 @@
 /* An entry is a file that holds its data and then a checksum of them, seeded with its key. */
 #include "device/store.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -28,23 +29,26 @@ static bool entry_path(char path[PATH_MAX], uint64_t key, const char *extension,
 
 void *tbn_store_load(uint64_t key, const char *extension, size_t *size) {
     char path[PATH_MAX];
-    FILE *file = entry_path(path, key, extension, "") ? fopen(path, "rbe") : NULL;
-    if (!file) return NULL;
+    /* A pipe in an entry's place must not make us wait. */
+    const int file =
+        entry_path(path, key, extension, "") ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (file < 0) return NULL;
     void *data = NULL;
     XXH64_hash_t checksum;
     struct stat about;
     /* Programs are code, so only our own user's and root's are trusted. */
-    if (fstat(fileno(file), &about) == 0 && (about.st_uid == geteuid() || about.st_uid == 0) &&
+    if (fstat(file, &about) == 0 && (about.st_uid == geteuid() || about.st_uid == 0) &&
         about.st_size > (off_t)sizeof checksum && about.st_size < LARGEST_ENTRY) {
         *size = (size_t)about.st_size - sizeof checksum;
         data = malloc(*size);
     }
-    if (data && !(fread(data, *size, 1, file) && fread(&checksum, sizeof checksum, 1, file) &&
+    if (data && !(read(file, data, *size) == (ssize_t)*size &&
+                  read(file, &checksum, sizeof checksum) == sizeof checksum &&
                   checksum == XXH3_64bits_withSeed(data, *size, key))) {
         free(data);
         data = NULL;
     }
-    fclose(file);
+    close(file);
     return data;
 }
 

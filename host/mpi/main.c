@@ -2,6 +2,8 @@
 #include "cli/cli.h"
 
 #include <mpi.h>
+#include <sched.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { LARGEST_MESSAGE = 1 << 30, FIRST_RANKS_LEAD = 2 /* seconds */ };
@@ -35,8 +37,18 @@ static tbn_cluster find_cluster(void) {
         {(uint32_t)rank, (uint32_t)size, broadcast, NULL}, host, (uint32_t)place, before_report};
 }
 
+/* PoCL would start a thread for each core of the host, however few this rank is bound to. */
+static void limit_driver_threads(void) {
+    cpu_set_t cores;
+    char count[16];
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+    snprintf(count, sizeof count, "%d", CPU_COUNT(&cores));
+    setenv("POCL_MAX_PTHREAD_COUNT", count, false);
+}
+
 int main(int argc, char **argv) {
     int threading;
+    limit_driver_threads();
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
     const tbn_cluster cluster = find_cluster();
     const bool alone = cluster.team.member_count == 1;

@@ -94,7 +94,7 @@ static tbn_status score_sizes(stream *s, uint32_t largest) {
     if (tbn_lattice_fits(s->scorer, largest)) TBN_TRY(tbn_sweep_prepare(view, largest));
     for (s->size = 1; s->size <= largest; s->size++) {
         TBN_TRY(tbn_lattice_fits(s->scorer, s->size)
-                    ? tbn_lattice_score(s->scorer, s->size, add_run, s)
+                    ? tbn_lattice_score(s->scorer, s->size, (tbn_window){0}, add_run, s)
                     : score_in_batches(s, capacity));
         TBN_TRY(send_block(s));
     }

@@ -2,6 +2,7 @@
 #ifndef TBN_SCORE_EVALUATE_H
 #define TBN_SCORE_EVALUATE_H
 
+#include "count/sweep.h"
 #include "score/recipes.h"
 
 /* Some of a list's families. Results keep the list's numbering. */
@@ -40,8 +41,8 @@ typedef tbn_status (*tbn_run_callback)(void *data, const tbn_scored_run *run);
 /* Whether tbn_lattice_score can take the sets of `size` columns in bounded memory. */
 bool tbn_lattice_fits(const tbn_scorer *scorer, uint32_t size);
 
-/* Scores the families of every set of `size` columns, in lexicographic order. */
-TBN_MUST_CHECK tbn_status tbn_lattice_score(tbn_scorer *scorer, uint32_t size,
+/* Scores the families of the sets of `size` columns in the window, in lexicographic order. */
+TBN_MUST_CHECK tbn_status tbn_lattice_score(tbn_scorer *scorer, uint32_t size, tbn_window window,
                                             tbn_run_callback callback, void *data);
 
 #endif

@@ -252,10 +252,10 @@ static tbn_status allocate(lattice *l) {
     return TBN_OK;
 }
 
-static tbn_status sweep_all(lattice *l) {
+static tbn_status sweep_all(lattice *l, tbn_window window) {
     tbn_view *view = l->scorer->view;
-    const tbn_sweep parents = {l->size - 1, l->kinds, choose_for_parents, keep_parents, l};
-    const tbn_sweep sets = {l->size, sum_width(l), choose_for_sets, score_sets, l};
+    const tbn_sweep parents = {l->size - 1, l->kinds, choose_for_parents, keep_parents, l, {0}};
+    const tbn_sweep sets = {l->size, sum_width(l), choose_for_sets, score_sets, l, window};
     TBN_TRY(tbn_sweep_prepare(view, l->size));
     /* If the prior depends on the occupied cells, the first sweep only finds those. */
     for (int round = l->parent_occupied ? 2 : 1; round > 0; round--) {
@@ -265,15 +265,15 @@ static tbn_status sweep_all(lattice *l) {
     return tbn_sweep_run(view, &sets);
 }
 
-tbn_status tbn_lattice_score(tbn_scorer *scorer, uint32_t size, tbn_run_callback callback,
-                             void *data) {
+tbn_status tbn_lattice_score(tbn_scorer *scorer, uint32_t size, tbn_window window,
+                             tbn_run_callback callback, void *data) {
     lattice l = {.scorer = scorer,
                  .size = size,
                  .kinds = kind_count(scorer),
                  .callback = callback,
                  .data = data};
     tbn_status status = allocate(&l);
-    if (status == TBN_OK) status = sweep_all(&l);
+    if (status == TBN_OK) status = sweep_all(&l, window);
     void *const arrays[] = {l.ranks.steps, l.kind_columns, l.parent_terms, l.parent_occupied,
                             l.set,         l.parents,      l.first_ranks,  l.recipes,
                             l.stamps,      l.values,       l.occupied,     l.set_recipes,

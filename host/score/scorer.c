@@ -93,7 +93,8 @@ static tbn_status set_up(tbn_scorer *scorer) {
     TBN_TRY(TBN_ALLOCATE(scorer->context, scorer->columns, view->column_count));
     TBN_TRY(TBN_ALLOCATE(scorer->context, scorer->parent_states, view->column_count));
     TBN_TRY(describe_columns(scorer));
-    return is_statistic ? tbn_lattice_score(scorer, 1, keep_baselines, scorer) : TBN_OK;
+    return is_statistic ? tbn_lattice_score(scorer, 1, (tbn_window){0}, keep_baselines, scorer)
+                        : TBN_OK;
 }
 
 tbn_status tbn_scorer_create(tbn_view *view, const tbn_score_options *options,
