@@ -68,7 +68,7 @@ static void release(tbn_kernels *kernels) {
 static tbn_status approve(tbn_device *device, bool fractional, tbn_kernels *kernels) {
     const uint64_t key = kernels->program.key + device->groups;
     size_t size = 0;
-    void *stored = device->options.retest ? NULL : tbn_store_load(key, "rates", &size);
+    void *stored = device->options.retest ? NULL : tbn_store_load(key, "rates", &size, NULL);
     const bool known = stored && size == sizeof kernels->rates;
     if (known) memcpy(&kernels->rates, stored, size);
     free(stored);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "device/store.h"
 
 enum { MAX_PLATFORMS = 32, LONGEST_TEXT = 1024 };
 enum { LEAST_LOCAL_MEMORY = 32768, LEAST_GROUP = 64 };
@@ -174,6 +175,7 @@ static tbn_status discover(tbn_context *context, tbn_found_devices *list) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     TBN_TRY(tbn_check_not_forked(context));
     pthread_mutex_lock(&lock);
+    tbn_store_provide_for_pocl();
     const tbn_status status = list_devices(context, list);
     pthread_mutex_unlock(&lock);
     return status;

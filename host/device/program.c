@@ -1,11 +1,14 @@
 #include "device/program.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "base/memory.h"
 #include "device/store.h"
+
+enum { LONGEST_OPTIONS = 1024 };
 
 static uint64_t program_key(const tbn_driver *driver, const char *source, const char *options) {
     const char *const parts[] = {source, options, driver->info.name, driver->info.platform,
@@ -16,9 +19,9 @@ static uint64_t program_key(const tbn_driver *driver, const char *source, const 
     return key;
 }
 
-static cl_program load(tbn_driver *driver, uint64_t key, const char *options) {
+static cl_program load(tbn_driver *driver, uint64_t key, const char *options, bool *damaged) {
     size_t size;
-    unsigned char *binary = tbn_store_load(key, "program", &size);
+    unsigned char *binary = tbn_store_load(key, "program", &size, damaged);
     if (!binary) return NULL;
     const unsigned char *binaries[] = {binary};
     cl_program program =
@@ -45,9 +48,16 @@ static tbn_status report_log(tbn_driver *driver, cl_program program) {
 tbn_status tbn_program_build(tbn_driver *driver, const char *source, const char *options,
                              tbn_program *program) {
     program->key = program_key(driver, source, options);
-    program->handle = load(driver, program->key, options);
+    bool damaged = false;
+    program->handle = load(driver, program->key, options, &damaged);
     program->cached = program->handle != NULL;
     if (program->cached) return TBN_OK;
+    /* What damaged our cache may have reached the driver's, where PoCL would abort on it. Options
+     * that were never used before make the driver pass that over. */
+    char afresh[LONGEST_OPTIONS];
+    if (damaged && snprintf(afresh, sizeof afresh, "%s -DTBN_REBUILT=%.9f", options, tbn_now()) <
+                       LONGEST_OPTIONS)
+        options = afresh;
     cl_int code;
     program->handle = clCreateProgramWithSource(driver->handle, 1, &source, NULL, &code);
     TBN_TRY(tbn_driver_check(driver, code, "clCreateProgramWithSource"));

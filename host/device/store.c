@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +26,7 @@ static bool entry_path(char path[PATH_MAX], uint64_t key, const char *extension,
     return false;
 }
 
-void *tbn_store_load(uint64_t key, const char *extension, size_t *size) {
+void *tbn_store_load(uint64_t key, const char *extension, size_t *size, bool *damaged) {
     char path[PATH_MAX];
     /* A pipe in an entry's place must not make us wait. */
     const int file =
@@ -37,8 +36,9 @@ void *tbn_store_load(uint64_t key, const char *extension, size_t *size) {
     XXH64_hash_t checksum;
     struct stat about;
     /* Programs are code, so only our own user's and root's are trusted. */
-    if (fstat(file, &about) == 0 && (about.st_uid == geteuid() || about.st_uid == 0) &&
-        about.st_size > (off_t)sizeof checksum && about.st_size < LARGEST_ENTRY) {
+    const bool trusted = fstat(file, &about) == 0 && S_ISREG(about.st_mode) &&
+                         (about.st_uid == geteuid() || about.st_uid == 0);
+    if (trusted && about.st_size > (off_t)sizeof checksum && about.st_size < LARGEST_ENTRY) {
         *size = (size_t)about.st_size - sizeof checksum;
         data = malloc(*size);
     }
@@ -48,6 +48,7 @@ void *tbn_store_load(uint64_t key, const char *extension, size_t *size) {
         free(data);
         data = NULL;
     }
+    if (damaged) *damaged = trusted && !data;
     close(file);
     return data;
 }
@@ -71,4 +72,24 @@ void tbn_store_save(uint64_t key, const char *extension, const void *data, size_
     const bool written = write(file, data, size) == (ssize_t)size &&
                          write(file, &checksum, sizeof checksum) == sizeof checksum;
     if (close(file) != 0 || !written || rename(draft, path) != 0) unlink(draft);
+}
+
+void tbn_store_provide_for_pocl(void) {
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME"),
+               *temporary = getenv("TMPDIR");
+    if (getenv("POCL_CACHE_DIR")) return;
+    char path[PATH_MAX] = "";
+    if (cache && *cache)
+        snprintf(path, sizeof path, "%s/pocl/kcache/", cache);
+    else if (home)
+        snprintf(path, sizeof path, "%s/.cache/pocl/kcache/", home);
+    if (*path) make_folders(path);
+    if (access(path, W_OK | X_OK) == 0) return;
+    snprintf(path, sizeof path, "%s/tallybn-%u", temporary && *temporary ? temporary : "/tmp",
+             geteuid());
+    mkdir(path, S_IRWXU);
+    struct stat about;
+    if (lstat(path, &about) == 0 && about.st_uid == geteuid() &&
+        (about.st_mode & ~(mode_t)S_ISGID) == (S_IFDIR | S_IRWXU))
+        setenv("POCL_CACHE_DIR", path, false);
 }

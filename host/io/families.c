@@ -10,7 +10,8 @@
 enum {
     BATCH_FAMILIES = 1 << 20,
     BATCH_PARENTS = 1 << 22,
-    BUFFER_SIZE = 1 << 24 /* and so the longest line */
+    FIRST_BUFFER_SIZE = 1 << 16,
+    LONGEST_LINE = 1 << 24
 };
 
 typedef struct list_reader {
@@ -21,6 +22,8 @@ typedef struct list_reader {
     void *data;
     tbn_phase callers_phase;
 
+    char *buffer;
+    size_t buffer_capacity;
     size_t line;
     size_t *named_on; /* for each column, the last line that named it */
     tbn_family *families;
@@ -126,21 +129,24 @@ static tbn_status add_lines(list_reader *reader, char *text, size_t size, bool l
     return TBN_OK;
 }
 
-static tbn_status read_list(list_reader *reader, tbn_input *input, char *buffer) {
-    for (size_t size = 0;;) {
+static tbn_status read_list(list_reader *reader, tbn_input *input) {
+    for (size_t size = 0, room = FIRST_BUFFER_SIZE;;) {
         size_t got = 0, used = 0;
         TBN_TRY(tbn_poll(reader->context));
-        TBN_TRY(tbn_input_read(reader->context, input, buffer + size, BUFFER_SIZE - size, &got));
+        TBN_TRY(TBN_RESERVE(reader->context, reader->buffer, reader->buffer_capacity, room + 1));
+        char *buffer = reader->buffer;
+        TBN_TRY(tbn_input_read(reader->context, input, buffer + size, room - size, &got));
         size += got;
         buffer[size] = '\0';
-        const bool last = size < BUFFER_SIZE;
+        const bool last = size < room;
         TBN_TRY(add_lines(reader, buffer, size, last, &used));
         if (last) return deliver(reader);
-        if (used == 0) {
+        if (used == 0 && room == LONGEST_LINE) {
             reader->line++;
             return FAIL_AT_LINE(reader, TBN_ERROR_LIMIT, "the line is longer than %d MiB",
-                                BUFFER_SIZE >> 20);
+                                LONGEST_LINE >> 20);
         }
+        if (used == 0) room *= 2;
         size -= used;
         memmove(buffer, buffer + used, size);
     }
@@ -155,15 +161,13 @@ tbn_status tbn_families_read(tbn_context *context, const tbn_table *table, const
                           .data = data,
                           .callers_phase = tbn_enter_phase(context, TBN_PHASE_LOAD)};
     tbn_input *input = NULL;
-    char *buffer = NULL;
     tbn_status status = TBN_OK;
     TBN_TRY_GOTO(tbn_input_open(context, path, NULL, &input));
-    TBN_TRY_GOTO(TBN_ALLOCATE(context, buffer, BUFFER_SIZE + 1));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, reader.named_on, tbn_table_column_count(table)));
-    status = read_list(&reader, input, buffer);
+    status = read_list(&reader, input);
 done:
     tbn_input_close(input);
-    free(buffer);
+    free(reader.buffer);
     free(reader.named_on);
     free(reader.families);
     free(reader.parents);

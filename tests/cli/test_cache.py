@@ -15,8 +15,8 @@ def count(tallybn, write, tmp_path):
     """count(processes) runs that many at once on the test's own cache, and checks each result."""
     arguments = ("count", write("t.csv", TABLE), "A", "B")
 
-    def run(processes=1):
-        env = {"TALLYBN_CACHE_DIR": tmp_path / "cache"}
+    def run(processes=1, **variables):
+        env = {"TALLYBN_CACHE_DIR": tmp_path / "cache"} | variables
         for process in [tallybn.start(*arguments, env=env) for _ in range(processes)]:
             assert (*process.communicate(timeout=300), process.wait()) == (COUNTS.encode(), b"", 0)
 
@@ -48,16 +48,17 @@ def test_eight_processes_fill_it_at_once(count, tmp_path):
     assert_mended(count, tmp_path / "cache")
 
 
-def test_damaged_entries_are_replaced(count, cache):
-    for damage in (
-        lambda data: data[: len(data) // 2],
-        lambda data: data[:20] + bytes([data[20] ^ 1]) + data[21:],
-    ):
-        damaged = {path: damage(path.read_bytes()) for path in cache.iterdir()}
-        for path, data in damaged.items():
-            path.write_bytes(data)
-        count()
-        assert [path for path, data in damaged.items() if path.read_bytes() == data] == []
+def test_damage_to_our_cache_and_the_drivers_is_mended(count, cache, tmp_path):
+    drivers = {"POCL_CACHE_DIR": tmp_path / "pocl"}
+    count(**drivers)
+    damaged = {}
+    for path in [*cache.iterdir(), *(tmp_path / "pocl").rglob("*.*")]:
+        data = path.read_bytes()
+        flipped = data[:20] + bytes([data[20] ^ 1]) + data[21:]
+        damaged[path] = flipped if path.suffix == ".rates" else data[: len(data) // 2]
+        path.write_bytes(damaged[path])
+    count(**drivers)
+    assert [path for path in cache.iterdir() if path.read_bytes() == damaged[path]] == []
     assert_mended(count, cache)
 
 
@@ -72,6 +73,11 @@ def test_a_cache_that_cannot_be_written(count, cache):
     shutil.rmtree(cache)
     cache.symlink_to("/proc/self/fdinfo")  # read-only for root too
     count()
+
+
+def test_a_home_that_cannot_be_written(count, cache, tmp_path):
+    count(HOME="/proc/self/fdinfo", XDG_CACHE_HOME="", TMPDIR=tmp_path)
+    assert (tmp_path / f"tallybn-{os.geteuid()}").stat().st_mode & 0o777 == 0o700
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")

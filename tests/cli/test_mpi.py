@@ -61,6 +61,8 @@ def without_times(text):
         (3, "learn t.csv --bootstrap 2 -o out.bif.gz"),
         (2, "learn t.csv --restarts 2 --json"),
         (3, "learn t.csv --search hc --restarts 7 --score k2 --seed 3 --json -o out.json"),
+        (2, "learn t.csv --na heavy --search hc --restarts 3 --json -o out.json"),
+        (3, "learn t.csv --events --search hc --bootstrap 4 --json -o out.json"),
         (2, "parent-sets t.csv --max-parents 4 --require day->late --json -o out.jkl"),
         (3, "parent-sets t.csv --score bdeu --numbers out.csv"),
         (3, "parent-sets t.csv --max-parents 2 --no-prune"),

@@ -128,3 +128,17 @@ def test_a_bad_family_is_named_with_its_line(tallybn, table, family, words):
 )
 def test_bad_usage_shows_before_the_table_is_read(tallybn, arguments, words):
     assert words in tallybn.fails("score", *arguments.split(), status=2)
+
+
+@pytest.mark.parametrize("score", ["bic", "bds"])
+@pytest.mark.parametrize("sets", [slice(0, 200), slice(403, 611), slice(930, None)])
+def test_a_stretch_of_all_families_has_their_scores(tallybn, write, score, sets):
+    """Such a list is counted by a sweep of part of the sets."""
+    draw = random.Random(5)
+    rows = [[draw.choice("abc"[: 2 + i % 2]) for i in range(20)] for _ in range(300)]
+    table = write("t.csv", "\n".join(map(",".join, [[f"v{i}" for i in range(20)], *rows])))
+    triples = tallybn("score", table, "--all", 2, "--score", score).stdout.splitlines()[400:]
+    lines = triples[3 * sets.start : sets.stop and 3 * sets.stop][::-1]
+    families = "".join(line.partition("\t")[2] + "\n" for line in lines)
+    result = tallybn("score", table, "--families", "-", "--score", score, input=families)
+    assert result.stdout.splitlines() == lines

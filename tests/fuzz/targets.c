@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "graph/constraints.h"
+#include "table/table.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 
@@ -104,7 +105,7 @@ static bool read_model(const fuzz_input *input) {
     check_round_trip(context, model, TBN_FORMAT_JSON);
     if (other == TBN_FORMAT_DOT)
         free(written(context, model, other));
-    else if (nodes > 0 && cells < 1000)
+    else if (nodes > 0 && cells < 1000 && !tbn_model_dynamics(model))
         check_round_trip(context, model, other);
     tbn_model_destroy(model);
     return true;
@@ -129,6 +130,52 @@ static bool fuzz_bif(const fuzz_input *input) {
 /* Lists of arcs and model strings. */
 static bool fuzz_arcs(const fuzz_input *input) {
     return first_byte(input) != '<' && !strchr(input->text, '{') && read_model(input);
+}
+
+/* ---- Memories ---- */
+
+/* Predicts a few steps in which the memory's variables run through their states. */
+static void predict(tbn_context *context, const tbn_memory *memory) {
+    enum { STEPS = 6, MOST_COLUMNS = 8 };
+    const tbn_table *variables = memory->variables;
+    const uint32_t count = TBN_MIN(variables->column_count, MOST_COLUMNS);
+    int32_t codes[MOST_COLUMNS][STEPS];
+    tbn_column columns[MOST_COLUMNS];
+    for (uint32_t i = 0; i < count; i++) {
+        const tbn_table_column *variable = &variables->columns[i];
+        REQUIRE(variable->state_count > 0);
+        for (uint32_t step = 0; step < STEPS; step++)
+            codes[i][step] = (int32_t)((step + i) % (variable->state_count + 1)) - 1;
+        columns[i] = (tbn_column){variable->name, codes[i], variable->state_count,
+                                  (const char *const *)variable->labels};
+    }
+    tbn_table *table;
+    tbn_order_options order;
+    tbn_order_options_init(&order);
+    order.events = true;
+    REQUIRE(tbn_table_create(context, columns, count, STEPS, NULL, &table) == TBN_OK);
+    REQUIRE(tbn_table_order(context, table, &order) == TBN_OK);
+    tbn_memory_prediction *result;
+    if (accepted(context, tbn_memory_predict(context, memory, table, &result))) {
+        for (size_t i = 0; i < result->row_count * result->state_count; i++)
+            REQUIRE(result->probabilities[i] >= 0 && result->probabilities[i] <= 1);
+        tbn_memory_prediction_destroy(result);
+    }
+    tbn_table_destroy(table);
+}
+
+static bool fuzz_memory(const fuzz_input *input) {
+    tbn_context *context = input->context;
+    tbn_memory *memory;
+    if (first_byte(input) != '{') return false;
+    if (!accepted(context, tbn_memory_read(context, input->path, &memory))) return true;
+    predict(context, memory);
+    FILE *stream = fopen("/dev/null", "we");
+    REQUIRE(stream);
+    accepted(context, tbn_memory_write(context, memory, TBN_FORMAT_JSON, stream));
+    fclose(stream);
+    tbn_memory_destroy(memory);
+    return true;
 }
 
 /* ---- Families and rules ---- */
@@ -288,10 +335,11 @@ static bool fuzz_times(const fuzz_input *input) {
     return strchr(input->text, 't') && read_table(input, &options);
 }
 
-const fuzz_target fuzz_targets[] = {
-    {"bif", fuzz_bif},           {"xmlbif", fuzz_xmlbif}, {"arcs", fuzz_arcs},
-    {"families", fuzz_families}, {"rules", fuzz_rules},   {"json", fuzz_json},
-    {"csv", fuzz_csv},           {"times", fuzz_times},   {0}};
+const fuzz_target fuzz_targets[] = {{"bif", fuzz_bif},       {"xmlbif", fuzz_xmlbif},
+                                    {"arcs", fuzz_arcs},     {"families", fuzz_families},
+                                    {"rules", fuzz_rules},   {"json", fuzz_json},
+                                    {"csv", fuzz_csv},       {"times", fuzz_times},
+                                    {"memory", fuzz_memory}, {0}};
 
 bool fuzz_run(const fuzz_target *target, const void *bytes, size_t size) {
     char path[32], *text = calloc(size + 1, 1);
