@@ -140,21 +140,26 @@ static void predict(tbn_context *context, const tbn_memory *memory) {
     const tbn_table *variables = memory->variables;
     const uint32_t count = TBN_MIN(variables->column_count, MOST_COLUMNS);
     int32_t codes[MOST_COLUMNS][STEPS];
-    tbn_column columns[MOST_COLUMNS];
+    tbn_frame_column columns[MOST_COLUMNS];
     for (uint32_t i = 0; i < count; i++) {
         const tbn_table_column *variable = &variables->columns[i];
         REQUIRE(variable->state_count > 0);
         for (uint32_t step = 0; step < STEPS; step++)
             codes[i][step] = (int32_t)((step + i) % (variable->state_count + 1)) - 1;
-        columns[i] = (tbn_column){variable->name, codes[i], variable->state_count,
-                                  (const char *const *)variable->labels};
+        columns[i] = (tbn_frame_column){.name = variable->name,
+                                        .type = TBN_CELL_INT32,
+                                        .cells = codes[i],
+                                        .stride = sizeof(int32_t),
+                                        .labels = (const char *const *)variable->labels,
+                                        .label_count = variable->state_count,
+                                        .declared = true};
     }
     tbn_table *table;
-    tbn_order_options order;
-    tbn_order_options_init(&order);
-    order.events = true;
-    REQUIRE(tbn_table_create(context, columns, count, STEPS, NULL, &table) == TBN_OK);
-    REQUIRE(tbn_table_order(context, table, &order) == TBN_OK);
+    tbn_read_options options;
+    tbn_read_options_init(&options);
+    options.frame = &(tbn_frame){columns, count, STEPS};
+    options.events = true;
+    if (!accepted(context, tbn_table_read(context, "steps", &options, &table))) return;
     tbn_memory_prediction *result;
     if (accepted(context, tbn_memory_predict(context, memory, table, &result))) {
         for (size_t i = 0; i < result->row_count * result->state_count; i++)
