@@ -6,6 +6,7 @@
 #define TBN_COMMANDS(X) \
     X(learn) \
     X(fit) \
+    X(fill) \
     X(predict) \
     X(forecast) \
     X(evidence) \

@@ -14,12 +14,22 @@ static tbn_status reserve(tbn_context *context, tbn_buffer *buffer, size_t size)
     return TBN_RESERVE(context, buffer->text, buffer->capacity, size + 1 + TBN_TEXT_PADDING);
 }
 
+static tbn_status keep(tbn_context *context, tbn_buffer *kept, const char *text, size_t size) {
+    TBN_TRY(reserve(context, kept, kept->size + size));
+    memcpy(kept->text + kept->size, text, size);
+    kept->size += size;
+    kept->text[kept->size] = '\n';
+    memset(kept->text + kept->size + 1, 0, TBN_TEXT_PADDING);
+    return TBN_OK;
+}
+
 static tbn_status fill(tbn_context *context, tbn_source *source, tbn_buffer *buffer, size_t size) {
     if (source->ended || buffer->size >= size) return TBN_OK;
     TBN_TRY(reserve(context, buffer, size));
     char *text = buffer->text + buffer->size;
     size_t read;
     TBN_TRY(tbn_input_read(context, source->input, text, size - buffer->size, &read));
+    if (source->copying) TBN_TRY(keep(context, &source->copy, text, read));
     for (size_t at = 0; source->old_mac && at < read; at++)
         if (text[at] == '\r') text[at] = '\n';
     buffer->size += read;

@@ -21,6 +21,8 @@ typedef struct tbn_source {
     bool old_mac;       /* lines end in '\r', which is read as '\n' */
     char separator;
     uint32_t footer; /* lines at the end to hold back */
+    bool copying;    /* all that is read is added to `copy`, with a newline and padding after it */
+    tbn_buffer copy;
 } tbn_source;
 
 /* Puts the file and the line before the context's message, and returns `status`. */

@@ -78,7 +78,7 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
     options->declarations = made->declarations;
     options->declared_only = !model->arcs_only;
     options->allow_absent = match == TBN_MATCH_STATES;
-    options->keep_empty_rows |= match == TBN_MATCH_STATES;
+    options->keep_empty_rows |= match == TBN_MATCH_STATES && !options->keep_source;
     options->declaration_count = 0;
     for (uint32_t node = 0; node < nodes; node++) {
         if (is_past(model, given, node)) continue;

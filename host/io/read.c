@@ -273,6 +273,10 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
     TBN_TRY(tbn_table_allocate(context, options->declared_only ? options->declaration_count : count,
                                job->body.row_count, result));
     tbn_table *table = *result;
+    if (options->keep_source) {
+        TBN_TRY(TBN_ALLOCATE(context, table->source, 1));
+        TBN_TRY(TBN_ALLOCATE(context, table->source->fields, table->column_count));
+    }
     bool shifted = false;
     for (size_t index = 0, next = 0; index < job->body.column_count; index++) {
         tbn_encoder *encoder = &job->encoders[index];
@@ -290,6 +294,7 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
             next = place;
         }
         encoder->column.shifted = shifted;
+        if (table->source) table->source->fields[next] = field + 1;
         table->columns[next++] = encoder->column;
         encoder->column = (tbn_table_column){0};
     }
@@ -305,6 +310,27 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
                             ? "none of its columns is one of those wanted"
                             : "no column is left; name those to use with --keep");
     return tbn_table_index(context, table);
+}
+
+static tbn_status keep_places(tbn_context *context, reader *job, const tbn_table *table) {
+    tbn_table_source *kept = table->source;
+    const tbn_jumps *jumps = &job->body.jumps;
+    TBN_TRY(TBN_ALLOCATE(context, kept->places, table->row_count));
+    for (size_t row = 0, at = 0; row < table->row_count; row++) {
+        while (at + 1 < jumps->count && jumps->items[at + 1].row <= row) at++;
+        kept->places[row] = job->options->frame
+                                ? tbn_frame_place(&job->frame_rows, row)
+                                : jumps->items[at].line + row - jumps->items[at].row;
+    }
+    kept->text = job->source.copy.text;
+    kept->size = job->source.copy.size;
+    job->source.copy.text = NULL;
+    kept->separator = job->source.separator;
+    kept->decimal = job->head.decimal;
+    kept->old_mac = job->source.old_mac;
+    if (!job->options->encoding) return TBN_OK;
+    kept->encoding = strdup(job->options->encoding);
+    return kept->encoding ? TBN_OK : TBN_NO_MEMORY(context);
 }
 
 static tbn_status order_rows(tbn_context *context, reader *job, tbn_table *table) {
@@ -339,11 +365,13 @@ tbn_status tbn_table_read(tbn_context *context, const char *path, const tbn_read
     tbn_status status;
     reader job = {.options = options,
                   .source = {.name = tbn_input_name(path),
+                             .copying = options->keep_source,
                              .footer = options->footer == TBN_DETECT ? 0 : options->footer}};
     TBN_TRY_GOTO(options->frame ? read_frame(context, options->frame, &job)
                                 : read_file(context, path, &job));
     TBN_TRY_GOTO(encode_columns(context, &job));
     TBN_TRY_GOTO(assemble(context, &job, table));
+    if (options->keep_source) TBN_TRY_GOTO(keep_places(context, &job, *table));
     if (options->time || options->events) TBN_TRY_GOTO(order_rows(context, &job, *table));
 done:
     if (status != TBN_OK) {
@@ -362,6 +390,7 @@ done:
     tbn_body_clear(&job.body);
     tbn_head_clear(&job.head);
     free(job.source.pending.text);
+    free(job.source.copy.text);
     tbn_input_close(job.source.input);
     tbn_enter_phase(context, phase);
     return status;

@@ -66,14 +66,6 @@ tbn_status tbn_gaps_prepare(tbn_job *job, const tbn_view_options *options, tbn_v
     return TBN_OK;
 }
 
-/* A row of the subject that has the value of a static column, if any has. */
-static size_t static_row(const tbn_table *table, const tbn_table_column *column, uint32_t subject) {
-    const uint32_t *starts = table->sequences->subject_starts + subject;
-    size_t row = starts[0];
-    while (row + 1 < starts[1] && tbn_column_has_gap(column, row)) row++;
-    return row;
-}
-
 static tbn_status gather_column(tbn_gaps *self, uint32_t inner, uint32_t place) {
     const tbn_job *job = self->job;
     const tbn_table_column *source = column_of(job, inner);
@@ -93,7 +85,7 @@ static tbn_status gather_column(tbn_gaps *self, uint32_t inner, uint32_t place) 
         if (!is_static)
             row = self->rows[i] - job->columns[inner].lag;
         else if (i == 0 || sequences->subjects[row] != sequences->subjects[self->rows[i]])
-            row = static_row(job->table, source, sequences->subjects[self->rows[i]]);
+            row = tbn_static_row(job->table, source, sequences->subjects[self->rows[i]]);
         tbn_column_set_code(column, i, tbn_column_code(source, row));
         if (source->gaps)
             column->gaps[i / 64] |= (uint64_t)tbn_column_has_gap(source, row) << i % 64;

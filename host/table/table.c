@@ -108,6 +108,15 @@ static void destroy_sequences(tbn_sequences *sequences) {
     free(sequences);
 }
 
+static void destroy_source(tbn_table_source *source) {
+    if (!source) return;
+    free(source->fields);
+    free(source->places);
+    free(source->text);
+    free(source->encoding);
+    free(source);
+}
+
 void tbn_table_destroy(tbn_table *table) {
     if (!table) return;
     for (uint32_t column = 0; column < table->column_count; column++)
@@ -118,12 +127,20 @@ void tbn_table_destroy(tbn_table *table) {
     }
     tbn_dictionary_clear(&table->names);
     destroy_sequences(table->sequences);
+    destroy_source(table->source);
     free(table->times.keys);
     free(table->missing_marks);
     free(table->notes);
     free(table->columns);
     free(table->weights);
     free(table);
+}
+
+size_t tbn_static_row(const tbn_table *table, const tbn_table_column *column, uint32_t subject) {
+    const uint32_t *starts = table->sequences->subject_starts + subject;
+    size_t row = starts[0];
+    while (row + 1 < starts[1] && tbn_column_has_gap(column, row)) row++;
+    return row;
 }
 
 size_t tbn_column_gap_count(const tbn_table_column *column, size_t row_count) {

@@ -27,6 +27,17 @@ typedef struct tbn_table_column {
     bool shifted;    /* up to here, the table lacks or moves a named column of the file */
 } tbn_table_column;
 
+/* Where a table's cells are in its file or frame. */
+typedef struct tbn_table_source {
+    uint32_t *fields; /* for each column, from 1; or 0 if the source lacks it */
+    size_t *places; /* for each row as it was read: its line in the file, or its row in the frame */
+    /* For a file: its text in UTF-8, followed by a newline and padding, and how it was written. */
+    char *text, *encoding;
+    size_t size;
+    char separator, decimal;
+    bool old_mac;
+} tbn_table_source;
+
 struct tbn_table {
     size_t row_count; /* below 2^32 */
     uint32_t column_count;
@@ -39,6 +50,7 @@ struct tbn_table {
     tbn_sequences *sequences; /* NULL unless it is ordered in time; it owns its arrays */
     tbn_times times;
     tbn_spacing step;
+    tbn_table_source *source; /* NULL unless it was read with `keep_source` */
     tbn_note *notes;
     size_t note_count, note_capacity;
 };
@@ -62,6 +74,9 @@ static inline void tbn_column_set_code(tbn_table_column *column, size_t row, uin
 static inline bool tbn_column_has_gap(const tbn_table_column *column, size_t row) {
     return column->gaps && (column->gaps[row / 64] >> row % 64 & 1);
 }
+
+/* A row of the subject that has the value of a static column, if any has. */
+size_t tbn_static_row(const tbn_table *table, const tbn_table_column *column, uint32_t subject);
 
 size_t tbn_column_gap_count(const tbn_table_column *column, size_t row_count);
 

@@ -8,6 +8,7 @@
 #include <tallybn/device.h>
 #include <tallybn/evidence.h>
 #include <tallybn/families.h>
+#include <tallybn/fill.h>
 #include <tallybn/frame.h>
 #include <tallybn/graph.h>
 #include <tallybn/hidden.h>
