@@ -52,7 +52,7 @@ static void spread_slices(const tbn_model *model, const uint32_t *nodes, size_t 
         double depth = 0;
         for (; end < count && by_slice(&nodes[first], &nodes[end], (void *)model) == 0; end++)
             depth = fmax(depth, spots[nodes[end]].x);
-        const double band = fmin(depth, MOST_DEPTH) * 0.6 * node_width;
+        const double band = fmin(depth, MOST_DEPTH) * fmax(0.6 * node_width, gap / 2);
         for (size_t i = first; i < end; i++)
             spots[nodes[i]].x = left + band * spots[nodes[i]].x / fmax(depth, 1);
         if (!spots[nodes[first]].is_static) left += band + node_width + gap;

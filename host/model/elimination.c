@@ -10,6 +10,7 @@
 /* Each cell of a product hands its exponent over after this many factors. A class node with a
  * thousand observed children would otherwise underflow. */
 enum { FACTORS_BETWEEN_RESCALES = 6 };
+enum { FEW_STATES = 12 };
 
 void tbn_elimination_start(tbn_elimination *elimination, size_t max_cells) {
     elimination->variable_count = 0;
@@ -254,8 +255,9 @@ const double *tbn_elimination_run(tbn_elimination *elimination, int64_t *exponen
 uint32_t tbn_draw_state(const double *weights, uint32_t count, double sum, tbn_random *random) {
     double rest = tbn_random_bits(random) * 0x1p-32 * sum;
     uint32_t drawn = 0;
-    for (uint32_t state = 0; state < count && rest >= 0; state++) {
-        if (weights[state] > 0) drawn = state;
+    /* A short row is run through with no branch, since each would be mispredicted. */
+    for (uint32_t state = 0; state < count && (count <= FEW_STATES || rest >= 0); state++) {
+        drawn += (state - drawn) * ((rest >= 0) & (weights[state] > 0));
         rest -= weights[state];
     }
     return drawn;

@@ -104,16 +104,25 @@ done:
     return status;
 }
 
+static tbn_status place_parents(tbn_context *context, const tbn_stepper *stepper, tbn_rule *rule) {
+    TBN_TRY(TBN_ALLOCATE(context, rule->places, rule->table->parent_count));
+    for (uint32_t i = 0; i < rule->table->parent_count; i++) {
+        const tbn_view_column parent = stepper->model->dynamics->nodes[rule->parents[i]];
+        rule->places[i] = (ptrdiff_t)parent.column - (ptrdiff_t)parent.lag * stepper->width;
+    }
+    return TBN_OK;
+}
+
 static tbn_status add_rules(tbn_context *context, tbn_stepper *stepper, uint32_t variable) {
     const tbn_model *model = stepper->model;
     const tbn_model *initial = model->dynamics->initial;
     size_t *end = &stepper->first[variable + 1];
     *end = stepper->first[variable] + 2;
     tbn_rule *rule = &stepper->rules[*end - 1];
-    rule[-1] = (tbn_rule){&initial->conditionals[variable],
-                          tbn_graph_parents(initial->graph, variable), 0};
-    *rule =
-        (tbn_rule){&model->conditionals[variable], tbn_graph_parents(model->graph, variable), 0};
+    rule[-1] = (tbn_rule){.table = &initial->conditionals[variable],
+                          .parents = tbn_graph_parents(initial->graph, variable)};
+    *rule = (tbn_rule){.table = &model->conditionals[variable],
+                       .parents = tbn_graph_parents(model->graph, variable)};
     for (uint32_t i = 0; i < rule->table->parent_count; i++)
         rule->reach = TBN_MAX(rule->reach, model->dynamics->nodes[rule->parents[i]].lag);
     stepper->lags = TBN_MAX(stepper->lags, rule->reach);
@@ -123,6 +132,8 @@ static tbn_status add_rules(tbn_context *context, tbn_stepper *stepper, uint32_t
         ++*end;
         TBN_TRY(shorten(context, model, variable, rule->reach, rule + 1));
     }
+    for (size_t i = stepper->first[variable]; i < *end; i++)
+        TBN_TRY(place_parents(context, stepper, &stepper->rules[i]));
     return tbn_poll(context);
 }
 
@@ -159,8 +170,10 @@ tbn_status tbn_stepper_create(tbn_context *context, const tbn_model *model, tbn_
 void tbn_stepper_destroy(tbn_stepper *stepper) {
     if (!stepper) return;
     for (uint32_t variable = 0; stepper->rules && variable < stepper->width; variable++)
-        for (size_t i = stepper->first[variable] + 2; i < stepper->first[variable + 1]; i++) {
+        for (size_t i = stepper->first[variable]; i < stepper->first[variable + 1]; i++) {
             const tbn_rule *rule = &stepper->rules[i];
+            free(rule->places);
+            if (i < stepper->first[variable] + 2) continue; /* the model's own */
             if (rule->table) tbn_conditional_free(rule->table);
             free((void *)rule->table);
             free((void *)rule->parents);
@@ -191,11 +204,12 @@ const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t vari
         return history->values;
     }
     const tbn_rule *rule = tbn_stepper_rule(stepper, variable, history->before);
-    for (uint32_t i = 0; i < rule->table->parent_count; i++) {
-        const tbn_view_column parent = stepper->model->dynamics->nodes[rule->parents[i]];
-        history->states[i] = (history->now - (size_t)parent.lag * stepper->width)[parent.column];
-    }
-    return tbn_conditional_row(rule->table, tbn_conditional_find(rule->table, history->states));
+    const tbn_conditional *table = rule->table;
+    size_t key = 0;
+    for (uint32_t i = 0; i < table->parent_count; i++)
+        key = key * table->parent_sizes[i] + (history->states[i] = history->now[rule->places[i]]);
+    return tbn_conditional_row(table, table->index ? table->index[key]
+                                                   : tbn_conditional_find(table, history->states));
 }
 
 void tbn_stepper_draw(const tbn_stepper *stepper, uint32_t *now, tbn_history history,

@@ -13,7 +13,8 @@
 typedef struct tbn_rule {
     const tbn_conditional *table;
     const uint32_t *parents;
-    uint32_t reach; /* their longest lag */
+    uint32_t reach;    /* their longest lag */
+    ptrdiff_t *places; /* where each lies in a history, from the start of the present step */
 } tbn_rule;
 
 typedef struct tbn_stepper {
