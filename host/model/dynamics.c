@@ -106,6 +106,11 @@ static tbn_status describe(tbn_context *context, tbn_model *model, const tbn_dyn
     made->nodes = nodes;
     for (uint32_t node = 0; node < model->graph->node_count; node++)
         TBN_TRY(place_node(context, model, made, node, &nodes[node]));
+    size_t changing = 0;
+    for (uint32_t i = 0; i < made->variable_count; i++) changing += !is_static[i];
+    if (changing * made->lags > TBN_MAX_COLUMNS)
+        return TBN_FAIL(context, TBN_ERROR_LIMIT, "%u lags make %zu past values; the limit is %d",
+                        made->lags, changing * made->lags, TBN_MAX_COLUMNS);
     return direct_arcs(context, model, made);
 }
 

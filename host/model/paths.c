@@ -11,7 +11,7 @@
 #include "base/threads.h"
 #include "model/forecast.h"
 
-enum { FEWEST_PARTICLES = 128, TASK_CELLS = 1 << 20 };
+enum { FEWEST_PARTICLES = 128, MOST_PARTICLES = 1 << 14, TASK_CELLS = 1 << 20 };
 
 typedef struct sampler {
     const tbn_stepper *stepper;
@@ -191,7 +191,7 @@ tbn_status tbn_forecast_sample(tbn_context *context, const tbn_stepper *stepper,
                    .forecast = forecast,
                    .seed = seed,
                    .paths = paths,
-                   .particles = TBN_MAX(paths, FEWEST_PARTICLES),
+                   .particles = TBN_MIN(TBN_MAX(paths, FEWEST_PARTICLES), MOST_PARTICLES),
                    .window = ((size_t)stepper->reach + 1) * stepper->width,
                    .task_tracks =
                        TASK_CELLS / forecast->samples / forecast->steps / stepper->width + 1};

@@ -353,6 +353,7 @@ def test_compare_heeds_time(tallybn, write):
         (lambda m: m.pop("initial"), 'needs an "initial" network'),
         (lambda m: m["initial"]["nodes"].reverse(), "in the same order"),
         (lambda m: m["initial"]["nodes"][1].update(default=[1, 1]), "initial network: a row"),
+        (lambda m: m["nodes"][1].update(parents=["X[t-999999999]"], rows=[]), "the limit is"),
         (lambda m: m["dynamic"].update(lags=1.5), "positive whole number"),
         (lambda m: m["nodes"][1].update(parents=["Z[t-1]"], rows=[]), 'is named "Z[t-1]"'),
         (lambda m: m["nodes"][1].update(parents=["G[t-1]"], rows=[]), "not the past of a variable"),

@@ -131,3 +131,16 @@ def test_the_page_stays_readable(tallybn, write, browse, count):
     assert (covered, in_sight, found) == (0, count, True)
     assert height >= 20
     assert "variable 7" in text
+
+
+def test_the_page_of_a_dynamic_model(tallybn, root, browse):
+    tallybn("convert", root / "tests/cli/models/version-1-dynamic.json", "m.html")
+    script = """return [0, 2, 4].map(i => { click(i); return [panel(), box(i).x]; });"""
+    (soil, _), (mud, now), (rain, before) = browse("m.html", script)
+    assert "first step" in soil.lower()
+    assert "given the parents" not in soil.lower()
+    assert re.search(r"clay\s+wet\s+wet\s+10.0%\s+20.0%\s+70.0%", mud)
+    assert re.search(r"wet\s+20.0%\s+40.0%\s+40.0%", mud)
+    assert "rain (mm)[t-2]" in rain
+    assert "An earlier value of rain (mm)" in rain
+    assert before < now
