@@ -32,6 +32,8 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
     bool hidden;
     TBN_TRY(tbn_cli_hide(cli, &hidden));
+    if (hidden && tbn_cli_discount() != 1)
+        return tbn_cli_usage(cli, "--discount does not go with hidden nodes or --samples");
     TBN_TRY(tbn_cli_read_table(cli, data, &reading));
     TBN_TRY(hidden ? tbn_cli_fit_hidden(cli, &fitting, tbn_cli_network_options(cli, &scoring).seed)
                    : tbn_cli_apply_network(cli, &scoring, &fitting));

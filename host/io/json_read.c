@@ -248,19 +248,27 @@ static tbn_status take_initial(const tbn_draft *outer, const json_t *root, tbn_m
     return status;
 }
 
-static tbn_status take_dynamics(const tbn_draft *draft, const json_t *root, tbn_model *model) {
-    const json_t *nodes = json_object_get(root, "nodes");
-    tbn_dynamics given = {0};
-    double lags = 1;
-    int events = 0;
-    if (json_unpack(json_object_get(root, "dynamic"), "{s?F, s?s, s?s, s?s, s?b}", "lags", &lags,
-                    "time", &given.time, "id", &given.id, "step", &given.step, "events", &events) ||
-        !(lags >= 1 && lags < 1e9 && lags == floor(lags)))
+static tbn_status take_timing(const tbn_draft *draft, const json_t *object, tbn_dynamics *given) {
+    const json_t *field = json_object_get(object, "lags");
+    const double lags = field ? json_real_value(field) : 1;
+    bool sound = json_is_object(object) && lags >= 1 && lags < 1e9 && lags == floor(lags);
+    const char *const keys[] = {"time", "id", "step"};
+    const char **texts[] = {&given->time, &given->id, &given->step};
+    for (size_t i = 0; i < TBN_COUNT_OF(keys); i++)
+        sound &= (*texts[i] = text_field(object, keys[i])) || !json_object_get(object, keys[i]);
+    if (!sound)
         return TBN_DRAFT_FAIL(draft, 0,
                               "\"dynamic\" must be an object in which \"lags\" is a positive whole "
                               "number, and \"time\", \"id\" and \"step\" are strings");
-    given.lags = (uint32_t)lags;
-    given.events = events;
+    given->lags = (uint32_t)lags;
+    given->events = json_is_true(json_object_get(object, "events"));
+    return TBN_OK;
+}
+
+static tbn_status take_dynamics(const tbn_draft *draft, const json_t *root, tbn_model *model) {
+    const json_t *nodes = json_object_get(root, "nodes");
+    tbn_dynamics given = {0};
+    TBN_TRY(take_timing(draft, json_object_get(root, "dynamic"), &given));
     bool *is_static;
     TBN_TRY(TBN_ALLOCATE(draft->context, is_static, json_array_size(nodes)));
     for (size_t i = 0; i < json_array_size(nodes); i++)

@@ -159,15 +159,14 @@ static tbn_status adopt_states(tbn_context *context, const tbn_read_options *giv
     return TBN_OK;
 }
 
-/* If the reader missed the column of interventions, says why it is wanted. */
-static void explain_absence(tbn_context *context, const char *interventions) {
+/* If the reader missed a column that only the model asked for, says why it is wanted. */
+static void explain_absence(tbn_context *context, const char *column, const char *why) {
     char words[256];
-    snprintf(words, sizeof words, "no column \"%s\"", interventions);
+    if (!column) return;
+    snprintf(words, sizeof words, "no column \"%s\"", column);
     if (strstr(tbn_context_message(context), words))
-        tbn_set_message(context,
-                        "%s (the model was learned with the interventions in that column; its "
-                        "cells are empty for observations)",
-                        tbn_context_message(context));
+        tbn_set_message(context, "%s (the model was learned with the %s)",
+                        tbn_context_message(context), why);
 }
 
 tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
@@ -190,8 +189,17 @@ tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
     tbn_status status = declare_nodes(context, &given, model, match, &asked);
     if (status == TBN_OK) status = adopt_marks(context, model, &asked);
     if (status == TBN_OK) status = tbn_table_read(context, path, &asked.options, table);
-    if (status == TBN_ERROR_INPUT && asked.interventions)
-        explain_absence(context, asked.interventions);
+    if (status == TBN_ERROR_INPUT)
+        explain_absence(context, asked.interventions,
+                        "interventions in that column; its cells are empty for observations");
+    if (status == TBN_ERROR_INPUT && model->dynamics) {
+        explain_absence(
+            context, model->dynamics->id,
+            "subjects in that column; name another with --id, or give --id '' for one series");
+        explain_absence(context, model->dynamics->time,
+                        "times in that column; name another with --time, or give --events if the "
+                        "rows are in order");
+    }
     const tbn_phase before = tbn_enter_phase(context, TBN_PHASE_LOAD);
     if (status == TBN_OK && match != TBN_MATCH_STATES && model->conditionals)
         status = adopt_states(context, &given, model, *table);

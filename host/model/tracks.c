@@ -6,45 +6,34 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "model/cases.h"
-#include "model/columns.h"
 #include "model/forecast.h"
 
 typedef struct tracker {
     tbn_context *context;
     const tbn_stepper *stepper;
     const tbn_sequences *sequences;
-    tbn_witness *witnesses; /* for each variable */
-    uint32_t *constants;    /* the subject's state of each static variable */
+    tbn_table *aligned;  /* its column i is variable i */
+    uint32_t *constants; /* the subject's state of each static variable */
     uint32_t *cells;
     tbn_map known;
 } tracker;
 
-static tbn_status match_columns(tracker *job, const tbn_table *table) {
+static void notice_changes(const tracker *job, const tbn_table *table) {
     const tbn_model *model = job->stepper->model;
     for (uint32_t i = 0; i < job->stepper->width; i++) {
-        const tbn_table_column *variable = &model->variables->columns[i];
-        const uint32_t place = tbn_dictionary_find_string(&table->names, variable->name);
-        if (place == TBN_NO_TEXT) continue;
-        const tbn_table_column *column = job->witnesses[i].column = &table->columns[place];
-        uint32_t stranger;
-        TBN_TRY(tbn_column_match_states(job->context, column, variable, &job->witnesses[i].states,
-                                        &stranger));
-        if (stranger != TBN_NO_TEXT)
-            return TBN_FAIL(job->context, TBN_ERROR_INPUT, "the model's \"%s\" has no state \"%s\"",
-                            column->name, column->labels[stranger]);
-        if (model->dynamics->is_static[i] && !job->sequences->is_static[place])
+        const uint32_t column = tbn_dictionary_find_string(&table->names, model->graph->names[i]);
+        if (column != TBN_NO_TEXT && model->dynamics->is_static[i] &&
+            !job->sequences->is_static[column])
             tbn_notice(job->context,
                        "\"%s\" is static in the model, but changes in the data; each subject's "
                        "latest value is used",
-                       column->name);
+                       model->graph->names[i]);
     }
-    return TBN_OK;
 }
 
 static uint32_t state_at(const tracker *job, size_t row, uint32_t variable) {
-    const tbn_witness *witness = &job->witnesses[variable];
-    if (!witness->column || tbn_column_has_gap(witness->column, row)) return TBN_UNKNOWN;
-    return witness->states[tbn_column_code(witness->column, row)];
+    const tbn_table_column *column = &job->aligned->columns[variable];
+    return tbn_column_has_gap(column, row) ? TBN_UNKNOWN : tbn_column_code(column, row);
 }
 
 /* Nothing before a run of complete steps as long as the reach can matter. The steps are laid down
@@ -106,20 +95,20 @@ tbn_status tbn_tracks_find(tbn_context *context, tbn_solver *solver, const tbn_t
     const uint32_t width = tracks->width = job.stepper->width;
     const uint32_t *starts = job.sequences->subject_starts;
     tbn_status status;
-    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.witnesses, width));
+    TBN_TRY_GOTO(tbn_table_align(context, job.stepper->model->dynamics->initial->variables, table,
+                                 &job.aligned));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, job.constants, width));
     TBN_TRY_GOTO(
         TBN_ALLOCATE(context, job.cells, ((size_t)job.stepper->reach + TBN_MOST_PAST) * width));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, tracks->starts, (size_t)job.sequences->subject_count + 1));
-    TBN_TRY_GOTO(match_columns(&job, table));
+    notice_changes(&job, table);
     for (uint32_t subject = 0; subject < job.sequences->subject_count; subject++) {
         const tbn_track track = read_steps(&job, starts[subject], starts[subject + 1]);
         TBN_TRY_GOTO(keep(&job, trim(solver, track), tracks, &cases[subject]));
         if (subject % 256 == 0) TBN_TRY_GOTO(tbn_poll(context));
     }
 done:
-    for (uint32_t i = 0; job.witnesses && i < width; i++) free(job.witnesses[i].states);
-    free(job.witnesses);
+    tbn_table_destroy(job.aligned);
     free(job.constants);
     free(job.cells);
     tbn_map_clear(&job.known);

@@ -39,6 +39,12 @@ COMMANDS = [
     "predict model.json data.csv --target late",
     "convert model.json out.xmlbif",
     "convert model.bif out.dot",
+    "sample diary.json --rows 20 --steps 5",
+    "forecast diary.json diary.csv --steps 3 --json",
+    "forecast diary.json diary.csv --steps 2 --memory 0 --samples 25 --drop sleep",
+    "convert diary.json out.dot --slices 3",
+    "compare diary.json diary.json",
+    "learn diary.csv --id person --time day --discount auto -o out.bif",
 ]
 
 
@@ -73,6 +79,8 @@ def inputs(tmp_path_factory):
     (folder / "families.txt").write_text("late\tweather\nweather\n")
     for kind in ("json", "bif", "xmlbif"):
         tallybn("learn", "data.csv", "--drop", "w", "-o", f"model.{kind}")
+    shutil.copy(ROOT / "docs/example/diary.json", folder)
+    tallybn("sample", "diary.json", "--rows", 60, "--steps", 20, "-o", "diary.csv")
     return folder
 
 

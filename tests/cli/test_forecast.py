@@ -378,3 +378,31 @@ def test_the_wrong_kind_of_model_is_refused(tallybn, write, root):
     assert "limit" in tallybn.fails("forecast", "m.json", "d.csv", "--steps", 10**9)
     assert "at least 1" in tallybn.fails("forecast", "m.json", "d.csv", "--steps", 0, status=2)
     assert '"Z"' in tallybn.fails("forecast", "m.json", "d.csv", "--target", "Z")
+
+
+def test_a_file_may_be_laid_out_differently_from_the_model_s(tallybn, write):
+    write("m.json", json.dumps(rich_model(1)))
+    write("d.csv", "id,t,X,Y\np,1,a,b\np,2,b,b\n")
+    write("e.csv", "when,Y,X\n10,b,a\n20,b,b\n")
+
+    def chances(*arguments):
+        return [entry["p"] for entry in tallybn.json("forecast", "m.json", *arguments)["forecasts"]]
+
+    assert "--id ''" in tallybn.fails("forecast", "m.json", "e.csv", "--time", "when")
+    assert "--events" in tallybn.fails("forecast", "m.json", "e.csv", "--id", "")
+    assert chances("e.csv", "--id", "", "--events") == chances("d.csv")
+    assert chances("e.csv", "--id", "", "--time", "when", "--step", 10) == chances("d.csv")
+    assert chances("e.csv", "--id", "", "--time", "when") != chances("d.csv")
+
+
+def test_a_learned_model_is_sampled_fitted_and_learned_again(tallybn, root):
+    truth = root / "docs/example/diary.json"
+    tallybn("sample", truth, "--rows", 20000, "--steps", 20, "-o", "d.csv")
+    tallybn("learn", "d.csv", "--id", "person", "--time", "day", "--lags", 2, "-o", "m.json")
+    tallybn("fit", "d.csv", "--network", truth, "-o", "f.json")
+    for name in ("m.json", "f.json"):
+        result = tallybn.json("compare", truth, name)
+        assert (result["shd"], result["initial_shd"]) == (0, 0)
+        assert result["kl"] < 0.03
+    lines = tallybn("sample", "m.json", "--rows", 21).stdout.split()
+    assert [line[:12] for line in lines[-2:]] == ["1,2000-01-20", "2,2000-01-01"]
