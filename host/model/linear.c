@@ -8,7 +8,7 @@
 #include "model/columns.h"
 #include "model/tuning.h"
 
-enum { FLOOR_SAMPLE = 4096, FLOORS = 12 };
+enum { FLOOR_SAMPLE = 1 << 14, FLOORS = 24 };
 
 /* Gives the memory its variables and inputs, and sets the tape's column for each variable. */
 static tbn_status describe(tbn_context *context, const tbn_regression *regression,
@@ -77,33 +77,48 @@ tbn_status tbn_linear_trace_curves(tbn_context *context, tbn_memory *memory) {
     return TBN_OK;
 }
 
+/* From 1/2 down, two to an octave. */
+static double floor_number(int i) {
+    return (i % 2 ? M_SQRT1_2 : 1) / (2 << i / 2);
+}
+
+/* Adds one step's loss under each floor. The floors below the first that lifts nothing are alike. */
+static void try_floors(tbn_memory *memory, const double *sums, uint32_t truth, double weight,
+                       double *losses) {
+    const uint32_t states = memory->variables->columns[0].state_count;
+    double lowest = INFINITY, loss = 0, chances[TBN_MAX_TAPE_STATES];
+    for (uint32_t k = 0; k < states; k++) lowest = TBN_MIN(lowest, sums[k] / memory->base[k]);
+    for (int i = 0; i < FLOORS; i++) {
+        if (i == 0 || lowest < memory->floor) {
+            memory->floor = floor_number(i);
+            tbn_linear_normalise(memory, memcpy(chances, sums, states * sizeof *sums));
+            loss = -weight * log(chances[truth]);
+        }
+        losses[i] += loss;
+    }
+}
+
 /* A sum of weights can fall below 0, and how often that is wrong the gram cannot tell. So the floor
- * is the power of 1/2 with the least log-loss on a sample of the steps and one more step, imagined,
- * that lands on the floor. */
+ * is that of least log-loss on a sample of the steps and one more, imagined, that lands on it. */
 static void choose_floor(const tbn_regression *regression, const uint32_t *columns,
                          tbn_memory *memory) {
     const tbn_tape *tape = regression->tape;
-    const uint32_t states = memory->variables->columns[0].state_count;
+    const uint32_t absent = memory->variables->columns[0].state_count;
     const size_t rows = tape->source->row_count, sample = TBN_MIN(rows, FLOOR_SAMPLE);
-    double losses[FLOORS];
-    for (int i = 0; i < FLOORS; i++) losses[i] = (i + 1) * M_LN2;
+    double losses[FLOORS], sums[TBN_MAX_TAPE_STATES];
+    for (int i = 0; i < FLOORS; i++) losses[i] = -log(floor_number(i));
     for (size_t drawn = 0; drawn < sample; drawn++) {
-        /* The middle term keeps the sample out of step with any season. */
+        /* The second term keeps the sample out of step with any season. */
         const size_t row = drawn * rows / sample + drawn * drawn % (rows / sample);
         const uint32_t truth = tbn_tape_codes(tape, columns[0])[tape->places[row]];
-        if (truth == states || (regression->mask && !regression->mask[row])) continue;
-        double sums[TBN_MAX_TAPE_STATES], floored[TBN_MAX_TAPE_STATES];
+        if (truth == absent || (regression->mask && !regression->mask[row])) continue;
         tbn_linear_sum(memory, tape, columns, row, sums);
-        for (int i = 0; i < FLOORS; i++) {
-            memory->floor = 1.0 / (2 << i);
-            tbn_linear_normalise(memory, memcpy(floored, sums, states * sizeof *sums));
-            losses[i] -= tbn_table_row_weight(tape->source, row) * log(floored[truth]);
-        }
+        try_floors(memory, sums, truth, tbn_table_row_weight(tape->source, row), losses);
     }
     int best = 0;
     for (int i = 1; i < FLOORS; i++)
         if (losses[i] < losses[best]) best = i;
-    memory->floor = 1.0 / (2 << best);
+    memory->floor = floor_number(best);
 }
 
 tbn_status tbn_linear_regress(tbn_context *context, const tbn_regression *regression,

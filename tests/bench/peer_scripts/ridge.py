@@ -1,6 +1,7 @@
 """Usage: python ridge.py TRAIN TEST LAGS
 
-One ridge fit of the one-hot state on its one-hot lags. Only the call of `fit` is timed.
+One ridge fit of the one-hot state on its one-hot lags. Only a second call of `fit` is timed, since
+the first also pays for fresh pages of memory.
 """
 
 import json
@@ -23,6 +24,7 @@ def design(path: str, lags: int) -> tuple[NDArray[np.float64], NDArray[np.float6
 
 lags = int(sys.argv[3])
 inputs, targets = design(sys.argv[1], lags)
+Ridge().fit(inputs, targets)
 start = time.perf_counter()
 ridge = Ridge().fit(inputs, targets)
 seconds = time.perf_counter() - start
