@@ -12,7 +12,7 @@
 /* One block of steps in every FOLDS is held out, and the longest sequence has BLOCKS of them. */
 enum { FOLDS = 4, BLOCKS = 32, FEWEST_STEPS = 8 };
 /* Beyond its table's parents, a memory takes inputs up to so many channels. */
-enum { MOST_CHANNELS = TBN_USUAL_WEIGHTS / TBN_NETWORK_LAGS };
+enum { MOST_CHANNELS = 12 };
 /* A table allows exact inference, so a memory must win clearly: by so many standard errors, and so
  * many nats in all. If the table is the truth, that has a chance below e^-3. */
 static const double LEAST_ERRORS = 2, LEAST_NATS = 3;
@@ -78,8 +78,8 @@ static size_t mark(const tbn_rememberer *self, uint32_t variable, part wanted) {
     const tbn_table_column *column = &job->table->columns[job->columns[node].column];
     const bool touched = tbn_interventions_touch(&job->interventions, node);
     size_t count = 0;
-    for (size_t row = 1; row < job->table->row_count; row++) {
-        self->mask[row] = subjects[row] == subjects[row - 1] &&
+    for (size_t row = 0; row < job->table->row_count; row++) {
+        self->mask[row] = row > 0 && subjects[row] == subjects[row - 1] &&
                           (wanted == ALL || self->held_out[row] == (wanted == HELD_OUT)) &&
                           !tbn_column_has_gap(column, row) &&
                           !(job->table->weights && job->table->weights[row] == 0) &&
@@ -137,10 +137,11 @@ static bool choose_inputs(const tbn_rememberer *self, const tbn_lead *leads, siz
     return true;
 }
 
-/* Fits the draft's memory to the marked steps, in place of any that it has. */
+/* Fits the draft's memory to the marked steps. If it has one already, the kernel stays. */
 static tbn_status regress(tbn_rememberer *self, draft *made, bool mapped) {
     tbn_memory_options options;
     tbn_memory_options_init(&options);
+    if (made->memory) options.kernel = made->memory->kernel;
     tbn_memory_destroy(made->memory);
     TBN_TRY(tbn_memory_create(self->context, TBN_LINK_LINEAR, &made->memory));
     const tbn_regression regression = {self->device, &self->tape, made->series,

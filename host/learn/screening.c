@@ -25,6 +25,19 @@ typedef struct screen {
     double *scores;
 } screen;
 
+/* About `most` of the rows that are not held out, in runs, so that no season is missed. */
+static void mark_rows(const tbn_rememberer *self, size_t most, uint8_t *mask) {
+    enum { RUN = 251 };
+    const tbn_table *table = self->tape.source;
+    size_t count = 0;
+    for (size_t row = 0; row < table->row_count; row++) {
+        self->mask[row] = !self->held_out[row] && (!table->weights || table->weights[row]);
+        count += self->mask[row];
+    }
+    for (size_t row = 0, seen = 0; row < table->row_count; row++)
+        if (self->mask[row]) mask[self->tape.places[row]] = seen++ / RUN % (count / most + 1) == 0;
+}
+
 static tbn_status make_view(screen *job) {
     tbn_rememberer *self = job->self;
     const tbn_dynamics *dynamics = self->model->dynamics;
@@ -42,13 +55,9 @@ static tbn_status make_view(screen *job) {
         for (uint32_t lag = 1; lag <= self->lags; lag++)
             job->columns[count++] = (tbn_view_column){self->columns[job->sources[i]], lag};
 
-    const tbn_table *table = self->tape.source;
-    const size_t stride = table->row_count / TBN_MAX(MOST_CELLS / count, FEWEST_ROWS) + 1;
     uint8_t *mask;
     TBN_TRY(TBN_ALLOCATE(self->context, mask, self->tape.table->row_count));
-    /* Runs, so that no season is missed. */
-    for (size_t row = 0; row < table->row_count; row++)
-        mask[self->tape.places[row]] = !self->held_out[row] && row / 251 % stride == 0;
+    mark_rows(self, TBN_MAX(MOST_CELLS / count, FEWEST_ROWS), mask);
     const tbn_status status = tbn_tape_view(self->device, &self->tape, job->columns, count, mask);
     free(mask);
     return status;

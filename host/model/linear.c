@@ -82,7 +82,8 @@ static double floor_number(int i) {
     return (i % 2 ? M_SQRT1_2 : 1) / (2 << i / 2);
 }
 
-/* Adds one step's loss under each floor. The floors below the first that lifts nothing are alike. */
+/* Adds one step's loss under each floor. The floors below the first that lifts nothing are alike.
+ */
 static void try_floors(tbn_memory *memory, const double *sums, uint32_t truth, double weight,
                        double *losses) {
     const uint32_t states = memory->variables->columns[0].state_count;

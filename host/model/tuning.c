@@ -107,8 +107,8 @@ static tbn_status try_dense(tuner *self, tbn_memory_kernel kernel) {
     return descend(self);
 }
 
-/* Ridge, diagonal and TC are cases of DC, so one whose smaller penalty would not make DC's own cost
- * the best is passed over. */
+/* TC and diagonal are cases of DC, and ridge is one of diagonal. So a kernel is passed over if,
+ * with its smaller penalty, even the cost of the wider one would not be the best. */
 static tbn_status try_all(tuner *self) {
     static const double MARGIN = 1; /* for a descent that ended short */
     const tbn_memory_options *options = self->options;
@@ -117,14 +117,25 @@ static tbn_status try_all(tuner *self) {
     if (options->order != 0) TBN_TRY(try_filters(self, TBN_MEMORY_MEIXNER));
     if (!isnan(options->pole) || !isnan(options->order)) return TBN_OK;
     TBN_TRY(try_dense(self, TBN_MEMORY_DC));
-    const candidate *dc = &self->best[TBN_MEMORY_DC];
+    const candidate *wider = &self->best[TBN_MEMORY_DC];
     for (tbn_memory_kernel kernel = TBN_MEMORY_TC; kernel >= TBN_MEMORY_RIDGE; kernel--) {
-        copy_candidate(self, dc, &self->trial);
+        copy_candidate(self, wider, &self->trial);
         self->trial.family = tbn_prior_family_of(kernel, 0, NAN, NAN);
-        const double bound = dc->cost - MARGIN + penalty(self, &self->trial.family);
-        if (bound < self->best[TBN_MEMORY_AUTO].penalised) TBN_TRY(descend(self));
+        const double bound = wider->cost - MARGIN + penalty(self, &self->trial.family);
+        if (bound >= self->best[TBN_MEMORY_AUTO].penalised) continue;
+        TBN_TRY(descend(self));
+        if (kernel == TBN_MEMORY_DIAGONAL) wider = &self->best[kernel];
     }
     return TBN_OK;
+}
+
+static tbn_status search(tuner *self, bool mapped) {
+    const tbn_memory_kernel kernel = self->options->kernel;
+    if (kernel == TBN_MEMORY_AUTO) return try_all(self);
+    if (kernel >= TBN_MEMORY_LAGUERRE) return try_filters(self, kernel);
+    if (mapped) TBN_TRY(try_filters(self, TBN_MEMORY_MEIXNER));
+    self->best[TBN_MEMORY_AUTO].penalised = INFINITY; /* that was only for the map */
+    return try_dense(self, kernel);
 }
 
 /* The best bank at every pole and order, with its scales and decay as they are. */
@@ -198,9 +209,7 @@ tbn_status tbn_tune(tbn_context *context, const tbn_gram *gram, const tbn_memory
     const bool dense = options->kernel < TBN_MEMORY_LAGUERRE;
     tbn_status status;
     TBN_TRY_GOTO(tbn_marginal_create(context, gram, dense, &self.marginal));
-    TBN_TRY_GOTO(options->kernel == TBN_MEMORY_AUTO ? try_all(&self)
-                 : dense                            ? try_dense(&self, options->kernel)
-                                                    : try_filters(&self, options->kernel));
+    TBN_TRY_GOTO(search(&self, mapped));
     if (mapped) TBN_TRY_GOTO(draw_map(&self, &memory->map));
     status = take_best(&self, memory, weights);
 done:

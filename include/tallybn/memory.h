@@ -94,7 +94,7 @@ typedef struct tbn_memory {
      * is NULL if there was nothing to say. */
     char *step, *missing_marks;
     /* For each tbn_memory_kernel, how far its penalised marginal likelihood lies below the chosen
-     * one's, in nats; NaN for a kernel that was not asked for, or could not have won. */
+     * one's, in nats; NaN for a kernel that was not tried, as one is not if it could not win. */
     double kernel_fits[7];
     tbn_memory_map map;
 } tbn_memory;

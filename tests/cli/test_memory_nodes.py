@@ -129,6 +129,15 @@ def test_a_forecast_follows_the_memory(tallybn, write, lone):
     assert found == pytest.approx(expected.ravel(), abs=0.002)
 
 
+def test_the_evidence_follows_the_memory(tallybn, write, lone):
+    path, model, memory, x = lone
+    first = model["initial"]["nodes"][0]["rows"][0]["p"][x[0]]
+    later = [chances(memory, {"x": x[:t]})[x[t]] for t in range(1, len(x))]
+    result = tallybn.json("evidence", path, write("data.csv", series_csv(x=x)))
+    assert result["log_evidence"] == pytest.approx(np.log([first, *later]).sum())
+    assert result["exact"]
+
+
 def test_a_sample_has_the_memory(tallybn, lone):
     path, _, memory, _ = lone
     tallybn("sample", path, "--rows", 100_000, "-o", "sample.csv")
