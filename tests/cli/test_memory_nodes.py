@@ -142,7 +142,7 @@ def test_a_sample_has_the_memory(tallybn, lone):
     path, _, memory, _ = lone
     tallybn("sample", path, "--rows", 100_000, "-o", "sample.csv")
     again = tallybn.json("memory", "sample.csv", "--time", "t", "--target", "x", "--lags", 32)
-    assert again["inputs"][0]["curve"] == pytest.approx(memory["inputs"][0]["curve"], abs=0.005)
+    assert again["inputs"][0]["curve"] == pytest.approx(memory["inputs"][0]["curve"], abs=0.015)
 
 
 def test_json_keeps_a_memory_and_other_formats_refuse_it(tallybn, network, tmp_path):

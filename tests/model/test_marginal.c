@@ -107,11 +107,12 @@ START_TEST(the_cost_has_the_right_gradient) {
     free(gram.products);
 }
 
-/* Rosenbrock's valley, with no value past x = 1.2. `data` counts down to a failure. */
+/* Rosenbrock's valley, with no value past x = 1.1, where the first step lands. `data` counts down
+ * to a failure. */
 static tbn_status valley(void *data, const double *point, double *value, double *gradient) {
     if (--*(int *)data == 0) return TBN_ERROR_LIMIT;
     const double x = point[0], rise = point[1] - x * x;
-    *value = x > 1.2 ? NAN : (1 - x) * (1 - x) + 100 * rise * rise;
+    *value = x > 1.1 ? NAN : (1 - x) * (1 - x) + 100 * rise * rise;
     gradient[0] = -2 * (1 - x) - 400 * x * rise;
     gradient[1] = 200 * rise;
     return TBN_OK;
@@ -120,7 +121,7 @@ static tbn_status valley(void *data, const double *point, double *value, double 
 START_TEST(minimising_steps_back_from_a_wall_and_passes_on_a_failure) {
     int left = -1;
     const tbn_minimisation problem = {valley, &left, 2, 1e-14, 500};
-    double point[] = {0.9, 3}, value;
+    double point[] = {0.5, 0.9}, value;
     must(tbn_minimise(rig_context(), &problem, point, &value));
     ck_assert_double_eq_tol(point[0], 1, 1e-5);
     ck_assert_double_eq_tol(point[1], 1, 1e-5);
