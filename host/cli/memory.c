@@ -5,13 +5,14 @@
 #include <stdlib.h>
 
 static tbn_memory_options settings;
-static tbn_choice link, kernel;
+static tbn_choice link, kernel, learners;
 static const char *test_path, *model_path, *predictions_path;
 
 static void init(void) {
     tbn_memory_options_init(&settings);
     link = (tbn_choice){tbn_link_names(), (int)settings.link};
     kernel = (tbn_choice){tbn_memory_kernel_names(), (int)settings.kernel};
+    learners = (tbn_choice){tbn_learners_names(), (int)settings.learners};
 }
 
 static tbn_flag fitting_list[] = {
@@ -26,6 +27,14 @@ static tbn_flag fitting_list[] = {
              "ridge, diagonal, tc, dc, laguerre or meixner (default: auto, the likeliest)"),
     TBN_FLAG("pole", "X", &settings.pole, "fix the filters' pole, between 0 and 1"),
     TBN_FLAG("order", "X", &settings.order, "fix their order, whole or not, above -1"),
+    TBN_FLAG("item", "COLUMN", &settings.item,
+             "for guess-forget: the item or skill of each answer (default: a column named so)"),
+    TBN_FLAG("group", "COLUMN", &settings.group, "items that share a value of this column compete"),
+    TBN_FLAG("right", "LABEL", &settings.right,
+             "the target's label for a right answer (default: 1, true, yes or the like)"),
+    TBN_FLAG(
+        "learners", "NAME", &learners,
+        "pooled, or group to give each their own guess and forget (default: auto, the likelier)"),
     {0}};
 
 static const tbn_flag_group fitting_flags = {"Memory", fitting_list, init};
@@ -68,9 +77,26 @@ static void print_input(FILE *stream, const tbn_memory_input *input) {
     putc('\n', stream);
 }
 
+static void print_answers(FILE *stream, const tbn_answers *answers) {
+    if (answers->learner_count)
+        fprintf(stream, "%u learners, each with their own guess and forget\n",
+                answers->learner_count);
+    fprintf(stream, "%9s  %s\n", "estimate", "95% interval");
+    for (uint32_t i = 0; i < answers->parameter_count; i++) {
+        const tbn_estimate *estimate = &answers->parameters[i].estimate;
+        if (!answers->parameters[i].fitted) continue;
+        fprintf(stream, "%9.3f %7.3f %7.3f  %s%s\n", estimate->value, estimate->low, estimate->high,
+                answers->parameters[i].name, estimate->identified ? "" : " (not identified)");
+    }
+}
+
 static void print_memory(FILE *stream, const tbn_memory *memory) {
     fprintf(stream, "%s from %u lag%s, %zu rows\n", tbn_table_column_name(memory->variables, 0),
             memory->lags, memory->lags == 1 ? "" : "s", memory->rows);
+    if (memory->answers) {
+        print_answers(stream, memory->answers);
+        return;
+    }
     tbn_cli_print_kernel(stream, memory);
     putc('\n', stream);
     for (uint32_t i = 0; i < memory->input_count; i++) print_input(stream, &memory->inputs[i]);
@@ -136,8 +162,9 @@ static tbn_status check_usage(tbn_cli *cli, tbn_format *format) {
 static tbn_status fit(tbn_cli *cli, const tbn_read_options *reading, tbn_memory **memory) {
     settings.link = (tbn_link)link.index;
     settings.kernel = (tbn_memory_kernel)kernel.index;
+    settings.learners = (tbn_learners)learners.index;
     TBN_TRY(tbn_memory_options_check(cli->context, &settings));
-    TBN_TRY(tbn_cli_open_device(cli));
+    if (settings.link == TBN_LINK_LINEAR) TBN_TRY(tbn_cli_open_device(cli));
     TBN_TRY(tbn_table_read_to_remember(cli->context, cli->operands[0], reading, &settings,
                                        &cli->table));
     tbn_interrupt_defer();
@@ -177,10 +204,12 @@ const tbn_command tbn_memory_command = {
     .usage = "DATA --time COLUMN --target COLUMN",
     .description = "Predicts a column from dozens or hundreds of earlier steps. The weights of the "
                    "lags share a smooth shape with a handful of parameters, which are chosen from "
-                   "the data. With -o, saves the memory.",
+                   "the data. With -o, saves the memory as .json, or draws it as .svg or .html.",
     .examples = "tallybn memory weather.csv --time day --target sky\n"
                 "tallybn memory visits.csv --id patient --time week --target pain \\\n"
-                "    --inputs pain,dose --test others.csv -o pain.json",
+                "    --inputs pain,dose --test others.csv -o pain.json\n"
+                "tallybn memory answers.csv --id student --time when --target correct \\\n"
+                "    --link guess-forget --item skill -o answers.html",
     .min_operands = 1,
     .max_operands = 1,
     .groups = {&fitting_flags, &testing_flags, &tbn_time_flags, &tbn_table_flags, &tbn_device_flags,

@@ -1,4 +1,5 @@
-/* Graphviz's DOT. Node i has the id node-i and arc i the id arc-i, which the page relies on. */
+/* Graphviz's DOT. Node i has the id node-i, arc i the id arc-i, and input k of node i's memory the
+ * id recall-i-k, which the page relies on. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,7 +143,8 @@ static tbn_status write_slices(tbn_context *context, const tbn_model *model, tbn
                               spots);
 }
 
-static void write_node(const char *name, uint32_t node, const tbn_spot *spot, FILE *stream) {
+static void write_node(const tbn_model *model, uint32_t node, const tbn_spot *spot, FILE *stream) {
+    const char *name = model->graph->names[node];
     if (spot && spot->number == TBN_NOT_DRAWN) return;
     fputs("  ", stream);
     write_name(stream, name);
@@ -152,7 +154,22 @@ static void write_node(const char *name, uint32_t node, const tbn_spot *spot, FI
     if (spot) fprintf(stream, ", pos=\"%.0f,%.0f\"", 72 * spot->x, 72 * spot->y);
     if (spot && spot->is_past) fputs(", fillcolor=\"#f7f9fb\", color=\"#b4c2d0\"", stream);
     if (spot && spot->is_static) fputs(", fillcolor=\"#fbf3e2\", color=\"#c2a878\"", stream);
+    if (tbn_model_memory(model, node)) fputs(", fillcolor=\"#e2f4ea\", color=\"#2f9668\"", stream);
     fputs("];\n", stream);
+}
+
+/* A memory may read the past of variables that are not the node's parents. */
+static void write_recalls(const tbn_model *model, uint32_t node, FILE *stream) {
+    const tbn_memory *memory = tbn_model_memory(model, node);
+    for (uint32_t i = 0; memory && i < memory->input_count; i++) {
+        if (memory->inputs[i].first_lag == 0) continue;
+        fputs("  ", stream);
+        write_name(stream, memory->variables->columns[memory->inputs[i].variable].name);
+        fputs(" -> ", stream);
+        write_name(stream, model->graph->names[node]);
+        fprintf(stream, " [id=\"recall-%u-%u\", style=dotted, color=\"#2f9668\", penwidth=2];\n",
+                node, i);
+    }
 }
 
 tbn_status tbn_dot_write(tbn_context *context, const tbn_model *model, FILE *stream) {
@@ -168,9 +185,10 @@ tbn_status tbn_dot_write(tbn_context *context, const tbn_model *model, FILE *str
                                   ? write_slices(context, model, &spots, stream)
                                   : write_layout(context, graph, stream);
     for (uint32_t node = 0; status == TBN_OK && node < graph->node_count; node++)
-        write_node(graph->names[node], node, spots ? &spots[node] : NULL, stream);
+        write_node(model, node, spots ? &spots[node] : NULL, stream);
     free(spots);
     write_arcs(model, stream);
+    for (uint32_t node = 0; node < graph->node_count; node++) write_recalls(model, node, stream);
     fputs("}\n", stream);
     return status;
 }

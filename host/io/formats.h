@@ -23,6 +23,9 @@ TBN_MUST_CHECK tbn_status tbn_json_write_part(tbn_context *context, const tbn_mo
 /* Writes doubles as a JSON array. */
 void tbn_json_write_numbers(FILE *stream, const double *values, size_t count);
 
+/* As tbn_svg_write, but without the plots of memories. */
+tbn_model_writer tbn_svg_write_graph;
+
 /* Fails unless Graphviz can be run. */
 TBN_MUST_CHECK tbn_status tbn_graphviz_check(tbn_context *context);
 

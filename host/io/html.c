@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "io/formats.h"
+#include "io/memory_picture.h"
 #include "model/query.h"
 
 /* Every node is asked for its marginal, so each exact answer must be cheap. */
@@ -103,7 +104,14 @@ static const char *write_until(const char *rest, const char *marker, FILE *strea
 
 tbn_status tbn_html_write(tbn_context *context, const tbn_model *model, FILE *stream) {
     const char *rest = write_until((const char *)page, "<!--graph-->", stream);
-    TBN_TRY(tbn_svg_write(context, model, stream));
+    TBN_TRY(tbn_svg_write_graph(context, model, stream));
+    rest = write_until(rest, "<!--plots-->", stream);
+    for (uint32_t node = 0; node < model->graph->node_count; node++) {
+        if (!tbn_model_memory(model, node)) continue;
+        fprintf(stream, "<template id=\"plots-%u\">", node);
+        tbn_memory_draw(tbn_model_memory(model, node), 0, stream);
+        fputs("</template>\n", stream);
+    }
     rest = write_until(rest, "<!--data-->", stream);
     TBN_TRY(write_data(context, model, stream));
     fputs(rest, stream);

@@ -9,20 +9,26 @@
 #include "io/input.h"
 #include "io/json.h"
 #include "io/memory_json.h"
+#include "io/memory_picture.h"
 #include "model/model.h"
 
 enum { MOST_BYTES = 1 << 30 };
 static const char FORMAT[] = "tallybn memory";
 
 tbn_status tbn_memory_format_check(tbn_context *context, tbn_format format) {
-    if (format == TBN_FORMAT_JSON) return TBN_OK;
-    return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the format %s cannot hold a memory; use json",
+    if (format == TBN_FORMAT_JSON || format == TBN_FORMAT_SVG || format == TBN_FORMAT_HTML)
+        return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                    "the format %s cannot hold a memory; use json, or svg or html for a picture",
                     format <= TBN_FORMAT_HTML ? tbn_format_names()[format] : "asked for");
 }
 
 tbn_status tbn_memory_write(tbn_context *context, const tbn_memory *memory, tbn_format format,
                             FILE *stream) {
     TBN_TRY(tbn_memory_format_check(context, format));
+    if (format == TBN_FORMAT_SVG) tbn_memory_write_svg(memory, stream);
+    if (format == TBN_FORMAT_HTML) tbn_memory_write_page(memory, stream);
+    if (format != TBN_FORMAT_JSON) return TBN_OK;
     fprintf(stream, "{\n  \"format\": \"%s\",\n  \"version\": %d,", FORMAT, TBN_JSON_VERSION);
     TBN_TRY(tbn_memory_write_fields(context, memory, "  ", stream));
     fputs("\n}\n", stream);
@@ -62,33 +68,51 @@ tbn_status tbn_memory_read(tbn_context *context, const char *path, tbn_memory **
     return TBN_FAIL(context, status, "%s: %s", tbn_input_name(path), tbn_context_message(context));
 }
 
-static tbn_status check_reading(tbn_context *context, const tbn_read_options *reading) {
+/* Starts `asked` from `reading`. An answer log's times only order it, unless it has a step. */
+static tbn_status start_reading(tbn_context *context, const tbn_read_options *reading,
+                                tbn_link link, const char *step, tbn_read_options *asked) {
     TBN_TRY(
         tbn_check_options_size(context, reading->size, sizeof *reading, "tbn_read_options_init"));
-    if (reading->time || reading->events) return TBN_OK;
+    *asked = *reading;
+    if (!asked->step && !asked->events) asked->step = step;
+    asked->events |= link == TBN_LINK_GUESS_FORGET && !asked->step;
+    if (asked->time || asked->events) return TBN_OK;
     return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                     "name the column of times with --time, or say with --events that the rows are "
                     "in order");
+}
+
+/* Points `list` at a copy of itself with those of two names that are not NULL. Free `items`. */
+static tbn_status extend(tbn_context *context, tbn_strings *list, const char *first,
+                         const char *second, const char ***items) {
+    TBN_TRY(TBN_ALLOCATE(context, *items, list->count + 2));
+    for (size_t i = 0; i < list->count; i++) (*items)[i] = list->items[i];
+    if (first) (*items)[list->count++] = first;
+    if (second) (*items)[list->count++] = second;
+    list->items = *items;
+    return TBN_OK;
 }
 
 tbn_status tbn_table_read_to_remember(tbn_context *context, const char *path,
                                       const tbn_read_options *reading,
                                       const tbn_memory_options *options, tbn_table **table) {
     *table = NULL;
+    tbn_read_options asked;
     TBN_TRY(tbn_memory_options_check(context, options));
-    TBN_TRY(check_reading(context, reading));
-    const char **names;
-    size_t count = 0;
-    TBN_TRY(TBN_ALLOCATE(context, names, options->inputs.count + 1));
-    names[count++] = options->target;
-    for (size_t i = 0; i < options->inputs.count; i++)
-        if (strcmp(options->inputs.items[i], options->target) != 0)
-            names[count++] = options->inputs.items[i];
-    tbn_read_options asked = *reading;
-    asked.columns = asked.keep = (tbn_strings){names, count};
-    asked.tidy = true;
-    const tbn_status status = tbn_table_read(context, path, &asked, table);
-    free((void *)names);
+    TBN_TRY(start_reading(context, reading, options->link, NULL, &asked));
+    const char **lists[3] = {0};
+    tbn_status status;
+    asked.columns = options->inputs;
+    TBN_TRY_GOTO(extend(context, &asked.columns, options->target, NULL, &lists[0]));
+    TBN_TRY_GOTO(extend(context, &asked.columns, options->item, options->group, &lists[1]));
+    TBN_TRY_GOTO(extend(context, &asked.categorical, options->item, options->group, &lists[2]));
+    asked.keep = asked.columns;
+    /* An answer log's whole numbers are more often codes than amounts. */
+    asked.tidy = options->link == TBN_LINK_LINEAR;
+    asked.find_items = options->link == TBN_LINK_GUESS_FORGET && !options->item;
+    status = tbn_table_read(context, path, &asked, table);
+done:
+    for (size_t i = 0; i < TBN_COUNT_OF(lists); i++) free((void *)lists[i]);
     return status;
 }
 
@@ -96,14 +120,22 @@ tbn_status tbn_table_read_for_memory(tbn_context *context, const char *path,
                                      const tbn_read_options *reading, const tbn_memory *memory,
                                      tbn_table **table) {
     *table = NULL;
-    TBN_TRY(check_reading(context, reading));
-    tbn_read_options asked = *reading;
-    if (!asked.step && !asked.events) asked.step = memory->step;
+    tbn_read_options asked;
+    TBN_TRY(start_reading(context, reading, memory->link, memory->step, &asked));
+    const tbn_answers *answers = memory->answers;
+    const tbn_table_column *columns = memory->variables->columns;
+    const char **list;
+    TBN_TRY(extend(context, &asked.categorical,
+                   answers && answers->item ? columns[answers->item].name : NULL,
+                   answers && answers->group ? columns[answers->group].name : NULL, &list));
     tbn_graph graph = {.node_count = memory->variables->column_count};
     tbn_setting marks = {"missing_marks", memory->missing_marks};
     const tbn_model bare = {
         .graph = &graph, .variables = memory->variables, .settings = &marks, .setting_count = 1};
-    return tbn_table_read_for_model(context, path, &asked, &bare, TBN_MATCH_NODES, table);
+    const tbn_status status =
+        tbn_table_read_for_model(context, path, &asked, &bare, TBN_MATCH_NODES, table);
+    free((void *)list);
+    return status;
 }
 
 static tbn_status write_header(tbn_context *context, const tbn_table_column *target, FILE *stream) {

@@ -16,4 +16,10 @@ TBN_MUST_CHECK tbn_status tbn_memory_write_fields(tbn_context *context, const tb
 TBN_MUST_CHECK tbn_status tbn_memory_of_json(tbn_context *context, const json_t *object,
                                              tbn_memory **memory);
 
+/* The same two for the field "answers" (answers_json.c). The memory has its variables and lags. */
+TBN_MUST_CHECK tbn_status tbn_answers_write_json(tbn_context *context, const tbn_memory *memory,
+                                                 const char *indent, FILE *stream);
+TBN_MUST_CHECK tbn_status tbn_answers_of_json(tbn_context *context, const json_t *object,
+                                              tbn_memory *memory);
+
 #endif

@@ -96,8 +96,7 @@ static tbn_status take_variables(tbn_context *context, const json_t *list, tbn_m
 
 static tbn_status take_input(tbn_context *context, const json_t *object, tbn_memory *memory,
                              tbn_memory_input *input) {
-    const bool linear = memory->link == TBN_LINK_LINEAR;
-    const size_t lags = json_array_size(json_object_get(object, linear ? "weights" : "curve"));
+    const size_t lags = json_array_size(json_object_get(object, "weights"));
     TBN_TRY(take_text(context, object, "name", &input->name));
     input->first_lag = count_field(object, "first_lag");
     input->lag_count = (uint32_t)lags;
@@ -106,8 +105,6 @@ static tbn_status take_input(tbn_context *context, const json_t *object, tbn_mem
         return bad_field(context, "inputs",
                          "objects with a \"name\", and with lags from 1 or at 0 alone");
     memory->lags = TBN_MAX(memory->lags, input->first_lag + input->lag_count - 1);
-    if (!linear) return take_numbers(context, object, "curve", (size_t[]){lags, 0}, &input->curve);
-
     input->scale = fmax(number_field(object, "scale"), 0);
     TBN_TRY(tbn_table_find_column(context, memory->variables, input->name, &input->variable));
     if (input->variable == 0 && input->first_lag == 0)
@@ -132,6 +129,12 @@ static tbn_status take_map(tbn_context *context, const json_t *object, tbn_memor
 }
 
 static tbn_status take_linear(tbn_context *context, const json_t *object, tbn_memory *memory) {
+    const json_t *inputs = json_object_get(object, "inputs");
+    if (!json_is_array(inputs)) return bad_field(context, "inputs", "a list");
+    TBN_TRY(TBN_ALLOCATE(context, memory->inputs, json_array_size(inputs)));
+    for (size_t i = 0; i < json_array_size(inputs); i++)
+        TBN_TRY(take_input(context, json_array_get(inputs, i), memory,
+                           &memory->inputs[memory->input_count++]));
     for (size_t i = 0; i < TBN_COUNT_OF(memory->kernel_fits); i++)
         memory->kernel_fits[i] =
             number_field(json_object_get(object, "kernel_fits"), tbn_memory_kernel_names()[i]);
@@ -163,14 +166,11 @@ tbn_status tbn_memory_of_json(tbn_context *context, const json_t *object, tbn_me
     TBN_TRY(take_text(context, object, "step", &made->step));
     TBN_TRY(take_text(context, object, "missing_marks", &made->missing_marks));
     TBN_TRY(take_variables(context, json_object_get(object, "variables"), made));
-    const json_t *inputs = json_object_get(object, "inputs");
-    if (!json_is_array(inputs)) return bad_field(context, "inputs", "a list");
-    TBN_TRY(TBN_ALLOCATE(context, made->inputs, json_array_size(inputs)));
-    for (size_t i = 0; i < json_array_size(inputs); i++)
-        TBN_TRY(take_input(context, json_array_get(inputs, i), made,
-                           &made->inputs[made->input_count++]));
     const json_t *map = json_object_get(object, "map");
     if (map) TBN_TRY(take_map(context, map, &made->map));
-    if (link != TBN_LINK_LINEAR) return bad_field(context, "link", "one that this release knows");
-    return take_linear(context, object, made);
+    if (link == TBN_LINK_LINEAR) return take_linear(context, object, made);
+    made->lags = count_field(object, "lags");
+    if (made->lags < 1 || made->lags > TBN_MAX_WEIGHTS)
+        return bad_field(context, "lags", "a count within the limit");
+    return tbn_answers_of_json(context, json_object_get(object, "answers"), made);
 }

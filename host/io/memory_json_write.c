@@ -133,6 +133,7 @@ tbn_status tbn_memory_write_fields(tbn_context *context, const tbn_memory *memor
     if (memory->missing_marks) write_text(&self, ", \"missing_marks\": ", memory->missing_marks);
     write_variables(&self, memory->variables);
     if (memory->link == TBN_LINK_LINEAR) write_linear(&self, memory);
+    if (memory->answers) TBN_TRY(tbn_answers_write_json(context, memory, indent, stream));
     write_inputs(&self, memory);
     if (memory->map.x_count) write_map(&self, &memory->map);
     if (!self.failed) return TBN_OK;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/answers.h"
 #include "table/bins.h"
 #include "table/spelling.h"
 
@@ -131,9 +132,11 @@ static tbn_status declare(planner *job, const tbn_read_options *options) {
 
 static tbn_status settle(tbn_context *context, const tbn_read_options *options, const char *name,
                          tbn_column_plan *plan) {
+    const int roles = plan->weights + plan->time + plan->id;
+    if (options->find_items && !plan->dropped && !plan->bin && !roles && tbn_names_items(name))
+        plan->chosen = plan->categorical = true;
     const bool kept = plan->keep || plan->bin || plan->categorical;
     const bool needed = options->declared_only && plan->declaration && !options->allow_absent;
-    const int roles = plan->weights + plan->time + plan->id;
     if (plan->dropped && (kept || needed || roles))
         return REFUSE("column \"%s\" is dropped, but also asked for", name);
     if (plan->bin && plan->categorical)

@@ -9,7 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "io/formats.h"
+#include "io/memory_picture.h"
 
 enum { STREAM_COUNT = 3 };
 
@@ -77,8 +79,38 @@ tbn_status tbn_graphviz_check(tbn_context *context) {
     return status;
 }
 
+/* Graphviz gives sizes in points, which are 4/3 of a pixel. */
+static size_t pixels_after(const char *picture, const char *attribute) {
+    const char *found = strstr(picture, attribute);
+    return found ? tbn_divide_up(4 * strtoul(found + strlen(attribute), NULL, 10), 3) : 0;
+}
+
+/* Writes a graph's picture, and under it a line of plots for each memory. */
+static void write_with_plots(const tbn_model *model, const char *picture, FILE *stream) {
+    enum { CAPTION = 32 };
+    const uint32_t count = model->graph->node_count;
+    size_t top = pixels_after(picture, "height=\"") + CAPTION, height = top;
+    for (uint32_t node = 0; node < count; node++)
+        height += tbn_model_memory(model, node) ? TBN_PLOT_HEIGHT : 0;
+    tbn_picture_start(TBN_MAX(pixels_after(picture, "width=\""), (size_t)2 * TBN_PLOT_WIDTH),
+                      height, stream);
+    fprintf(
+        stream,
+        "%s<text x=\"14\" y=\"%zu\" font-family=\"sans-serif\" font-size=\"12\" fill=\"#5c6b7a\">"
+        "A green variable follows a long memory. Dotted arrows come from the variables whose "
+        "past it reads.</text>\n",
+        picture, top - CAPTION / 2);
+    for (uint32_t node = 0; node < count; node++) {
+        if (!tbn_model_memory(model, node)) continue;
+        tbn_memory_draw(tbn_model_memory(model, node), top, stream);
+        top += TBN_PLOT_HEIGHT;
+    }
+    fputs("</svg>\n", stream);
+}
+
 /* Copies from the <svg> element on, which serves as a file and within a page alike. */
-static tbn_status copy_picture(tbn_context *context, FILE *source, FILE *stream) {
+static tbn_status copy_picture(tbn_context *context, const tbn_model *model, bool plots,
+                               FILE *source, FILE *stream) {
     char *text = NULL;
     size_t capacity = 0;
     rewind(source);
@@ -86,21 +118,30 @@ static tbn_status copy_picture(tbn_context *context, FILE *source, FILE *stream)
     const char *picture =
         getdelim(&text, &capacity, '\0', source) > 0 ? strstr(text, "<svg") : NULL;
     const bool found = picture != NULL;
-    if (found) fputs(picture, stream);
+    if (found && plots) write_with_plots(model, picture, stream);
+    if (found && !plots) fputs(picture, stream);
     free(text);
     if (!found && errno == ENOMEM) return TBN_NO_MEMORY(context);
     return found ? TBN_OK : TBN_FAIL(context, TBN_ERROR_IO, "Graphviz's dot drew nothing");
 }
 
-tbn_status tbn_svg_write(tbn_context *context, const tbn_model *model, FILE *stream) {
+static tbn_status draw(tbn_context *context, const tbn_model *model, bool plots, FILE *stream) {
     FILE *streams[STREAM_COUNT] = {0};
     tbn_status status;
     TBN_TRY_GOTO(open_streams(context, streams));
     TBN_TRY_GOTO(tbn_dot_write(context, model, streams[STDIN_FILENO]));
     TBN_TRY_GOTO(fseek(streams[STDIN_FILENO], 0, SEEK_SET) == 0 ? TBN_OK : TBN_NO_MEMORY(context));
     TBN_TRY_GOTO(run_dot(context, "-Tsvg", streams));
-    status = copy_picture(context, streams[STDOUT_FILENO], stream);
+    status = copy_picture(context, model, plots, streams[STDOUT_FILENO], stream);
 done:
     close_streams(streams);
     return status;
+}
+
+tbn_status tbn_svg_write(tbn_context *context, const tbn_model *model, FILE *stream) {
+    return draw(context, model, model->recalls != NULL, stream);
+}
+
+tbn_status tbn_svg_write_graph(tbn_context *context, const tbn_model *model, FILE *stream) {
+    return draw(context, model, false, stream);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/answers.h"
 #include "model/columns.h"
 #include "model/linear.h"
 
@@ -60,7 +61,8 @@ tbn_status tbn_memory_options_check(tbn_context *context, const tbn_memory_optio
             if (strcmp(options->inputs.items[i], options->inputs.items[earlier]) == 0)
                 return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the input \"%s\" is named twice",
                                 options->inputs.items[i]);
-    return check_shape(context, options);
+    TBN_TRY(check_shape(context, options));
+    return tbn_answers_check_options(context, options);
 }
 
 tbn_status tbn_memory_create(tbn_context *context, tbn_link link, tbn_memory **memory) {
@@ -85,6 +87,7 @@ void tbn_memory_destroy(tbn_memory *memory) {
     free(memory->base);
     free(memory->step);
     free(memory->missing_marks);
+    tbn_answers_destroy(memory->answers);
     free(memory->map.x);
     free(memory->map.y);
     free(memory->map.fit);
@@ -103,8 +106,8 @@ static tbn_status fit(tbn_context *context, tbn_device *device, const tbn_table 
     if ((step && !(memory->step = strdup(step))) ||
         (marks && !(memory->missing_marks = strdup(marks))))
         return TBN_NO_MEMORY(context);
-    if (options->link != TBN_LINK_LINEAR)
-        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "this build has only the linear link");
+    if (options->link == TBN_LINK_GUESS_FORGET)
+        return tbn_answers_fit(context, table, options, memory);
     return tbn_linear_fit(context, device, table, options, memory);
 }
 
@@ -188,7 +191,8 @@ static tbn_status predict(tbn_context *context, const tbn_memory *memory, const 
     prediction->state_count = target->state_count;
     TBN_TRY(TBN_ALLOCATE_BULK(context, prediction->probabilities,
                               table->row_count * target->state_count));
-    TBN_TRY(tbn_linear_predict(context, memory, table, prediction->probabilities));
+    TBN_TRY((memory->answers ? tbn_answers_predict : tbn_linear_predict)(
+        context, memory, table, prediction->probabilities));
     return score(context, target, table, prediction);
 }
 

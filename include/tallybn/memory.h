@@ -3,6 +3,7 @@
 #ifndef TALLYBN_MEMORY_H
 #define TALLYBN_MEMORY_H
 
+#include <tallybn/answers.h>
 #include <tallybn/model.h>
 
 #ifdef __cplusplus
@@ -40,6 +41,12 @@ typedef struct tbn_memory_options {
     tbn_memory_kernel kernel;
     double pole;  /* between 0 and 1; NaN, the default, has it chosen */
     double order; /* above -1; likewise */
+
+    /* For the guess-and-forget link. With an item, other columns count only if they are inputs. */
+    const char *item;  /* the column of items or skills; NULL takes one that is named so, if any */
+    const char *group; /* NULL, or a column whose value is the same for items that compete */
+    const char *right; /* the target's label for a right answer; NULL knows 1, true, yes and such */
+    tbn_learners learners;
 } tbn_memory_options;
 
 TBN_API void tbn_memory_options_init(tbn_memory_options *options);
@@ -97,6 +104,7 @@ typedef struct tbn_memory {
      * one's, in nats; NaN for a kernel that was not tried, as one is not if it could not win. */
     double kernel_fits[7];
     tbn_memory_map map;
+    tbn_answers *answers; /* NULL under the linear link */
 } tbn_memory;
 
 /* As tbn_table_read, for the columns that `options` names. `reading` says how they are ordered. */
@@ -107,7 +115,8 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_table_read_to_remember(tbn_context *contex
 
 /* Fits a memory to a table that has sequences. Every step whose target is known counts, however
  * little precedes it. Cost, for the linear link: one batch of two-way tables, and then tuning that
- * does not depend on the rows. */
+ * does not depend on the rows. The guess-and-forget link takes some 200 passes over the rows, on
+ * the host, and its `device` may be NULL. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_memory_fit(tbn_context *context, tbn_device *device,
                                                  const tbn_table *table,
                                                  const tbn_memory_options *options,

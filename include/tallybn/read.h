@@ -80,11 +80,12 @@ typedef struct tbn_read_options {
     uint32_t bins; /* the most for a column of measurements */
     tbn_binning binning;
 
-    tbn_strings columns;       /* if there are any, read these alone, in the file's order */
-    tbn_strings drop;          /* leave these out */
-    tbn_strings keep;          /* never leave these out */
-    tbn_strings bin;           /* bin these, however few their values */
-    tbn_strings categorical;   /* keep every spelling in these as a state, also of numbers */
+    tbn_strings columns;     /* if there are any, read these alone, in the file's order */
+    tbn_strings drop;        /* leave these out */
+    tbn_strings keep;        /* never leave these out */
+    tbn_strings bin;         /* bin these, however few their values */
+    tbn_strings categorical; /* keep every spelling in these as a state, also of numbers */
+    bool find_items;         /* also read, as categorical, any column named like item or skill_id */
     const char *interventions; /* NULL, or that column of tbn_knowledge, which is read as text */
 
     const char *counts;  /* NULL, or a column that says how often its row is repeated */

@@ -2,6 +2,7 @@
 #ifndef TALLYBN_TALLYBN_H
 #define TALLYBN_TALLYBN_H
 
+#include <tallybn/answers.h>
 #include <tallybn/audit.h>
 #include <tallybn/compare.h>
 #include <tallybn/context.h>

@@ -1,13 +1,16 @@
 """DOT, SVG, and the HTML page in headless Chromium."""
 
 import html
+import itertools
 import json
 import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from answer_logs import practise, save
 from networks import AWKWARD, SMALL, joint, random_model
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -144,3 +147,76 @@ def test_the_page_of_a_dynamic_model(tallybn, root, browse):
     assert "rain (mm)[t-2]" in rain
     assert "An earlier value of rain (mm)" in rain
     assert before < now
+
+
+def read_plot(plot):
+    """Turns a plot's pixels back into values, by the labels of its ticks."""
+    ticks = {"middle": [], "end": []}
+    for text in plot.iter(f"{SVG}text"):
+        anchor = text.get("text-anchor")
+        if (anchor, text.get("y")) == ("middle", "306") or anchor == "end":
+            pixel = text.get("y" if anchor == "end" else "x")
+            ticks[anchor].append((float(pixel), float(text.text)))
+    x, y = (np.poly1d(np.polyfit(*np.transpose(ticks[anchor]), 1)) for anchor in ticks)
+    return lambda across, down: (x(float(across)), y(float(down)))
+
+
+def check_plots(curves, grid, memory):
+    value_at = read_plot(curves)
+    drawn = {
+        group.find(f"{SVG}title").text: group.find(f"{SVG}polyline").get("points").split()
+        for group in curves.iter(f"{SVG}g")
+    }
+    assert set(drawn) == {it["name"] for it in memory["inputs"]}
+    for it in memory["inputs"]:
+        lags, weights = zip(*(value_at(*p.split(",")) for p in drawn[it["name"]]), strict=True)
+        assert lags == pytest.approx(np.arange(len(it["curve"])) + it["first_lag"], abs=0.05)
+        assert weights == pytest.approx(it["curve"], abs=0.005)
+    value_at, mark, fits = read_plot(grid), grid.find(f"{SVG}circle"), memory["map"]
+    assert value_at(mark.get("cx"), mark.get("cy")) == pytest.approx(
+        fits["best"], rel=0.02, abs=0.002
+    )
+    bands = [path.get("d") for path in grid.iter(f"{SVG}path") if path.get("shape-rendering")]
+    for path, (most, least) in zip(bands, itertools.pairwise([1, -1, -3, -6, -10]), strict=False):
+        for left, low, right, high in re.findall(r"M(\d+) (\d+)H(\d+)V(\d+)", path):
+            x, y = value_at((int(left) + int(right)) / 2, (int(low) + int(high)) / 2)
+            i, j = (np.argmin(abs(np.array(fits[key]) - at)) for key, at in (("x", x), ("y", y)))
+            assert least <= fits["fit"][j][i] < most
+    assert sum(path.count("z") for path in bands) == np.size(fits["fit"])
+
+
+@pytest.fixture
+def practice(tmp_path):
+    """Its names must stay text."""
+    states, answers, _ = practise(np.random.default_rng(1), 3000)
+    rows = zip(range(3000), ("<i>&" + state for state in states), answers, strict=True)
+    return save(tmp_path / "t.csv", "t,</title><img src=x>,<b>" + "\u00e9" * 40, rows)
+
+
+@pytest.mark.parametrize("link", ["linear", "guess-forget"])
+def test_the_plots_of_a_memory_show_its_numbers(tallybn, practice, tmp_path, link):
+    _, source, target = practice.read_text().splitlines()[0].split(",")
+    flags = ["--time=t", "--target", target, "--inputs", f"{source},{target}", "--link", link]
+    for name in ("m.svg", "m.html"):
+        memory = tallybn.json("memory", practice, *flags, "-o", name, env={"PATH": tmp_path})
+    check_plots(*ElementTree.parse(tmp_path / "m.svg").findall(f"{SVG}svg"), memory)
+    page = (tmp_path / "m.html").read_text()
+    assert page.count("<svg") == 2
+    assert not re.search("<b>|<i>|<img", page)
+    assert ("<td>guess<td>0.2" in page) == (link == "guess-forget")
+
+
+def test_a_network_shows_the_plots_of_its_memories(tallybn, practice, tmp_path, browse):
+    tallybn("learn", practice, "--time=t", "--memory", "-o", "m.json")
+    source, target = json.loads((tmp_path / "m.json").read_text())["nodes"]
+    picture = ElementTree.fromstring(tallybn("convert", "m.json", "-", "--format=svg").stdout)
+    _, *plots = picture.findall(f"{SVG}svg")
+    check_plots(*plots, target["memory"])
+    tallybn("convert", "m.json", "m.html")
+    script = """const found = selector => document.querySelectorAll(selector).length;
+        return [0, 1].map(i => (click(i),
+            [panel(), ...["#panel .plot", "img, i", "[id^=recall].in"].map(found)]))"""
+    (_, *plain), (text, *counts) = browse("m.html", script)
+    assert (plain, counts) == ([0, 0, 0], [2, 0, len(target["memory"]["inputs"])])
+    assert source["name"] in text
+    assert "given the parents" not in text

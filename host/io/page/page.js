@@ -90,6 +90,8 @@ function overview() {
       make("li", "Click a variable for its probabilities. Scroll to zoom, and drag to move."),
       model.dynamic && make("li", "Time runs from left to right, and X[t-1] is X one step before. " +
         "A yellow variable never changes."),
+      nodes.some(node => node.memory) && make("li", "A green variable follows a long memory. " +
+        "Dotted arrows come from the variables whose past it reads."),
       resampled && make("li", "A thicker arc has more strength: the share of the searches on resampled " +
         "rows that found it. Its direction is the share of those that point it this way."),
       scored && !resampled && make("li", "A thicker arc adds more to the network's score."),
@@ -134,6 +136,13 @@ function conditionalTable(title, node, listed) {
       `Only the ${weighted ? "commonest" : "first"} ${node.rows.length} of ${format(listed)} rows are shown.`));
 }
 
+function memoryPlots({ memory }, i) {
+  const inputs = memory.inputs.flatMap(({ name }, k) => [k > 0 && ", ", link(name, numbers.get(name))]);
+  return section(`A memory of ${count(memory.lags, "step")}`,
+    make("p", "It takes the place of a table, and reads ", inputs.length ? inputs : "nothing", "."),
+    byId(`plots-${i}`).content.cloneNode(true));
+}
+
 function details(i) {
   const node = nodes[i];
   const marginal = marginals[i];
@@ -150,7 +159,8 @@ function details(i) {
       make("table", node.states.map((label, k) => meterRow(label, marginal.p[k], percent(marginal.p[k])))),
       !marginal.exact && make("p.soft", `Estimated from ${count(samples, "sample")}, with a ` +
         `standard error of at most ${percent(0.5 / Math.sqrt(samples))}.`)),
-    marginal && (model.dynamic ? !node.static : inward.length > 0) &&
+    node.memory && memoryPlots(node, i),
+    marginal && !node.memory && (model.dynamic ? !node.static : inward.length > 0) &&
       conditionalTable("Probabilities given the parents", node, marginal.rows),
     marginal && model.dynamic && conditionalTable("Probabilities at the first step",
       { ...model.initial.nodes[i], states: node.states }, marginal.first_rows),
@@ -205,6 +215,9 @@ function choose(i, moveAnyway) {
     if (lines[k].classList.toggle("in", arc.to === i)) near.add(arc.from);
     if (lines[k].classList.toggle("out", arc.from === i)) near.add(arc.to);
   });
+  nodes.forEach(({ memory }, to) => memory?.inputs.forEach(({ name }, k) => {
+    if (byId(`recall-${to}-${k}`)?.classList.toggle("in", to === i)) near.add(numbers.get(name));
+  }));
   shapes.forEach((shape, k) => {
     shape.classList.toggle("chosen", k === i);
     shape.classList.toggle("near", near.has(k));

@@ -149,3 +149,7 @@ class Memory(Sequences, Device, total=False):
     kernel: Literal["auto", "ridge", "diagonal", "tc", "dc", "laguerre", "meixner"] | None
     pole: float | None
     order: float | None
+    item: str | None
+    group: str | None
+    right: str | None
+    learners: Literal["auto", "pooled", "group"] | None

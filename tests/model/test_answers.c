@@ -1,0 +1,182 @@
+/* The guess-and-forget likelihood against its formula, and its gradients against differences. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "model/answer_search.h"
+#include "support/suite.h"
+
+/* The lags fill no whole number of bytes, and the last case has rows for several threads. */
+enum { LAGS = 19, BYTES = 3, CHANNELS = 3, FILTERED = 3, LASTING = 1, ITEMS = 4, LEARNERS = 5 };
+enum { EASE = TBN_WEIGHTS + FILTERED + LASTING, SIZE = EASE + ITEMS, SIDE = 8 };
+
+static const struct {
+    uint32_t rows;
+    bool group;
+} cases[] = {{300, false}, {300, true}, {5, true}, {33000, false}, {33000, true}};
+
+static tbn_channel channels[CHANNELS] = {{{0, 1}, {1, -0.5}}, {{0, 1}, {1, 0.5}}, {{2, 0}, {1, 0}}};
+static uint32_t starts[LEARNERS + 1];
+static tbn_context *context;
+static tbn_answer_log made;
+static tbn_answer_search search;
+
+static void start(int index) {
+    const uint32_t rows = cases[index].rows;
+    tbn_random random = tbn_random_start(8, (uint64_t)index);
+    made = (tbn_answer_log){.row_count = rows,
+                            .learner_count = LEARNERS,
+                            .starts = starts,
+                            .answers = calloc(rows, 1),
+                            .item_count = ITEMS,
+                            .items = calloc(rows, sizeof(uint32_t)),
+                            .lags = LAGS,
+                            .channel_count = CHANNELS,
+                            .channels = channels,
+                            .history = calloc(rows, CHANNELS * BYTES),
+                            .filtered_count = FILTERED,
+                            .lasting_count = LASTING,
+                            .lasting = calloc(rows, sizeof(float))};
+    for (uint32_t i = 0; i <= LEARNERS; i++) starts[i] = rows * i / LEARNERS;
+    for (size_t row = 0; row < rows; row++) {
+        made.answers[row] = (uint8_t)(tbn_random_below(&random, 5) % 3);
+        made.items[row] = tbn_random_below(&random, ITEMS + 1);
+        made.lasting[row] = (float)tbn_random_unit(&random);
+        for (uint32_t lag = 0; lag < LAGS; lag++) {
+            const uint32_t channel = tbn_random_below(&random, 2 * CHANNELS);
+            if (channel < CHANNELS)
+                made.history[(row * CHANNELS + channel) * BYTES + lag / 8] |=
+                    (uint8_t)(1 << lag % 8);
+        }
+    }
+    context = tbn_context_create(NULL);
+    assert_ok(context, tbn_answer_search_start(context, &made, NAN, NAN, &search));
+    if (cases[index].group)
+        search.fixed[TBN_TERM_GUESS_SPREAD] = search.fixed[TBN_TERM_FORGET_SPREAD] = NAN;
+    for (size_t i = 0; i < SIZE; i++) search.point[i] += 2 * tbn_random_unit(&random) - 1;
+    tbn_answer_search_settle(&search);
+}
+
+static void finish(void) {
+    tbn_answer_search_clear(&search);
+    tbn_context_destroy(context);
+    free(made.answers);
+    free(made.items);
+    free(made.history);
+    free(made.lasting);
+}
+
+static double logistic_at(const double *p, const double *filter, size_t row) {
+    double logit = p[TBN_TERM_INTERCEPT] + p[TBN_WEIGHTS + FILTERED] * made.lasting[row];
+    if (made.items[row] < ITEMS) logit += p[EASE + made.items[row]];
+    for (size_t c = 0; c < CHANNELS; c++)
+        for (size_t lag = 0; lag < LAGS; lag++)
+            for (size_t k = 0; k < 2; k++)
+                logit += (made.history[(row * CHANNELS + c) * BYTES + lag / 8] >> lag % 8 & 1) *
+                         filter[lag] * channels[c].factors[k] *
+                         p[TBN_WEIGHTS + channels[c].weights[k]];
+    return 1 / (1 + exp(-logit));
+}
+
+/* Each learner's posterior means, which learner_likelihood sets. */
+static double guesses[LEARNERS], forgets[LEARNERS];
+
+static double learner_likelihood(const double *p, const double *filter, size_t learner) {
+    double logs[SIDE * SIDE] = {0}, top = -INFINITY, sum = 0;
+    for (size_t row = starts[learner]; row < starts[learner + 1]; row++) {
+        const double logistic = logistic_at(p, filter, row);
+        for (int q = 0; made.answers[row] != TBN_UNGRADED && q < SIDE * SIDE; q++) {
+            const int i = q % SIDE, j = q / SIDE;
+            const double guess = p[TBN_TERM_GUESS] + p[TBN_TERM_GUESS_SPREAD] * (i - 3.5) / 4;
+            const double forget = p[TBN_TERM_FORGET] + p[TBN_TERM_FORGET_SPREAD] * (j - 3.5) / 4;
+            const double right = guess + (1 - guess - forget) * logistic;
+            logs[q] += log(made.answers[row] == TBN_RIGHT ? right : 1 - right);
+        }
+    }
+    for (int q = 0; q < SIDE * SIDE; q++) top = fmax(top, logs[q]);
+    for (int q = 0; q < SIDE * SIDE; q++) sum += exp(logs[q] - top);
+    guesses[learner] = p[TBN_TERM_GUESS];
+    forgets[learner] = p[TBN_TERM_FORGET];
+    for (int q = 0; q < SIDE * SIDE; q++) {
+        const int i = q % SIDE, j = q / SIDE;
+        guesses[learner] += exp(logs[q] - top) / sum * p[TBN_TERM_GUESS_SPREAD] * (i - 3.5) / 4;
+        forgets[learner] += exp(logs[q] - top) / sum * p[TBN_TERM_FORGET_SPREAD] * (j - 3.5) / 4;
+    }
+    return top + log(sum / (SIDE * SIDE));
+}
+
+/* What Laplace's method takes off for an item's ease. */
+static double item_cost(const double *p, const double *filter, size_t item) {
+    const double spread = p[TBN_TERM_EASE_SPREAD];
+    double information = 0;
+    for (size_t row = 0, learner = 0; row < made.row_count; row++) {
+        learner += row == starts[learner + 1];
+        if (made.items[row] != item || made.answers[row] == TBN_UNGRADED) continue;
+        const double logistic = logistic_at(p, filter, row);
+        const double slope = 1 - guesses[learner] - forgets[learner];
+        const double right = guesses[learner] + slope * logistic;
+        information += pow(slope * logistic * (1 - logistic), 2) / (right * (1 - right));
+    }
+    return (pow(p[EASE + item] / spread, 2) + log(1 + spread * spread * information)) / 2;
+}
+
+START_TEST(the_likelihood_is_the_formula) {
+    start(_i);
+    const double *p = search.parameters;
+    double filter[LAGS], peak = 0, expected = 0, gradient[SIZE];
+    for (int l = 0; l < LAGS; l++) {
+        filter[l] = tgamma(l + p[TBN_TERM_ORDER] + 1) * pow(p[TBN_TERM_POLE], l) / tgamma(l + 1);
+        peak = fmax(peak, filter[l]);
+    }
+    for (int l = 0; l < LAGS; l++) filter[l] /= peak;
+    for (size_t learner = 0; learner < LEARNERS; learner++)
+        expected += learner_likelihood(p, filter, learner);
+    for (size_t item = 0; item < ITEMS; item++) expected -= item_cost(p, filter, item);
+    ck_assert_int_eq(p[TBN_TERM_GUESS_SPREAD] > 0, cases[_i].group);
+    ck_assert_double_eq_tol(tbn_answer_likelihood(search.pass, p, gradient), expected,
+                            -1e-11 * expected);
+    finish();
+}
+
+START_TEST(gradients_match_finite_differences) {
+    start(_i);
+    const double step = 1e-5;
+    double gradient[SIZE], unused[SIZE];
+    tbn_answer_search_value(&search, search.point, gradient);
+    for (size_t i = 0; i < SIZE; i++) {
+        search.point[i] += step;
+        const double above = tbn_answer_search_value(&search, search.point, unused);
+        search.point[i] -= 2 * step;
+        const double below = tbn_answer_search_value(&search, search.point, unused);
+        search.point[i] += step;
+        ck_assert_double_eq_tol(gradient[i], (above - below) / (2 * step),
+                                1e-6 * fabs(gradient[i]) + 1e-9 * above);
+    }
+    finish();
+}
+
+/* A learner's answers have the probability that is the product of each given those before it. The
+ * two use grids of different sizes. */
+START_TEST(predictions_multiply_to_the_likelihood) {
+    start(_i);
+    made.item_count = 0;
+    double chances[300], gradient[SIZE], total = 0;
+    tbn_answer_chances(search.pass, search.parameters, chances, NULL);
+    for (size_t row = 0; row < made.row_count; row++)
+        if (made.answers[row] != TBN_UNGRADED)
+            total += log(made.answers[row] == TBN_RIGHT ? chances[row] : 1 - chances[row]);
+    ck_assert_double_eq_tol(total, tbn_answer_likelihood(search.pass, search.parameters, gradient),
+                            cases[_i].group ? -1e-3 * total : 1e-9);
+    finish();
+}
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("answers");
+    TCase *tests = tcase_create("answers");
+    tcase_set_timeout(tests, 60);
+    tcase_add_loop_test(tests, the_likelihood_is_the_formula, 0, sizeof cases / sizeof *cases);
+    tcase_add_loop_test(tests, gradients_match_finite_differences, 0, sizeof cases / sizeof *cases);
+    tcase_add_loop_test(tests, predictions_multiply_to_the_likelihood, 0, 3);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
