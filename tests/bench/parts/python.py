@@ -1,0 +1,46 @@
+"""Python"""
+
+import json
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+from harness import ROOT, Bench, Row, Skip, verdict
+from workloads import table_path
+
+# The job of binding.py, its table, and the most that our time may be of the other.
+CASES = {
+    "learn, pandas categories": ("learn pandas", "alarm-1m", 1.2),
+    "learn, Polars enums": ("learn polars", "alarm-1m", 1.2),
+    "learn, NumPy int64": ("learn numpy", "alarm-1m", 1.2),
+    "learn, pandas text": ("learn text", "alarm-1m", 1.2),
+    "learn, pandas objects": ("learn objects", "alarm-1m", 1.2),
+    "learn, Polars text": ("learn polars-text", "alarm-1m", 1.2),
+    "100,000 families, alarm": ("batch", "alarm", 1.2),
+    "100,000 families, baudio": ("batch", "baudio", 1.2),
+    "pgmpy's hill climbing": ("pgmpy", "hepar2-100k", 0.05),
+}
+
+
+def measure(bench: Bench, case: tuple[str, str, float]) -> Row:
+    job, table, most = case
+    if not find_spec("tallybn"):
+        raise Skip("the package is not installed; run ci/wheel")
+    if job == "pgmpy" and bench.skip_slow:
+        raise Skip("pgmpy is slow")
+    flags = (flag.removeprefix("--").split("=", 1) for flag in bench.device_flags)
+    keywords = json.dumps({name.replace("-", "_"): value for name, value in flags})
+    script = ROOT / "tests/bench/peer_scripts/binding.py"
+    arguments = [str(bench.runs), keywords, *job.split(), str(table_path(bench, table))]
+    times = bench.execute_json([sys.executable, script, *arguments]).answer
+    ratio = times["python"] / times["other"]
+    return {
+        "beside": "pgmpy's BIC" if job == "pgmpy" else "the C calls",
+        "that, ms": 1e3 * times["other"],
+        "Python, ms": 1e3 * times["python"],
+        "ratio": ratio,
+    } | verdict(f"{most:g}", ratio <= most)
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    return bench.each(CASES, measure)
