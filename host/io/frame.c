@@ -19,7 +19,7 @@ static bool is_utf8(const char *text) {
 }
 
 static tbn_status check_column(tbn_context *context, const tbn_frame_column *column) {
-    if (!is_utf8(column->name) || !column->cells || column->type > TBN_CELL_FLOAT64)
+    if (!is_utf8(column->name) || !column->cells || column->type > TBN_CELL_ARROW_TEXT)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "every column needs a name in UTF-8, a type and cells");
     bool valid = !column->labels || column->type < TBN_CELL_FLOAT32;

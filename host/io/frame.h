@@ -19,6 +19,25 @@ static inline size_t tbn_frame_place(const tbn_frame_rows *rows, size_t row) {
 TBN_MUST_CHECK tbn_status tbn_frame_head(tbn_context *context, const tbn_frame *frame,
                                          tbn_head *head);
 
+/* What a packed column points into. */
+typedef struct tbn_packed_column {
+    void *cells;
+    tbn_dictionary texts;
+    const char **labels;
+} tbn_packed_column;
+
+/* A frame that is quick to read, and has no Arrow text. Zeroed at first. */
+typedef struct tbn_packed_frame {
+    tbn_frame frame;
+    tbn_frame_column *columns;
+    tbn_packed_column *packed;
+} tbn_packed_frame;
+
+/* The functions below take the result, which shares most columns with `frame`. */
+TBN_MUST_CHECK tbn_status tbn_frame_pack(tbn_context *context, const tbn_frame *frame,
+                                         tbn_packed_frame *made);
+void tbn_packed_frame_clear(tbn_packed_frame *made);
+
 /* Passes over the rows in which every cell is missing, unless they are to be kept. */
 TBN_MUST_CHECK tbn_status tbn_frame_choose_rows(tbn_context *context, const tbn_frame *frame,
                                                 bool keep_empty, tbn_frame_rows *rows);
@@ -37,7 +56,20 @@ TBN_MUST_CHECK tbn_status tbn_frame_gather(const tbn_frame_column *column,
                                            tbn_encoder *encoder, tbn_frame_store *store);
 void tbn_frame_store_clear(tbn_frame_store *store);
 
-/* ---- Between frame.c and frame_cells.c ---- */
+/* ---- Between the parts ---- */
+
+/* Makes a column of Arrow text into one of codes and labels (frame_arrow.c). */
+TBN_MUST_CHECK tbn_status tbn_frame_number_texts(tbn_context *context, size_t row_count,
+                                                 tbn_frame_column *column,
+                                                 tbn_packed_column *packed);
+
+/* Most columns hold small whole numbers, or -1. Such a cell plus one is a code below this. */
+enum { TBN_SMALL_CODES = 128 };
+
+/* Writes the codes of some rows, and returns all their bits, which are more unless all are small.
+ */
+uint64_t tbn_frame_narrow(const tbn_frame_column *column, size_t first, size_t count,
+                          uint8_t *codes);
 
 /* A cell's value: a whole number, modulo 2^64, or the bits of a double. */
 typedef struct tbn_cell {

@@ -62,8 +62,7 @@ tbn_cell tbn_frame_cell(const tbn_frame_column *column, size_t place) {
     return cell_at(column, place);
 }
 
-/* Most columns hold small whole numbers, or -1. Such a cell plus one is its own code. */
-enum { SMALL_CODES = 128, MISSING_CODE = SMALL_CODES, BLOCK_ROWS = 1 << 12 };
+enum { MISSING_CODE = TBN_SMALL_CODES, BLOCK_ROWS = 1 << 12 };
 
 /* Writes the codes of a block, and returns all their bits. The first loop takes a vector a step. */
 #define DEFINE_NARROW(name, type, plain)                                                           \
@@ -86,19 +85,25 @@ enum { SMALL_CODES = 128, MISSING_CODE = SMALL_CODES, BLOCK_ROWS = 1 << 12 };
     }
 WHOLE_TYPES(DEFINE_NARROW)
 
+uint64_t tbn_frame_narrow(const tbn_frame_column *column, size_t first, size_t count,
+                          uint8_t *codes) {
+    const char *cells = (const char *)column->cells + (ptrdiff_t)first * column->stride;
+    switch (column->type) {
+#define NARROW(name, type, plain)                                                                  \
+    case TBN_CELL_##name: return narrow_##name(cells, column->stride, count, codes);
+        WHOLE_TYPES(NARROW)
+    case TBN_CELL_BOOL: return narrow_UINT8(cells, column->stride, count, codes);
+    default: return TBN_SMALL_CODES;
+    }
+}
+
 /* Returns a bound on the codes of the cells that are there, or 0 if they are not all small. */
 static size_t narrow(const tbn_frame_column *column, size_t row_count, uint8_t *codes) {
-#define NARROW_ENTRY(name, type, plain) [TBN_CELL_##name] = narrow_##name,
-    static uint64_t (*const loops[TBN_CELL_FLOAT64 + 1])(
-        const char *, ptrdiff_t, size_t, uint8_t *) = {[TBN_CELL_BOOL] = narrow_UINT8,
-                                                       WHOLE_TYPES(NARROW_ENTRY)};
     uint64_t all = 0;
     for (size_t first = 0; first < row_count; first += BLOCK_ROWS) {
-        if (!loops[column->type]) return 0;
-        all |= loops[column->type]((const char *)column->cells + (ptrdiff_t)first * column->stride,
-                                   column->stride, TBN_MIN(row_count - first, BLOCK_ROWS),
-                                   codes + first);
-        if (all >= SMALL_CODES) return 0;
+        all |=
+            tbn_frame_narrow(column, first, TBN_MIN(row_count - first, BLOCK_ROWS), codes + first);
+        if (all >= TBN_SMALL_CODES) return 0;
     }
     const bool *missing = column->missing;
     for (size_t row = 0; missing && row < row_count; row++)
@@ -109,15 +114,15 @@ static size_t narrow(const tbn_frame_column *column, size_t row_count, uint8_t *
 /* Numbers the codes that occur, in the order of their first rows. */
 static tbn_status code_small(tbn_context *context, const tbn_frame_column *column, size_t bound,
                              tbn_texts *texts, tbn_cell **distinct) {
-    const uint8_t *firsts[SMALL_CODES + 1] = {0};
+    const uint8_t *firsts[TBN_SMALL_CODES + 1] = {0};
     size_t end = 0;
-    for (size_t code = 0; code <= SMALL_CODES; code++) {
+    for (size_t code = 0; code <= TBN_SMALL_CODES; code++) {
         if (code == MISSING_CODE ? column->missing != NULL : code < bound)
             firsts[code] = memchr(texts->codes, (int)code, texts->row_count);
         if (firsts[code]) end = code + 1;
     }
     TBN_TRY(TBN_ALLOCATE(context, *distinct, end));
-    uint32_t numbers[SMALL_CODES + 1] = {0};
+    uint32_t numbers[TBN_SMALL_CODES + 1] = {0};
     for (size_t code = 0; code < end; code++) {
         if (!firsts[code]) continue;
         for (size_t other = 0; other < end; other++)

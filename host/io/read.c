@@ -23,6 +23,7 @@ typedef struct reader {
     tbn_head head;
     tbn_column_plan *plans; /* for each column of the head */
     tbn_body body;
+    tbn_packed_frame packed;
     tbn_frame_rows frame_rows; /* with a frame, the body has only its fields and counts */
     tbn_encoder *encoders;     /* for each column of the body */
     tbn_weight *weights;
@@ -79,7 +80,9 @@ static tbn_status read_file(tbn_context *context, const char *path, reader *job)
 static tbn_status read_frame(tbn_context *context, const tbn_frame *frame, reader *job) {
     TBN_TRY(tbn_frame_head(context, frame, &job->head));
     TBN_TRY(choose_columns(context, job));
-    TBN_TRY(tbn_frame_choose_rows(context, frame, job->body.keep_empty_rows, &job->frame_rows));
+    TBN_TRY(tbn_frame_pack(context, frame, &job->packed));
+    TBN_TRY(tbn_frame_choose_rows(context, &job->packed.frame, job->body.keep_empty_rows,
+                                  &job->frame_rows));
     job->body.row_count = job->frame_rows.count;
     return TBN_OK;
 }
@@ -155,7 +158,7 @@ static tbn_status encode_column(tbn_context *context, void *data, size_t index) 
     const tbn_frame *frame = job->options->frame;
     tbn_frame_store store = {0};
     tbn_status status =
-        frame ? tbn_frame_gather(&frame->columns[gathered->field], &job->frame_rows,
+        frame ? tbn_frame_gather(&job->packed.columns[gathered->field], &job->frame_rows,
                                  !plan->time && !plan->id, encoder, &store)
               : tbn_csv_column_finish(context, gathered, job->body.row_count, &encoder->texts);
     if (job->options->counts && !plan->weights) encoder->texts.repeats = job->weights;
@@ -387,6 +390,7 @@ done:
     tbn_timeline_clear(&job.timeline);
     free(job.plans);
     free(job.frame_rows.places);
+    tbn_packed_frame_clear(&job.packed);
     tbn_body_clear(&job.body);
     tbn_head_clear(&job.head);
     free(job.source.pending.text);

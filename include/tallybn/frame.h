@@ -20,7 +20,10 @@ typedef enum tbn_cell_type {
     TBN_CELL_UINT32,
     TBN_CELL_UINT64,
     TBN_CELL_FLOAT32, /* stands for the shortest decimal that rounds to it; NaN is missing */
-    TBN_CELL_FLOAT64
+    TBN_CELL_FLOAT64,
+    /* `cells` is a struct ArrowArrayStream of utf8, large_utf8 or utf8_view, which must be valid.
+     * It is read to its end, perhaps on another thread, and is not released. */
+    TBN_CELL_ARROW_TEXT
 } tbn_cell_type;
 
 typedef struct tbn_frame_column {

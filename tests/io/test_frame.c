@@ -1,5 +1,7 @@
 /* Frames. The Python tests compare them with files at large; these are the edges of each type. */
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "support/reading.h"
 
@@ -94,6 +96,62 @@ START_TEST(measurements_are_binned_as_their_text_is) {
 }
 END_TEST
 
+START_TEST(an_array_of_rows_is_read_in_tiles) {
+    enum { ROWS = 1300, WIDTH = 4 };
+    static int64_t cells[ROWS][WIDTH];
+    for (int row = 0; row < ROWS; row++) cells[row][0] = cells[row][1] = row % 3 - 1;
+    cells[ROWS - 1][1] = 256;
+    const tbn_frame_column columns[] = {
+        {"a", TBN_CELL_INT64, &cells[0][0], .stride = sizeof *cells},
+        {"b", TBN_CELL_INT64, &cells[0][1], .stride = sizeof *cells}};
+    assert_ok(reading.context, read_frame(columns, 2, ROWS));
+    for (uint32_t cell = 0; cell < 2 * ROWS; cell++) {
+        const int32_t state = tbn_table_cell(reading.table, cell / 2, cell % 2);
+        const char *label = tbn_table_state_label(reading.table, cell % 2, (uint32_t)state);
+        ck_assert_int_eq(strtol(label, NULL, 10), cells[cell / 2][cell % 2]);
+    }
+}
+END_TEST
+
+/* Arrow's structs as words, by the C data interface: a stream of two equal arrays of utf8. */
+static int arrays_left;
+
+static void release(void *words) {
+    (void)words;
+}
+
+static int get_schema(void *stream, uintptr_t *schema) {
+    (void)stream;
+    schema[0] = (uintptr_t) "u";
+    schema[7] = (uintptr_t)release;
+    return 0;
+}
+
+static int get_next(void *stream, uintptr_t *array) {
+    (void)stream;
+    static const int32_t offsets[] = {0, 1, 3, 3, 22, 24};
+    static const uint8_t valid = 0x1b;
+    static const void *buffers[] = {&valid, offsets, "xnoa rather long labelno"};
+    const uintptr_t words[] = {
+        4, 1, 1, 3, 0, (uintptr_t)buffers, 0, 0, arrays_left-- > 0 ? (uintptr_t)release : 0};
+    memcpy(array, words, sizeof words);
+    return 0;
+}
+
+START_TEST(arrow_text_is_read_from_its_offset) {
+    const uintptr_t stream[] = {(uintptr_t)get_schema, (uintptr_t)get_next};
+    const tbn_frame_column column = {"a", TBN_CELL_ARROW_TEXT, .cells = stream};
+    reading.options.keep_empty_rows = true;
+    arrays_left = 2;
+    assert_column(
+        column, 8,
+        "a{a rather long label|no}: no ? a rather long label no no ? a rather long label no");
+    arrays_left = 2;
+    assert_fails(reading.context, read_frame(&column, 1, 7), TBN_ERROR_ARGUMENT,
+                 "stream of 7 texts");
+}
+END_TEST
+
 START_TEST(faulty_frames_are_refused) {
     const tbn_frame_column twins[] = {COLUMN("a", INT8, int8_t, 1), COLUMN("a ", INT8, int8_t, 1)};
     assert_fails(reading.context, read_frame(twins, 2, 1), TBN_ERROR_INPUT, "is repeated");
@@ -114,6 +172,8 @@ Suite *test_suite(void) {
     tcase_add_test(cases, labels_are_sorted_unless_they_are_declared);
     tcase_add_test(cases, empty_rows_are_passed_over_and_still_numbered);
     tcase_add_test(cases, measurements_are_binned_as_their_text_is);
+    tcase_add_test(cases, an_array_of_rows_is_read_in_tiles);
+    tcase_add_test(cases, arrow_text_is_read_from_its_offset);
     tcase_add_test(cases, faulty_frames_are_refused);
     suite_add_tcase(suite, cases);
     return suite;

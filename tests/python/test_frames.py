@@ -2,10 +2,12 @@
 
 import json
 import warnings
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import tallybn
@@ -53,7 +55,7 @@ def survey(seed, rows):
 def outcome(data, **keywords):
     """The model's file, less the data's name, and the notices."""
     with warnings.catch_warnings(record=True, action="always") as notices:
-        model = json.loads(tallybn.learn(data, search="hc", **keywords).text())
+        model = json.loads(tallybn.learn(data, search="hc", gaps="drop", **keywords).text())
     model["settings"].pop("data", None)
     return model, [str(notice.message) for notice in notices]
 
@@ -107,7 +109,8 @@ def test_a_frame_is_matched_to_a_model_as_its_file_is():
 
 
 def test_arrays_are_read_where_they_lie():
-    cells = np.random.default_rng(1).integers(0, 3, (400, 6))
+    cells = np.random.default_rng(1).integers(0, 3, (1100, 6))
+    cells[-1, 2], cells[7, 3] = 128, -1
     cells[:, 1] = cells[:, 0]
     for array in (
         cells,
@@ -123,6 +126,26 @@ def test_arrays_are_read_where_they_lie():
     assert tallybn.count(masked, "V1")["count"].tolist() == np.bincount(cells[:, 0])[:2].tolist()
     records = np.array([(1, 0.5), (2, 0.5)], [("a", "i1"), ("b", "f8")])
     assert tallybn.count(records, "b").to_numpy().tolist() == [["0.5", 2]]
+
+
+@pytest.mark.parametrize("distinct", [5, 128, 129, 3000])
+def test_text_of_any_length_is_counted_in_any_layout(distinct):
+    random = np.random.default_rng(distinct)
+    words = np.array([f"{'é' * (i % 11)}w{i}" for i in range(distinct)] + [None], object)
+    cells = np.concatenate([words, random.choice(words, 5000), words])
+    layouts = [
+        pl.Series(cells.tolist())[3:],
+        cells[3:],
+        np.array([w and w[:1] + w[1:] for w in cells[3:]]),
+    ]
+    for kind in (pa.string(), pa.large_string()):
+        chunks = pa.chunked_array(
+            [pa.array(cells[:99], kind)[3:], [], pa.array(cells[99:], kind)], kind
+        )
+        layouts.append(pd.Series(chunks, dtype=pd.ArrowDtype(kind)))
+    for layout in layouts:
+        found = tallybn.count({"word": layout}, "word")
+        assert dict(found.to_numpy()) == Counter(filter(None, cells[3:]))
 
 
 def test_declared_categories_are_states_and_nulls_are_gaps():
@@ -159,6 +182,7 @@ def test_a_notice_points_at_the_callers_line():
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), ValueError, "repeated"),
         ({"a": [1, 2], "b": [1]}, ValueError, "differ in length"),
         ({"a": ["yes", "Yes"]}, ValueError, "row 2"),
+        (pl.DataFrame({"a": ["x", "x\0y"]}), ValueError, "row 2 .* NUL"),
         ({"a": np.array(["\udcff"], object)}, ValueError, "UTF-8"),
         (np.arange(5), TypeError, "two-dimensional"),
         ("absent.csv", OSError, "absent.csv"),

@@ -1,11 +1,14 @@
 """Frames and arrays as the library's typed columns, and its results as frames.
 
-Numbers and categorical codes are read where they lie. Other cells are numbered by the frame's own
-library, and each distinct one is spelled once.
+Numbers, categorical codes and Arrow's text are read where they lie. Other cells are numbered here,
+and each distinct one is spelled once.
 """
 
+import ctypes
+import os
 import sys
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -21,18 +24,37 @@ Data: TypeAlias = "FilePath | pandas.DataFrame | polars.DataFrame | Array | Mapp
 Frame: TypeAlias = Any  # of Polars if the data were, and else of pandas
 
 
+SAMPLED_OBJECTS = 1 << 12
+THREADED_OBJECTS = 1 << 20
+
+_pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
 @dataclass
 class Column:
     """A tbn_frame_column."""
 
-    cells: Array
+    cells: Any  # an array, or else text that can be had as an Arrow stream
     missing: Array | None = None
     labels: Sequence[object] | None = None
     declared: bool = False
     name: object = ""
 
-    def cell_type(self) -> int:
-        return int(getattr(lib, f"TBN_CELL_{self.cells.dtype.name.upper()}"))
+    def describe_cells(self) -> dict[str, Any]:
+        """The fields that say where the cells are. They last as long as the column."""
+        fields = {"missing": ffi.NULL if self.missing is None else address_of(self.missing)}
+        if isinstance(self.cells, np.ndarray):
+            kind = getattr(lib, f"TBN_CELL_{self.cells.dtype.name.upper()}")
+            return fields | {
+                "type": kind,
+                "cells": address_of(self.cells),
+                "stride": self.cells.strides[0],
+            }
+        self._stream = self.cells.__arrow_c_stream__()
+        stream = ffi.cast("void *", _pointer_in(self._stream, b"arrow_array_stream"))
+        return fields | {"type": lib.TBN_CELL_ARROW_TEXT, "cells": stream}
 
 
 def _is(data: object, module: str, kind: str) -> bool:
@@ -40,21 +62,22 @@ def _is(data: object, module: str, kind: str) -> bool:
 
 
 def _from_objects(cells: Array) -> Column:
-    """Readers share the objects of equal cells, so most are told apart by address alone."""
+    """Readers share the objects of equal cells, so a few addresses tell them all apart."""
     import pandas as pd
 
     cells = np.ascontiguousarray(cells)
-    codes, addresses = pd.factorize(
-        array_of(ffi.cast("uintptr_t *", address_of(cells)), len(cells))
-    )
-    rows = np.empty(len(addresses), np.intp)
-    rows[codes] = np.arange(len(cells))
-    distinct = pd.Series(cells[rows], dtype=object)
-    try:
-        merged, labels = distinct.factorize()
-    except TypeError:  # cells such as lists
-        merged, labels = distinct.map(str, na_action="ignore").factorize()
-    return Column(merged[codes], labels=list(labels))
+    addresses = np.frombuffer(ffi.buffer(address_of(cells), cells.nbytes), np.uintp)
+    if len(pd.unique(addresses[:SAMPLED_OBJECTS])) < SAMPLED_OBJECTS // 4:
+        codes, distinct = pd.factorize(addresses, size_hint=SAMPLED_OBJECTS)
+        values = [ctypes.cast(address, ctypes.py_object).value for address in distinct.tolist()]
+        labels = ["" if pd.isna(value) is True else value for value in values]
+    else:
+        try:
+            codes, distinct = pd.factorize(cells)
+        except TypeError:  # cells such as lists
+            codes, distinct = pd.factorize(pd.Series(cells).map(str, na_action="ignore").to_numpy())
+        labels = distinct.tolist()
+    return Column(codes.astype(np.min_scalar_type(-1 - len(labels))), labels=labels)
 
 
 def _from_times(cells: Array) -> Column:
@@ -93,6 +116,8 @@ def _from_pandas(series: Any) -> Column:
     if kind.kind in "biuf" and hasattr(kind, "numpy_dtype"):
         cells = series.to_numpy(kind.numpy_dtype, na_value=kind.numpy_dtype.type(0))
         return Column(_from_numpy(cells).cells, np.ascontiguousarray(series.isna()))
+    if str(getattr(kind, "pyarrow_dtype", kind)) in ("str", "string", "large_string"):
+        return Column(series.array.__arrow_array__())
     codes, labels = series.array.factorize()
     return Column(codes, labels=labels.tolist())
 
@@ -106,17 +131,10 @@ def _from_polars(series: Any) -> Column:
         return _from_times(series.to_numpy())
     if kind.is_nested() or kind == pl.Object or kind.is_temporal():
         return _from_objects(np.fromiter(series.to_list(), object, len(series)))
-    if kind == pl.Categorical:
-        distinct = series.drop_nulls().unique()
-        series = series.to_physical().replace_strict(
-            distinct.to_physical(), range(len(distinct)), default=None, return_dtype=pl.UInt32
-        )
-        labels = distinct.to_list()
-    elif declared or not (kind.is_integer() or kind.is_float() or kind == pl.Boolean):
-        if not declared:
-            series = series.cast(pl.String)
-            series = series.cast(pl.Enum(series.drop_nulls().unique()))
-        series, labels = series.to_physical(), series.dtype.categories.to_list()
+    if declared:
+        series, labels = series.to_physical(), kind.categories.to_list()
+    elif not (kind.is_integer() or kind.is_float() or kind == pl.Boolean):
+        return Column(series.cast(pl.String))
     missing = series.is_null().to_numpy() if series.has_nulls() else None
     if missing is not None:
         series = series.fill_null(strategy="zero")
@@ -155,10 +173,19 @@ def named_cells(data: Any) -> list[tuple[Any, Any]]:
 
 def columns_of(data: Any) -> tuple[list[Column], int]:
     """The columns, and how many rows they have."""
-    columns = []
-    for name, cells in named_cells(data):
-        columns.append(column_of(cells))
-        columns[-1].name = name
+    named = named_cells(data)
+    given = [cells for _, cells in named]
+    objects = sum(
+        len(it)
+        for it in given
+        if getattr(getattr(it, "dtype", None), "name", None) in ("object", "str", "string")
+    )
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        columns = list(
+            pool.map(column_of, given) if objects > THREADED_OBJECTS else map(column_of, given)
+        )
+    for column, (name, _) in zip(columns, named, strict=True):
+        column.name = name
     lengths = {len(column.cells) for column in columns}
     if len(lengths) > 1:
         raise ValueError(f"the columns differ in length, from {min(lengths)} to {max(lengths)}")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._frames import Data, columns_of
-from ._library import Pointer, address_of, c_text, choose, ffi, label_of, lib, listed
+from ._library import Pointer, c_text, choose, ffi, label_of, lib, listed
 from ._native import MACROS
 from ._network import Network, network_of
 from ._session import Session, callback
@@ -145,10 +145,7 @@ class Job(Session):
         columns, rows = self.keep(columns_of(data))
         described = []
         for column in columns:
-            fields = {"name": self.string(column.name), "type": column.cell_type()}
-            fields |= {"cells": address_of(column.cells), "stride": column.cells.strides[0]}
-            if column.missing is not None:
-                fields["missing"] = address_of(column.missing)
+            fields = {"name": self.string(column.name)} | column.describe_cells()
             if column.labels is not None:
                 fields["labels"], fields["label_count"] = self.strings(column.labels)
                 fields["declared"] = column.declared

@@ -24,7 +24,9 @@ def learn(kind: str, path: str, keywords: dict[str, Any]) -> Callable[[], Times]
     """The call, and the part of it that the library spends."""
     data: Any = pd.read_csv(path, dtype="category", keep_default_na=False)
     if kind == "polars":
-        data = pl.from_pandas(data).cast({name: pl.Enum(data[name].cat.categories) for name in data})
+        data = pl.from_pandas(data).cast(
+            {name: pl.Enum(data[name].cat.categories) for name in data}
+        )
     elif kind == "numpy":
         data = np.column_stack([data[name].cat.codes for name in data]).astype(np.int64)
     elif kind == "text":
@@ -88,7 +90,11 @@ def main(runs: str, keywords: str, job: str, *operands: str) -> None:
     if job == "pgmpy":
         times = [pgmpy(operands[0], options)]
     else:
-        run = batch(operands[0], options) if job == "batch" else learn(operands[0], operands[1], options)
+        run = (
+            batch(operands[0], options)
+            if job == "batch"
+            else learn(operands[0], operands[1], options)
+        )
         times = [run() for _ in range(1 + int(runs))][1:]
     python, other = map(statistics.median, zip(*times, strict=True))
     print(json.dumps({"python": python, "other": other}))
