@@ -62,12 +62,15 @@ static tbn_status open_stage(const learner *self, uint32_t lags, const tbn_job *
 }
 
 /* Runs a stage's job for a share of the time that is left. Once the user has interrupted, the
- * stages that remain only score their first graphs. */
+ * stages that remain only climb. */
 static tbn_status run_stage(learner *self, const stage *part, tbn_learn_options options,
                             double share, tbn_learned **learned) {
-    if (self->interrupted || options.time_limit > 0)
-        options.time_limit =
-            self->interrupted ? MOMENT : fmax(share * (self->deadline - tbn_now()), MOMENT);
+    if (options.time_limit > 0)
+        options.time_limit = fmax(share * (self->deadline - tbn_now()), MOMENT);
+    if (self->interrupted) {
+        options.search = "hc";
+        options.bootstrap = options.restarts = 0;
+    }
     tbn_allow_cancelling(self->context, !self->interrupted);
     const tbn_status status = tbn_job_run(part->job, &options, learned);
     if (status != TBN_OK) {
