@@ -307,7 +307,8 @@ static tbn_status list_depth(listing *state) {
         TBN_TRY(TBN_ALLOCATE(problem->context, state->level, plan.groups * size));
     plan.share = tbn_share_begin(problem->context, state->shared != NULL);
     const size_t members = plan.share.step, families = problem->families;
-    const size_t pieces = members * tbn_divide_up(plan.groups * size, members * state->batch);
+    /* Each member gets as many pieces, of a batch at most. */
+    const size_t pieces = members * (1 + plan.groups * size / members / BATCH_FAMILIES);
     plan.piece = members > 1 ? tbn_divide_up(plan.groups, pieces) : plan.groups;
     tbn_status status = list_own_pieces(state, &plan);
     if (members == 1) return status;

@@ -49,7 +49,7 @@ static bool counts_months(const tbn_times *times, const uint32_t *subjects, size
         if (subjects[row] != subjects[row - 1]) continue;
         pairs++;
         monthly +=
-            distance_to(times, false, row) >= 28.0 * TBN_DAY && distance_to(times, true, row);
+            distance_to(times, false, row) >= 28.0 * TBN_DAY && distance_to(times, true, row) != 0;
     }
     return 2 * monthly > pairs;
 }
