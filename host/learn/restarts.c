@@ -42,7 +42,11 @@ static tbn_status keep_if_best(void *data, uint32_t number, tbn_learned **learne
 
 tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
                          uint64_t stream, tbn_learned **learned) {
-    if (options->restarts == 0) return tbn_job_search(job, rows, options, stream, learned);
+    /* Under a time limit a team's members would find different graphs, so one searches for all. */
+    const bool timed_team =
+        options->time_limit > 0 && tbn_context_membership(job->context)->team.member_count > 1;
+    if (options->restarts == 0 && !timed_team)
+        return tbn_job_search(job, rows, options, stream, learned);
     restarts self = {.job = job, .rows = rows, .stream = stream};
     tbn_series series = {.task = "restarts",
                          .count = options->restarts + 1,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/share.h"
@@ -18,7 +19,8 @@ typedef struct heading {
 static void put_result(tbn_share *share, uint32_t number, const tbn_learned *learned) {
     const tbn_graph *graph = learned->graph;
     heading head = {number, 0, tbn_graph_arc_count(graph), *learned};
-    while (tbn_search_name(head.search) && tbn_search_name(head.search) != learned->search)
+    while (tbn_search_name(head.search) &&
+           strcmp(tbn_search_name(head.search), learned->search) != 0)
         head.search++;
     tbn_share_put(share, &head, sizeof head);
     tbn_share_put(share, graph->arcs, head.arc_count * sizeof *graph->arcs);
@@ -101,7 +103,7 @@ static tbn_status take_shared(const tbn_job *job, tbn_series *series, tbn_share 
 tbn_status tbn_series_run(tbn_job *job, const tbn_learn_options *options, tbn_series *series) {
     series->stopped = TBN_STOP_WORK_DONE;
     tbn_share share = tbn_share_begin(job->context, true);
-    if (share.step > 1) share.digest = tbn_table_digest(job->table);
+    if (share.step > 1) share.digest = tbn_table_digest(job->table) + job->node_count;
     tbn_status status = tbn_share_exchange(&share, run_own(series, options, &share));
     while (status == TBN_OK && tbn_share_has_more(&share))
         status = take_shared(job, series, &share);

@@ -81,8 +81,9 @@ def test_ranks_give_the_bytes_of_one_process(tallybn, mpirun, tmp_path, ranks, a
     assert (without_times(stdout), stderr, take_files()) == expected
 
 
-def test_a_time_limit_ends_every_rank(mpirun):
-    job = mpirun(3, "learn", "t.csv", "--bootstrap", 10**8, "--time-limit", 0.3)
+@pytest.mark.parametrize("flags", [(), ("--events", "--max-lags", 4)])
+def test_a_time_limit_ends_every_rank(mpirun, flags):
+    job = mpirun(3, "learn", "t.csv", "--bootstrap", 10**8, "--time-limit", 0.3, *flags)
     stdout, stderr = finish(job)
     assert "stopped: time limit" in stdout
     assert stderr.count("stopped early") == 1
