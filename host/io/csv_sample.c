@@ -103,10 +103,11 @@ static tbn_status find_separator(tbn_context *context, tbn_source *source, tbn_s
     return TBN_OK;
 }
 
-/* Whether a sample that was split at blanks could as well be one column of two words: it has no
- * quotes, no padding, and no row of numbers alone. */
+/* Whether a sample that was split at blanks could as well be one column of two words: no row of two
+ * fields has quotes, or padding, or numbers alone. */
 static bool may_be_phrases(const tbn_sample *sample) {
     for (const tbn_sample_row *row = sample->rows; row < sample->rows + sample->row_count; row++) {
+        if (row->width != 2) continue;
         const char *text = sample->fields.text + row->start;
         const size_t size = row->end - row->start;
         if (memchr(text, '"', size) || memchr(text, '\t', size) || memmem(text, size, "  ", 2) ||

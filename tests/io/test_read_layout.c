@@ -62,6 +62,7 @@ START_TEST(two_words_a_line_are_two_columns_only_with_evidence) {
     unlink(reading.path);
     memcpy(strchr(reading.path, '\0'), ".csv", sizeof ".csv");
     assert_reads(cities, whole);
+    assert_reads("a b\nx y\n\"u, v\"\nx y\n", "a b{u, v|x y}: x y u, v x y");
     reading.options.separator = ' ';
     assert_reads(cities, "home{New|San} city{Jose|York}: New,York San,Jose New,York");
 }
