@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/elementary.h"
 #include "base/memory.h"
@@ -13,8 +14,9 @@ static const double CANDIDATES[] = {1,     0.5,   0.7,   0.8,    0.9,    0.95,  
 /* Losses are in nats a step. */
 typedef struct choice {
     double discount, loss;
-    double plain_loss; /* with no discount */
-    double price;      /* of choosing one at all, as BIC would set it for a parameter */
+    const tbn_graph *graph; /* that reached it */
+    double plain_loss;      /* with no discount */
+    double price;           /* of choosing one at all, as BIC would set it for a parameter */
 } choice;
 
 uint32_t tbn_latest_position(const tbn_table *table, uint32_t lags) {
@@ -57,6 +59,7 @@ static tbn_status try_graph(tbn_context *context, const tbn_table *table, const 
         if (losses[i] >= best->loss) continue;
         best->loss = losses[i];
         best->discount = CANDIDATES[i];
+        best->graph = graph;
     }
     return TBN_OK;
 }
@@ -83,21 +86,55 @@ tbn_status tbn_discount_choose(tbn_context *context, const tbn_table *table, con
     return TBN_OK;
 }
 
+static bool has_rule(const tbn_knowledge *known, const char *from, const char *to) {
+    for (size_t i = 0; i < known->rule_count; i++) {
+        const tbn_arc_rule rule = known->rules[i];
+        if (rule.probability > 0 && !strcmp(rule.from, from) && !strcmp(rule.to, to)) return true;
+    }
+    return false;
+}
+
+/* A short memory often holds too few rows for a score to find the very arcs that made it predict
+ * well, so those from the past are required. The caller frees `rules` even on failure. */
+static tbn_status keep_arcs(tbn_context *context, const tbn_table *table, const tbn_graph *graph,
+                            tbn_knowledge *known, tbn_arc_rule **rules) {
+    size_t count = known->rule_count;
+    TBN_TRY(TBN_ALLOCATE(context, *rules, count + tbn_graph_arc_count(graph)));
+    for (size_t i = 0; i < count; i++) (*rules)[i] = known->rules[i];
+    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
+        const char *from = graph->names[graph->arcs[i].from], *to = graph->names[graph->arcs[i].to];
+        if (tbn_name_lag(table, from) > 0 && !has_rule(known, from, to))
+            (*rules)[count++] = (tbn_arc_rule){from, to, 1};
+    }
+    known->rules = *rules;
+    known->rule_count = count;
+    return TBN_OK;
+}
+
 /* The choice needs a graph, and gets two: that of all the rows, and that of the latest ones, which
- * has the arcs whose effects cancel over time. */
-static tbn_status choose_for_search(tbn_context *context, tbn_device *device,
-                                    const tbn_table *table, tbn_learn_options options,
-                                    const tbn_learned *plain, double *discount) {
-    choice best = {.loss = INFINITY, .plain_loss = INFINITY};
+ * has the arcs whose effects cancel over time. `better` stays NULL if `plain` is the answer. */
+static tbn_status search_again(tbn_context *context, tbn_device *device, const tbn_table *table,
+                               tbn_learn_options options, const tbn_learned *plain,
+                               tbn_learned **better) {
+    tbn_learn_options pilot = options;
+    pilot.discount = 1 - 1 / sqrt(tbn_latest_position(table, plain->lags) + 3.0);
+    pilot.graph_only = true;
+    pilot.bootstrap = 0;
     tbn_learned *recent;
-    options.discount = 1 - 1 / sqrt(tbn_latest_position(table, plain->lags) + 3.0);
-    options.graph_only = true;
-    TBN_TRY(tbn_learn_dynamic(context, device, table, &options, &recent));
+    TBN_TRY(tbn_learn_dynamic(context, device, table, &pilot, &recent));
     const uint32_t lags = TBN_MAX(plain->lags, recent->lags);
-    tbn_status status = try_graph(context, table, plain->graph, lags, &options.fit, &best);
-    if (status == TBN_OK)
-        status = try_graph(context, table, recent->graph, lags, &options.fit, &best);
-    if (status == TBN_OK) *discount = decide(context, best);
+    choice best = {.loss = INFINITY, .plain_loss = INFINITY};
+    tbn_arc_rule *rules = NULL;
+    tbn_status status;
+    TBN_TRY_GOTO(try_graph(context, table, plain->graph, lags, &options.fit, &best));
+    TBN_TRY_GOTO(try_graph(context, table, recent->graph, lags, &options.fit, &best));
+    options.discount = decide(context, best);
+    if (best.graph && options.discount < 1 && !options.bootstrap)
+        TBN_TRY_GOTO(keep_arcs(context, table, best.graph, &options.knowledge, &rules));
+    if (options.discount < 1 || options.bootstrap)
+        status = tbn_learn_dynamic(context, device, table, &options, better);
+done:
+    free(rules);
     tbn_learned_destroy(recent);
     return status;
 }
@@ -105,16 +142,14 @@ static tbn_status choose_for_search(tbn_context *context, tbn_device *device,
 /* The three searches share the time limit. An interruption leaves the first one's result. */
 tbn_status tbn_learn_discounted(tbn_context *context, tbn_device *device, const tbn_table *table,
                                 const tbn_learn_options *options, tbn_learned **learned) {
-    tbn_learn_options pilot = *options;
-    pilot.time_limit /= 3;
-    tbn_learn_options last = pilot;
+    tbn_learn_options each = *options;
+    each.time_limit /= 3;
+    tbn_learn_options pilot = each;
     pilot.discount = 1;
     pilot.bootstrap = 0;
     TBN_TRY(tbn_learn_dynamic(context, device, table, &pilot, learned));
     tbn_learned *better = NULL;
-    tbn_status status = choose_for_search(context, device, table, pilot, *learned, &last.discount);
-    if (status == TBN_OK && (last.discount < 1 || last.bootstrap))
-        status = tbn_learn_dynamic(context, device, table, &last, &better);
+    const tbn_status status = search_again(context, device, table, each, *learned, &better);
     if (status == TBN_CANCELLED) {
         (*learned)->stopped = TBN_STOP_INTERRUPTED;
         return TBN_OK;

@@ -46,13 +46,14 @@ def losses_in(notice):
     return [float(x) for x in re.search(r"from ([\d.]+) to ([\d.]+)", notice).groups()]
 
 
-@pytest.mark.parametrize("seed", [11, 12])
+@pytest.mark.parametrize("seed", [11, 103])
 def test_a_drifting_chain_gets_a_discount(tallybn, write, seed):
     states, truth = drifting_chain(seed, 1000)
     write("d.csv", series(states))
     result = tallybn("learn", "d.csv", "--time", "t", "--discount", "auto", "--json")
     discount = json.loads(result.stdout)["discount"]
     assert 0.95 <= discount <= 0.995
+    assert json.loads(result.stdout)["arcs"] == [["X[t-1]", "X"]]
     times = [[(a, b, 1)] for a, b in itertools.pairwise(states)]
     plain, best = running_loss(times, 1), running_loss(times, discount)
     assert losses_in(result.stderr) == pytest.approx([plain, best], abs=1e-4)
