@@ -257,8 +257,18 @@ STAGE void share_mass(const drawing *restrict d) {
     }
 }
 
-INLINE void add_draws(__global ulong *cells, words index, __global const long *shares) {
+/* On a CPU, additions to the same cell wait for each other, so two cells are summed in vectors. */
+INLINE void add_draws(__global ulong *cells, uint count, words index, __global const long *shares) {
 #if LANES == 1
+    if (count == 2) {
+        const logs all = *(__global const logs *)shares, ones = all & -convert_long16(index);
+        const long16 eights = (long16)(all.lo + all.hi, ones.lo + ones.hi);
+        const long8 fours = eights.even + eights.odd;
+        const long4 twos = fours.even + fours.odd;
+        cells[0] += twos.s0 + twos.s1 - twos.s2 - twos.s3;
+        cells[1] += twos.s2 + twos.s3;
+        return;
+    }
     UNROLL for (uint i = 0; i < WIDTH; i++) cells[index[i]] += shares[i];
 #else
     if (*shares) atomic_add_cell(cells + index, *shares);
@@ -276,11 +286,11 @@ STAGE void tally_draws(const drawing *restrict d) {
             const words state = i < d->launch.open_count ? states[i * LANES] : (words)0;
             if (i < d->launch.open_count &&
                 d->record[TBN_RECORD_STATES + step.node] == step.state_count)
-                add_draws(d->margins + step.margin, state, shares);
+                add_draws(d->margins + step.margin, step.state_count, state, shares);
             if (!d->launch.want_counts) continue;
             add_draws(step.fold == TBN_DRAW_UNFOLDED ? d->counts + d->places[step.first_table]
                                                      : folded + step.fold,
-                      cell_of(d, step, states) + state, shares);
+                      step.cells, cell_of(d, step, states) + state, shares);
         }
     }
 }

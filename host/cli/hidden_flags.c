@@ -52,6 +52,10 @@ tbn_status tbn_cli_hide(tbn_cli *cli, bool *wanted) {
     *wanted = settings.samples > 0 || tbn_model_setting(cli->network, "hidden");
     for (const tbn_flag *flag = flags; !*wanted && flag->name; flag++)
         if (flag->given) return tbn_cli_usage(cli, "--%s needs --hidden or --samples", flag->name);
+    static const char *const unused[] = {"score", "prior-network", "discount", NULL};
+    for (const char *const *name = unused; *wanted && *name; name++)
+        if (tbn_flag_given(cli, *name))
+            return tbn_cli_usage(cli, "--%s does not go with hidden nodes or --samples", *name);
     return TBN_OK;
 }
 

@@ -171,15 +171,12 @@ static tbn_status record(const hider *job, const tbn_table *table, const tbn_mod
     const tbn_hidden_options *options = &job->options;
     tbn_hidden_fit *fit = job->fit;
     tbn_model *model = fit->model;
-    double parameters = 0, weight = 0;
+    double parameters = 0;
     for (uint32_t node = 0; node < model->graph->node_count; node++)
         parameters += model->conditionals[node].configuration_count *
                       (model->conditionals[node].state_count - 1);
-    for (size_t row = 0; row < table->row_count; row++) {
-        weight += tbn_table_row_weight(table, row);
-        fit->rows += tbn_table_row_weight(table, row) > 0;
-    }
-    model->weight = weight;
+    model->weight = job->problem.weight;
+    fit->rows = job->problem.rows;
     fit->score = fit->log_evidence - parameters * tbn_log(model->weight) / 2;
     TBN_TRY(tbn_model_describe_fit(context, model, table, fit->rows, &options->fit));
     const char *hidden = tbn_model_setting(network, "hidden");

@@ -56,14 +56,18 @@ tbn_status tbn_hidden_problem_pose(tbn_context *context, const tbn_table *table,
         return TBN_FAIL(context, TBN_ERROR_INPUT,
                         "hidden nodes and the bound cannot be fitted to %s",
                         table->sequences ? "a table that is ordered in time" : "interventions");
-    if (table->row_count == 0) return TBN_FAIL(context, TBN_ERROR_INPUT, "the table has no rows");
     tbn_table *variables = NULL;
     tbn_status status = list_variables(context, table, network, problem, &variables);
     if (status == TBN_OK) status = tbn_table_align(context, variables, table, &problem->table);
     if (status == TBN_OK)
         status = tbn_graph_for_table(context, network->graph, variables, &problem->graph);
     tbn_table_destroy(variables);
-    return status;
+    TBN_TRY(status);
+    for (size_t row = 0; row < table->row_count; row++) {
+        problem->weight += tbn_table_row_weight(problem->table, row);
+        problem->rows += tbn_table_row_weight(problem->table, row) > 0;
+    }
+    return problem->rows ? TBN_OK : TBN_FAIL(context, TBN_ERROR_INPUT, "no row is left to fit");
 }
 
 void tbn_hidden_problem_release(tbn_hidden_problem *problem) {

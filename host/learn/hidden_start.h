@@ -8,6 +8,8 @@
 typedef struct tbn_hidden_problem {
     tbn_table *table; /* the given columns, and then the hidden ones, which are all gaps */
     tbn_graph *graph; /* node i is column i */
+    size_t rows;      /* that have weight */
+    double weight;
     uint32_t first_hidden;
     double configurations; /* of the hidden nodes */
 } tbn_hidden_problem;

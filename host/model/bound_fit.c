@@ -142,8 +142,6 @@ static tbn_status fit(fitter *job, const tbn_table *table) {
         job->weight += tbn_table_row_weight(table, row);
         if (tbn_table_row_weight(table, row) > 0) job->rows[job->row_count++] = row;
     }
-    if (job->row_count == 0)
-        return TBN_FAIL(job->context, TBN_ERROR_INPUT, "no row has any weight");
     for (uint32_t node = 0; node < table->column_count; node++) TBN_TRY(start_node(job, node));
     TBN_TRY(run_epochs(job));
     for (uint32_t node = 0; node < table->column_count; node++) TBN_TRY(finish_node(job, node));

@@ -8,7 +8,7 @@
 #include "model/model.h"
 
 /* Improves a fitted model, whose node i is the table's column i. `options` have been checked, and
- * `samples` is not 0. */
+ * `samples` is not 0. Some row has weight. */
 TBN_MUST_CHECK tbn_status tbn_fit_by_bound(tbn_context *context, tbn_device *device,
                                            const tbn_table *table,
                                            const tbn_hidden_options *options, tbn_model *model);

@@ -184,6 +184,12 @@ static tbn_status align_column(tbn_context *context, tbn_witness witness, size_t
 tbn_status tbn_table_align(tbn_context *context, const tbn_table *variables, const tbn_table *table,
                            tbn_table **aligned) {
     TBN_TRY(tbn_table_like(context, variables, table->row_count, aligned));
+    (*aligned)->survey = table->survey;
+    (*aligned)->drop_gaps = table->drop_gaps;
+    if (table->weights || table->drop_gaps)
+        TBN_TRY(TBN_ALLOCATE(context, (*aligned)->weights, table->row_count));
+    for (size_t row = 0; (*aligned)->weights && row < table->row_count; row++)
+        (*aligned)->weights[row] = table->weights ? table->weights[row] : TBN_WEIGHT_ONE;
     for (uint32_t i = 0; i < variables->column_count; i++) {
         tbn_witness witness = {0};
         tbn_status status = find_witness(context, &variables->columns[i], table, &witness);
@@ -191,10 +197,8 @@ tbn_status tbn_table_align(tbn_context *context, const tbn_table *variables, con
             status = align_column(context, witness, table->row_count, &(*aligned)->columns[i]);
         free(witness.states);
         TBN_TRY(status);
+        for (size_t row = 0; table->drop_gaps && witness.column && row < table->row_count; row++)
+            if (tbn_column_has_gap(witness.column, row)) (*aligned)->weights[row] = 0;
     }
-    (*aligned)->survey = table->survey;
-    if (!table->weights) return TBN_OK;
-    TBN_TRY(TBN_ALLOCATE(context, (*aligned)->weights, table->row_count));
-    memcpy((*aligned)->weights, table->weights, table->row_count * sizeof *table->weights);
     return TBN_OK;
 }

@@ -29,7 +29,8 @@ TBN_MUST_CHECK tbn_status tbn_cases_find(tbn_context *context, const tbn_model *
 void tbn_cases_clear(tbn_cases *cases);
 
 /* Copies a table so that it has exactly the columns and states of `variables`, matched as above. A
- * column that it lacks is all gaps. The caller destroys `aligned` even on failure. */
+ * column that it lacks is all gaps. With `drop_gaps`, a row with any other gap has weight 0. The
+ * caller destroys `aligned` even on failure. */
 TBN_MUST_CHECK tbn_status tbn_table_align(tbn_context *context, const tbn_table *variables,
                                           const tbn_table *table, tbn_table **aligned);
 

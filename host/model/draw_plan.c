@@ -87,6 +87,7 @@ static tbn_status join_step(planner *job, uint32_t node) {
     tbn_draw_step *step = &job->steps[job->step_of[node]];
     job->tables[node].start = (uint32_t)job->plan->cell_count;
     job->plan->cell_count += tbn_round_up(step->cells * (size_t)slices, TBN_DRAW_BLOCK);
+    if (job->tables[node].start == 0) job->plan->first_cells = job->plan->cell_count;
     step->end_table++;
     return TBN_OK;
 }

@@ -21,6 +21,7 @@ typedef struct tbn_draw_plan {
     uint32_t node_count, term_count;
     tbn_dense_table *tables;       /* for each node */
     size_t cell_count, open_cells; /* the open nodes' tables come first */
+    size_t first_cells;            /* of the very first table */
 } tbn_draw_plan;
 
 /* Plans for the gaps of a table whose column i is node i. More than 2^24 cells are TBN_ERROR_LIMIT.

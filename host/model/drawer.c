@@ -278,6 +278,17 @@ static tbn_status download(tbn_drawer *self, size_t buffer, void *data, size_t s
     return tbn_driver_finish(driver);
 }
 
+static tbn_status distrust(const tbn_drawer *self) {
+    return TBN_FAIL(self->context, TBN_ERROR_DEVICE, "the draws from %s do not add up",
+                    self->device->driver.info.name);
+}
+
+/* The largest weight adds 1 to the powers, and no other adds more. */
+static bool is_plausible(const tbn_draw_sums *sums) {
+    const uint64_t whole = sums->powers >> TBN_DRAW_POWER_BITS;
+    return sums->count <= TBN_DRAW_MOST && whole <= sums->count && whole >= (sums->count > 0);
+}
+
 /* `row` holds what earlier launches found of the first row. */
 static tbn_status take_sums(tbn_drawer *self, const tbn_draw_launch *launch, const tbn_draws *chunk,
                             tbn_renyi *row) {
@@ -289,7 +300,9 @@ static tbn_status take_sums(tbn_drawer *self, const tbn_draw_launch *launch, con
         const uint32_t first = (uint32_t)(number % launch->tasks_a_row) * launch->sets_a_task;
         if (first == 0) *row = (tbn_renyi){.power = 1 - chunk->alpha, .kept = chunk->kept};
         for (uint32_t i = 0; i < TBN_MIN(launch->sets_a_task, sets - first); i++) {
-            tbn_renyi_add_set(row, &self->sums[task * launch->sets_a_task + i]);
+            const tbn_draw_sums *sums = &self->sums[task * launch->sets_a_task + i];
+            if (!is_plausible(sums)) return distrust(self);
+            tbn_renyi_add_set(row, sums);
             if ((first + i + 1) % launch->sets_a_repeat == 0)
                 tbn_renyi_end_repeat(row, launch->samples);
         }
@@ -301,12 +314,21 @@ static tbn_status take_sums(tbn_drawer *self, const tbn_draw_launch *launch, con
     return TBN_OK;
 }
 
+/* Every table has counted the same draws. */
+static bool add_up(const tbn_draw_plan *plan, const uint64_t *counts) {
+    uint64_t all = 0, first = 0;
+    for (size_t i = 0; i < plan->cell_count; i++) all += counts[i];
+    for (size_t i = 0; i < plan->first_cells; i++) first += counts[i];
+    return all == first * plan->node_count;
+}
+
 static tbn_status take_tallies(tbn_drawer *self, const schedule *plan, const tbn_draws *chunk) {
     const tbn_draw_launch *launch = &plan->launch;
     uint64_t *tallies = self->tallies;
     TBN_TRY(download(self, TALLIES, tallies, plan->copies * launch->tally_size * sizeof *tallies));
     for (size_t copy = 1, size = launch->tally_size; copy < plan->copies; copy++)
         for (size_t i = 0; i < size; i++) tallies[i] += tallies[copy * size + i];
+    if (launch->margins > 0 && !add_up(&self->plan, tallies)) return distrust(self);
     const double unit = ldexp((double)self->heaviest, -32 - TBN_DRAW_COUNT_BITS) / chunk->repeats;
     for (size_t i = 0; i < launch->margins; i++) chunk->counts[i] += (double)tallies[i] * unit;
     for (size_t i = 0; i < chunk->row_count; i++)

@@ -85,7 +85,7 @@ static tbn_status weigh(const tbn_weigher *job, const tbn_model *model, const tb
                      : tbn_weigh_rows(job, model, aligned, rows));
     for (size_t row = 0; row < table->row_count; row++)
         evidence->row_log_evidence[row] = rows[row].log;
-    tbn_evidence_sum(table, rows, evidence);
+    tbn_evidence_sum(aligned, rows, evidence);
     report_doubts(job, evidence);
 done:
     free(rows);

@@ -165,6 +165,9 @@ tbn_status tbn_weigh_steps(const tbn_weigher *weigher, const tbn_model *model,
     if (!sequences)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "a dynamic model needs a table that is ordered in time");
+    if (table->drop_gaps)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "the steps of a sequence cannot be dropped for their gaps");
     walker job = {.weigher = *weigher, .dynamics = model->dynamics, .table = table};
     tbn_status status = start(&job, model);
     tbn_allow_progress(context, false);

@@ -15,6 +15,7 @@
 
 #include "base/memory.h"
 #include "support/cases.h"
+#include "support/drawing.h"
 #include "support/rig.h"
 
 /* Differs from cell to cell, but does not depend on the order of the parents. */
@@ -282,5 +283,6 @@ Suite *test_suite(void) {
     TCase *list = tcase_create("scores");
     tcase_add_test(list, no_score_is_left_out);
     suite_add_tcase(suite, list);
+    add_drawing_cases(suite);
     return suite;
 }
