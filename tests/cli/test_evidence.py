@@ -210,3 +210,30 @@ def test_a_long_series_with_gaps_matches_the_forward_algorithm(tallybn, write):
         chances = [sum(chances[j] * moves[j][k] for j in range(3)) for k in range(3)]
     report = tallybn.json("evidence", "m.json", write("t.csv", text_of("tx", enumerate(seen))))
     assert report["log_evidence"] == pytest.approx(expected, abs=1e-8)
+
+
+def test_a_node_with_memory_scores_as_its_forecasts_do(tallybn, write):
+    """Each step copies one of the 8th to the 12th before it."""
+    draw = random.Random(5)
+    states = [draw.randrange(3) for _ in range(12)]
+    while len(states) < 4000:
+        states.append(states[-draw.randint(8, 12)] if draw.random() < 0.9 else draw.randrange(3))
+    train = write("train.csv", text_of("tx", enumerate(states)))
+    tallybn("learn", train, "--time", "t", "-o", "table.json")
+    tallybn("learn", train, "--time", "t", "--memory", "-o", "m.json")
+    report = tallybn.json("evidence", "m.json", train, "--each")
+    assert (
+        report["log_evidence"] > tallybn.json("evidence", "table.json", train)["log_evidence"] + 50
+    )
+    for step in 3, 3000:
+        past = write("past.csv", text_of("tx", enumerate(states[:step])))
+        chances = tallybn.json("forecast", "m.json", past, "--steps", 1)["forecasts"][0]["p"]
+        assert report["row_log_evidence"][step] == pytest.approx(math.log(chances[states[step]]))
+
+    states[3990] = ""
+    gapped = write("gapped.csv", text_of("tx", enumerate(states)))
+    result = tallybn("evidence", "m.json", gapped, "--each")
+    assert "takes no account of unknown cells" in result.stderr
+    values = [float(line) for line in result.stdout.split()[1:]]
+    assert values[:3990] == pytest.approx(report["row_log_evidence"][:3990])
+    assert values[3990] == pytest.approx(0, abs=1e-9)

@@ -111,9 +111,24 @@ def test_many_hidden_nodes_take_the_bound_and_a_seed_fixes_its_bits(tallybn, wri
         (("--hidden", "kind", "--alpha", 1), 2, "alpha must be from 0 to below 1"),
         (("--hidden", "kind", "--samples", 1), 2, "from 2 to 1024"),
         (("--hidden", "kind", "--batch", 0), 2, "at least 1 row"),
+        (("--hidden", "kind", "--score", "k2"), 2, "--score does not go with hidden nodes"),
         (("--starts", 3), 2, "--starts needs --hidden or --samples"),
     ],
 )
 def test_mistakes_are_named(tallybn, write, flags, status, words):
     data = write("t.csv", planted(20))
     assert words in tallybn.fails("fit", data, "--network", NETWORK, *flags, status=status)
+
+
+def test_rows_with_gaps_are_dropped_if_asked(tallybn, write, fit):
+    text = planted(300, missing=0.1)
+    whole = [line for line in text.split() if "" not in line.split(",")]
+    flags = "--hidden", "kind", "--starts", 3
+    write("whole.csv", "\n".join(whole))
+    report, _ = fit(write("t.csv", text), *flags, "--gaps", "drop")
+    assert report["rows"] == len(whole) - 1
+    dropped, kept = (
+        tallybn.json("evidence", "m.json", *data)["log_evidence"]
+        for data in (("t.csv", "--gaps", "drop"), ("whole.csv",))
+    )
+    assert report["log_evidence"] == pytest.approx(kept) == dropped
