@@ -44,6 +44,11 @@ COMMANDS = [
     "forecast diary.json diary.csv --steps 2 --memory 0 --samples 25 --drop sleep",
     "convert diary.json out.dot --slices 3",
     "compare diary.json diary.json",
+    "evidence model.json data.csv --drop weather --each --json",
+    "evidence diary.json diary.csv --drop sleep --samples 20 --refits 1",
+    "fit data.csv --network [h][late|h][mood|h] --hidden h=2 --starts 2 --json",
+    "fit data.csv --network [h][late|h][mood|h] --hidden h --samples 8 --epochs 2",
+    "compare model.json model.bif --alpha 0.5",
     "learn diary.csv --id person --time day --discount auto -o out.bif",
 ]
 
@@ -199,8 +204,18 @@ def test_a_full_device_leads_to_smaller_batches(tmp_path, command, shape):
     assert (hopeless.status, complaint(clean, hopeless)) == (1, None)
 
 
-@pytest.mark.parametrize("command", [COMMANDS[0], "score data.csv --all 1", "learn data.csv"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        COMMANDS[0],
+        "score data.csv --all 1",
+        "learn data.csv",
+        "evidence model.json data.csv --drop weather --samples 20",
+        "fit data.csv --network [h][late|h][mood|h] --hidden h --samples 8",
+    ],
+)
 def test_wrong_counts_are_refused(inputs, tmp_path, command):
+    run(inputs, tmp_path / "warm", command)
     garbled = run(inputs, tmp_path / "run", command, FAULT_GARBLE=1)
     assert (garbled.status, garbled.result) == (1, (b"", {}))
     assert "do not add up" in garbled.stderr
