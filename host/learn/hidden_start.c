@@ -5,7 +5,6 @@
 
 #include <tallybn/hidden.h>
 
-#include "base/map.h"
 #include "base/memory.h"
 #include "model/cases.h"
 #include "model/columns.h"
@@ -13,7 +12,7 @@
 
 enum { MOST_CELLS = 1 << 24 };
 
-#define LEANING 2 /* against a total of 1.5 for all states alike */
+#define LEANING 1 /* against a total of 1.5 for all states alike */
 
 static tbn_status copy_variable(tbn_context *context, const tbn_table_column *source,
                                 tbn_table_column *copy) {
@@ -75,21 +74,22 @@ void tbn_hidden_problem_release(tbn_hidden_problem *problem) {
     tbn_graph_destroy(problem->graph);
 }
 
-/* Each configuration of hidden parents takes a random row of the data as its example, the same for
- * all their children, and leans towards it. So they start apart, and each near some of the data. */
+/* Each state of a hidden node takes a random row of the data as its example, and its children lean
+ * towards that row. So the states start apart, each near some of the data, and a hidden node means
+ * the same to all its children. The noise parts states whose examples agree. */
 static void start_row(const tbn_hidden_problem *problem, uint32_t node, const uint32_t *states,
                       uint64_t salt, tbn_random *random, double *probabilities) {
     const tbn_table_column *column = &problem->table->columns[node];
     const uint32_t *parents = tbn_graph_parents(problem->graph, node);
-    tbn_digest key = 0;
-    for (uint32_t i = 0; i < tbn_graph_parent_count(problem->graph, node); i++)
-        if (parents[i] >= problem->first_hidden)
-            key += tbn_digest_of((uint64_t)parents[i] << 32 | states[i], TBN_ROLE_MEMBER);
-    tbn_random choice = tbn_random_start(salt, (uint64_t)key);
-    const uint32_t row = tbn_random_below(&choice, (uint32_t)problem->table->row_count);
     for (uint32_t state = 0; state < column->state_count; state++)
         probabilities[state] = (1 + tbn_random_unit(random)) / column->state_count;
-    if (!tbn_column_has_gap(column, row)) probabilities[tbn_column_code(column, row)] += LEANING;
+    for (uint32_t i = 0; i < tbn_graph_parent_count(problem->graph, node); i++) {
+        if (parents[i] < problem->first_hidden) continue;
+        tbn_random choice = tbn_random_start(salt, (uint64_t)parents[i] << 32 | states[i]);
+        const uint32_t row = tbn_random_below(&choice, (uint32_t)problem->table->row_count);
+        if (!tbn_column_has_gap(column, row))
+            probabilities[tbn_column_code(column, row)] += LEANING;
+    }
     tbn_normalise(probabilities, column->state_count);
 }
 

@@ -235,7 +235,8 @@ static void fill_family(const tbn_elimination *plan, const tbn_matching *both, u
         const tbn_model *model = number < nodes ? both->a : both->b;
         *values++ = last == TBN_NO_TEXT
                         ? -INFINITY
-                        : tbn_log(tbn_model_distribution(model, number % nodes, own)[last]);
+                        : tbn_log(tbn_model_distribution(
+                              model, number < nodes ? number : number - nodes, own)[last]);
     } while (tbn_next_states(states, sizes, factor->size));
 }
 

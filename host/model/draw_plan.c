@@ -7,7 +7,12 @@
 #include "base/memory.h"
 
 /* A slice is folded if it has few cells, and its table has so few that padding them is cheap. */
-enum { MOST_CELLS = 1 << 24, MOST_FOLDED_CELLS = 256, MOST_FOLDED_SLICES = 512 };
+enum {
+    MOST_CELLS = 1 << 24,
+    MOST_OPEN = 1 << 18,
+    MOST_FOLDED_CELLS = 256,
+    MOST_FOLDED_SLICES = 512
+};
 
 #define CLOSED UINT32_MAX
 
@@ -135,6 +140,9 @@ static tbn_status make_steps(planner *job) {
     for (uint32_t i = 0; i < graph->node_count; i++) {
         const uint32_t node = graph->order[i];
         if (job->slots[node] == CLOSED) continue;
+        if (plan->launch.open_count == MOST_OPEN)
+            return TBN_FAIL(job->context, TBN_ERROR_LIMIT,
+                            "more than %d nodes would have to be drawn together", MOST_OPEN);
         job->slots[node] = plan->launch.open_count++;
         TBN_TRY(join_step(job, node));
     }

@@ -189,7 +189,7 @@ static schedule make_schedule(const tbn_drawer *self, const tbn_draws *draws) {
         tbn_round_up(draws->refit ? task_draws : 1, TBN_MAX(device->drawing.lanes, 16));
     const size_t work = (TBN_DRAW_MOST + 2 * (size_t)launch->folded_cells) * sizeof(int64_t) +
                         (tbn_round_up(launch->table_count, 16) + held * launch->open_count) * 4;
-    launch->work_size = (uint32_t)tbn_round_up(TBN_MIN(work, INT32_MAX), PADDING * sizeof(int64_t));
+    launch->work_size = (uint32_t)tbn_round_up(work, PADDING * sizeof(int64_t));
     const bool alone = device->drawing.lanes == 1;
     const size_t own = launch->work_size + alone * launch->tally_size * sizeof(uint64_t);
     const size_t turns = task_draws * (launch->step_count + launch->margin_size + PADDING) +

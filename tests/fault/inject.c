@@ -201,7 +201,7 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     }
 
 #define CALL(name) FORWARD(cl_int, name, return code, , )
-#define FAIL_THROUGH(error) return *(cl_int *)(error) = code, NULL
+#define FAIL_THROUGH(error) return (error) ? *(cl_int *)(error) = code : 0, NULL
 #define CREATE(name, error) FORWARD(void *, name, FAIL_THROUGH(error), , track(result, origin, 1, 0))
 #define RELEASE(name) FORWARD(cl_int, name, return code, (code = CL_SUCCESS, track(a, NULL, -1, 0)), )
 
