@@ -72,9 +72,8 @@ def test_em_finds_the_planted_classes_and_bic_their_number(tallybn, write, fit):
 
 @pytest.mark.parametrize("flags", [(), ("--samples", 30), ("--samples", 30, "--alpha", 0.5)])
 def test_classes_are_found_through_gaps(write, fit, flags):
-    epochs = ("--epochs", 8) if flags else ()
     data = write("t.csv", planted(4000, missing=0.1))
-    report, model = fit(data, "--hidden", "kind=3", "--starts", 2, *flags, *epochs)
+    report, model = fit(data, "--hidden", "kind=3", "--starts", 1, *flags)
     assert report["rows"] == 4000
     assert distance(model) < 0.06
 
