@@ -10,6 +10,7 @@
 #include "table/encode.h"
 #include "table/gap_state.h"
 #include "table/spelling.h"
+#include "table/timeline.h"
 
 /* Options, and the lists that they point to. */
 typedef struct request {
@@ -203,6 +204,9 @@ tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
     const tbn_phase before = tbn_enter_phase(context, TBN_PHASE_LOAD);
     if (status == TBN_OK && match != TBN_MATCH_STATES && model->conditionals)
         status = adopt_states(context, &given, model, *table);
+    if (status == TBN_OK && match == TBN_MATCH_GRAPH && model->dynamics && !given.keep_source)
+        for (uint32_t node = 0; node < model->dynamics->variable_count; node++)
+            if (model->dynamics->is_static[node]) tbn_table_spread_static(*table, node);
     tbn_enter_phase(context, before);
     free(asked.declarations);
     free((void *)asked.keep);

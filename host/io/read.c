@@ -343,6 +343,11 @@ static tbn_status order_rows(tbn_context *context, reader *job, tbn_table *table
     timeline->step = job->options->step;
     timeline->events = job->options->events;
     const tbn_status status = tbn_table_follow(context, table, timeline);
+    /* A model says for itself what is static, and a file that is written back keeps its gaps. */
+    const bool spreads =
+        job->options->tidy && !job->options->declared_only && !job->options->keep_source;
+    for (uint32_t column = 0; status == TBN_OK && spreads && column < table->column_count; column++)
+        tbn_table_spread_static(table, column);
     const size_t *rows = timeline->faults;
     if (timeline->faulted && job->options->frame)
         tbn_set_message(context, "%s, rows %zu and %zu: %s", job->source.name,

@@ -25,14 +25,6 @@ typedef struct labelling {
     uint32_t group_count;
 } labelling;
 
-/* The length of a label, less the ".0" of a whole number. */
-static size_t plain_length(const char *text) {
-    const char *digits = text + (*text == '-'), *point = digits;
-    while (*point >= '0' && *point <= '9') point++;
-    const size_t zeros = point > digits && *point == '.' ? strspn(point + 1, "0") : 0;
-    return zeros > 0 && !point[1 + zeros] ? (size_t)(point - text) : strlen(text);
-}
-
 static tbn_status collect(labelling *job) {
     tbn_encoder *encoder = job->encoder;
     for (size_t text = 0; text < encoder->texts.count; text++) {
@@ -40,7 +32,7 @@ static tbn_status collect(labelling *job) {
         const char *clean =
             tbn_spelling_clean(tbn_label_of_cell(encoder->texts.items[text]), &job->scratch);
         if (!clean) return TBN_NO_MEMORY(encoder->context);
-        const size_t length = encoder->categorical ? strlen(clean) : plain_length(clean);
+        const size_t length = encoder->categorical ? strlen(clean) : tbn_plain_length(clean);
         encoder->states[text] = tbn_dictionary_add(&job->distinct, clean, length);
         if (encoder->states[text] == TBN_NO_TEXT) return TBN_NO_MEMORY(encoder->context);
         if (job->distinct.count > TBN_MAX_STATES) break;

@@ -64,6 +64,13 @@ const char *tbn_spelling_clean(const char *text, tbn_scratch *scratch) {
     return !*end && is_ascii(start, end) ? start : rewrite(start, end, 0, scratch);
 }
 
+size_t tbn_plain_length(const char *text) {
+    const char *digits = text + (*text == '-'), *point = digits;
+    while (*point >= '0' && *point <= '9') point++;
+    const size_t zeros = point > digits && *point == '.' ? strspn(point + 1, "0") : 0;
+    return zeros > 0 && !point[1 + zeros] ? (size_t)(point - text) : strlen(text);
+}
+
 const char *tbn_spelling_key(const char *text, tbn_scratch *scratch) {
     char *key =
         rewrite(text, text + strlen(text),

@@ -28,6 +28,9 @@ void tbn_trim(const char **start, const char **end);
  * NULL when out of memory. */
 const char *tbn_spelling_clean(const char *text, tbn_scratch *scratch);
 
+/* The length of a label, less the ".0" of a whole number. */
+size_t tbn_plain_length(const char *text);
+
 /* A text in `scratch` that is the same for all that tbn_spelling calls alike. NULL when out of
  * memory. */
 const char *tbn_spelling_key(const char *text, tbn_scratch *scratch);

@@ -7,44 +7,6 @@
 
 enum { WHOSE_SIZE = 96 };
 
-/* The length of an id without the .0 that a column of floating-point numbers gives it. */
-static size_t id_length(const char *text) {
-    const size_t length = strlen(text);
-    if (length < 3 || memcmp(text + length - 2, ".0", 2) != 0) return length;
-    return strspn(text, "-0123456789") == length - 2 ? length - 2 : length;
-}
-
-static tbn_status number_subjects(tbn_encoder *encoder, tbn_dictionary *labels, uint32_t *numbers) {
-    const char *const *items = encoder->texts.items;
-    for (size_t text = 0; text < encoder->texts.count; text++) {
-        if (text > 0 && strcmp(items[text], items[text - 1]) == 0) {
-            numbers[text] = numbers[text - 1];
-            continue;
-        }
-        if (tbn_is_missing(encoder->options, items[text]))
-            return TBN_FAIL_AT(encoder, text, "the subject in column \"%s\" is missing%s",
-                               encoder->column.name,
-                               *items[text] ? "; if that is its name, give --na ''" : "");
-        numbers[text] = tbn_dictionary_add(labels, items[text], id_length(items[text]));
-        if (numbers[text] == TBN_NO_TEXT) return TBN_NO_MEMORY(encoder->context);
-    }
-    return TBN_OK;
-}
-
-tbn_status tbn_encode_subjects(tbn_encoder *encoder, tbn_timeline *timeline) {
-    const tbn_texts texts = encoder->texts;
-    tbn_status status;
-    uint32_t *numbers = NULL;
-    TBN_TRY_GOTO(TBN_ALLOCATE_BULK(encoder->context, numbers, texts.count));
-    TBN_TRY_GOTO(TBN_ALLOCATE_BULK(encoder->context, timeline->subjects, texts.row_count));
-    TBN_TRY_GOTO(number_subjects(encoder, &timeline->labels, numbers));
-    for (size_t row = 0; row < texts.row_count; row++)
-        timeline->subjects[row] = numbers[tbn_texts_at(&texts, row)];
-done:
-    free(numbers);
-    return status;
-}
-
 void tbn_timeline_clear(tbn_timeline *timeline) {
     free(timeline->times.keys);
     free(timeline->subjects);
@@ -162,6 +124,32 @@ static bool never_changes(const tbn_table_column *column, const tbn_sequences *m
                 return false;
     }
     return true;
+}
+
+static void copy_cell(tbn_table_column *column, size_t from, size_t to) {
+    const size_t size = tbn_code_size(column->state_count);
+    memmove((char *)column->codes + to * size, (char *)column->codes + from * size, size);
+    if (column->numbers && tbn_column_has_gap(column, to))
+        column->numbers[to] = column->numbers[from];
+    column->gaps[to / 64] &= ~((uint64_t)1 << to % 64);
+}
+
+void tbn_table_spread_static(tbn_table *table, uint32_t index) {
+    const tbn_sequences *sequences = table->sequences;
+    tbn_table_column *column = &table->columns[index];
+    if (!column->gaps || !sequences->is_static[index]) return;
+    bool whole = true;
+    for (uint32_t subject = 0; subject < sequences->subject_count; subject++) {
+        const size_t first = sequences->subject_starts[subject];
+        const size_t end = sequences->subject_starts[subject + 1];
+        size_t known = first;
+        while (known < end && tbn_column_has_gap(column, known)) known++;
+        whole &= known < end;
+        for (size_t row = first; known < end && row < end; row++) copy_cell(column, known, row);
+    }
+    if (!whole) return;
+    free(column->gaps);
+    column->gaps = NULL;
 }
 
 /* The labels lie behind their pointers, in one block. */

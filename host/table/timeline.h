@@ -15,7 +15,7 @@ typedef struct tbn_timeline {
     size_t faults[2];
 } tbn_timeline;
 
-/* Read the encoder's texts as times (times.c), and as the timeline's subjects. */
+/* Read the encoder's texts as times (times.c), and as the timeline's subjects (subjects.c). */
 TBN_MUST_CHECK tbn_status tbn_encode_times(tbn_encoder *encoder, tbn_times *times);
 TBN_MUST_CHECK tbn_status tbn_encode_subjects(tbn_encoder *encoder, tbn_timeline *timeline);
 
@@ -23,6 +23,9 @@ TBN_MUST_CHECK tbn_status tbn_encode_subjects(tbn_encoder *encoder, tbn_timeline
 TBN_MUST_CHECK tbn_status tbn_table_follow(tbn_context *context, tbn_table *table,
                                            tbn_timeline *timeline);
 void tbn_timeline_clear(tbn_timeline *timeline);
+
+/* If a column is static, gives each subject's missing cells the state that its other rows have. */
+void tbn_table_spread_static(tbn_table *table, uint32_t index);
 
 /* Sorts the timeline's rows, and with them the table's (sorting.c). `starts` has the first row that
  * each subject will have, and `file_rows` receives where each row was. */

@@ -111,6 +111,19 @@ def test_the_order_of_the_rows_changes_nothing(tallybn, panel, rows, write):
     assert tallybn("learn", "sorted.csv", *PANEL).stdout == tallybn("learn", *panel).stdout
 
 
+def test_a_static_value_need_be_written_only_once(tallybn, write):
+    rows = simulate(RULES, 40, 10)
+    write("whole.csv", text_of(rows))
+    write("once.csv", text_of([row | {"G": row["G"] if row["t"] == 3 else ""} for row in rows]))
+    options = (*PANEL, "--lags=2", "--search=hc", "--keep=G")
+    assert (
+        tallybn("learn", "once.csv", *options).stdout
+        == tallybn("learn", "whole.csv", *options).stdout
+    )
+    score = tallybn.json("learn", "whole.csv", *options, "-o", "model.json")["score"]
+    assert tallybn.json("audit", "model.json", "once.csv")["score"] == score
+
+
 def test_independent_nodes_get_their_best_parents(tallybn, write):
     """No single parent says anything about an exclusive or, so climbing cannot find it."""
     rules = dict.fromkeys("ABCD") | {"Y": lambda at: at("A", 1) ^ at("B", 2) ^ at("G")}

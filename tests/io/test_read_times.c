@@ -64,6 +64,21 @@ START_TEST(repeats_and_uneven_steps_are_events) {
 }
 END_TEST
 
+START_TEST(ids_that_are_alike_need_a_choice) {
+    const char *text = "s,t,x\nZo\u00eb,1,a\nAl,1,a\nZoe\u0308,2,b\nAL,2,b\n";
+    reading.options.time = "t";
+    reading.options.id = "s";
+    assert_refused(text, "line 5 (row 4): column \"s\" has \"AL\" beside \"Al\"");
+    reading.options.spelling = TBN_SPELLING_KEEP;
+    assert_ok(reading.context, read_text(text));
+    ck_assert_str_eq(list(sequences()->subjects), "0 0 1 2");
+    reading.options.spelling = TBN_SPELLING_FOLD;
+    assert_ok(reading.context, read_text(text));
+    ck_assert_str_eq(list(sequences()->subjects), "0 0 1 1");
+    ck_assert_str_eq(sequences()->subject_labels[1], "Al");
+}
+END_TEST
+
 /* Each has four rows and a gap of one step before the last. `next` follows that. */
 static const struct {
     const char *times, *step, *next;
@@ -219,6 +234,7 @@ Suite *test_suite(void) {
     tcase_add_test(cases, no_step_crosses_a_subject_or_a_gap);
     tcase_add_test(cases, repeats_and_uneven_steps_are_events);
     tcase_add_loop_test(cases, every_form_of_time_gives_the_same_steps, 0, TBN_COUNT_OF(forms));
+    tcase_add_test(cases, ids_that_are_alike_need_a_choice);
     tcase_add_test(cases, dates_in_doubt_are_named);
     tcase_add_test(cases, the_calendar_is_that_of_the_c_library);
     tcase_add_test(cases, a_step_can_be_given);

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from harness import Bench, Row, Skip, verdict
 
 SETS = ("size10_1", "size10_2", "size100_1", "size100_2")
-SETTING = "--no-same-step --bins=3 --score=bdeu --max-parents=2 --bootstrap=200"
+SETTING = "--no-same-step --score=bdeu --ess=5 --max-parents=2 --bootstrap=200 --block=1"
 LEAST_AUROC, LEAST_PRECISION = 0.68, 0.32
 
 
