@@ -50,6 +50,10 @@ COMMANDS = [
     "fit data.csv --network [h][late|h][mood|h] --hidden h --samples 8 --epochs 2",
     "compare model.json model.bif --alpha 0.5",
     "learn diary.csv --id person --time day --discount auto -o out.bif",
+    "memory drinks.csv --time day --target drink --lags 16 --test drinks.csv --predictions out.csv",
+    "memory drinks.csv --time day --model memory.json --json",
+    "learn drinks.csv --time day --memory --memory-lags 8 --json",
+    "fit drinks.csv --time day --network drinks.json -o out.json",
 ]
 
 
@@ -86,6 +90,11 @@ def inputs(tmp_path_factory):
         tallybn("learn", "data.csv", "--drop", "w", "-o", f"model.{kind}")
     shutil.copy(ROOT / "docs/example/diary.json", folder)
     tallybn("sample", "diary.json", "--rows", 60, "--steps", 20, "-o", "diary.csv")
+    lines = (ROOT / "docs/example/drinks.csv").read_text().splitlines(keepends=True)
+    (folder / "drinks.csv").write_text("".join(lines[:600]))
+    drinks = "drinks.csv", "--time", "day"
+    tallybn("memory", *drinks, "--target", "drink", "--lags", 4, "-o", "memory.json")
+    tallybn("learn", *drinks, "--memory", "--memory-lags", 8, "-o", "drinks.json")
     return folder
 
 

@@ -138,6 +138,13 @@ def test_the_evidence_follows_the_memory(tallybn, write, lone):
     assert result["exact"]
 
 
+def test_a_file_of_version_1_keeps_its_meaning(tallybn, write, root):
+    data = write("data.csv", "day,sky\n1,dry\n2,dry\n3,wet\n4,dry\n")
+    result = tallybn.json("evidence", root / "tests/cli/models/version-1-memory.json", data)
+    floored = 0.25 * 0.4 / (0.975 + 0.25 * 0.4)
+    assert result["log_evidence"] == pytest.approx(np.log(0.7 * 0.725 * floored * 0.6))
+
+
 def test_a_sample_has_the_memory(tallybn, lone):
     path, _, memory, _ = lone
     tallybn("sample", path, "--rows", 100_000, "-o", "sample.csv")
