@@ -159,8 +159,8 @@ static tbn_status run(tbn_cli *cli) {
         return tbn_cli_usage(cli, "--time-limit must be above 0");
     if (tbn_flag_given(cli, "bootstrap") && settings.bootstrap == 0)
         return tbn_cli_usage(cli, "--bootstrap must be above 0");
-    if (tbn_flag_given(cli, "threshold") && (!settings.bootstrap || settings.threshold < 0))
-        return tbn_cli_usage(cli, "--threshold is from 0 to 1, and needs --bootstrap");
+    if (tbn_flag_given(cli, "threshold") && settings.threshold < 0)
+        return tbn_cli_usage(cli, "--threshold is from 0 to 1");
     TBN_TRY(tbn_cli_score_options(cli, &settings.score));
     TBN_TRY(tbn_cli_fit_options(cli, &settings.score, &settings.fit));
     settings.discount = tbn_cli_discount();

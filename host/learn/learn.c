@@ -46,6 +46,8 @@ tbn_status tbn_learn_options_check(tbn_context *context, const tbn_learn_options
     if (!(options->threshold <= 1))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the threshold is %g, not from 0 to 1",
                         options->threshold);
+    if (options->threshold >= 0 && !options->bootstrap)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--threshold needs --bootstrap");
     if (options->lags == 0) return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--lags must be above 0");
     if (options->lags > 1 && options->max_lags)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "give --lags or --max-lags, not both");

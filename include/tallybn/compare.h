@@ -28,8 +28,6 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_compare(tbn_context *context, const 
                                                     tbn_comparison **comparison);
 TBN_API void tbn_comparison_destroy(tbn_comparison *comparison);
 
-enum { TBN_DEFAULT_DIVERGENCE_MIB = 1024 }; /* what the front ends allow as `memory` */
-
 /* The exact Kullback-Leibler divergence of A from B, the sum of A ln(A / B), in nats. It is
  * infinite if B rules out what A allows, and the context's message then names the node. Models that
  * are bare, or differ in their nodes, cut points or all of a node's states, are TBN_ERROR_INPUT.
@@ -55,6 +53,38 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_alpha_beta_divergence(tbn_context *context
                                                             const double *b, size_t count,
                                                             double alpha, double beta,
                                                             double *divergence);
+
+/* ---- All of the above at once, for static and dynamic models ---- */
+
+typedef struct tbn_difference_options {
+    size_t size; /* set by tbn_difference_options_init */
+    /* NaN at first. With either, `divergence` is found; alpha is then 1, and beta 1 - alpha. */
+    double alpha, beta;
+    uint64_t memory; /* most bytes for an exact query; 1 GiB */
+    uint32_t slices; /* the steps over which dynamic models diverge; 0 is one more than the lags */
+} tbn_difference_options;
+
+TBN_API void tbn_difference_options_init(tbn_difference_options *options);
+
+typedef struct tbn_divergence {
+    double value; /* NaN if there is none */
+    char *note;   /* why it is not finite; NULL if it is, or was not asked for */
+} tbn_divergence;
+
+/* It owns what it points to. */
+typedef struct tbn_difference {
+    tbn_comparison *arcs;
+    tbn_comparison *initial; /* those of two dynamic models' first steps, or else NULL */
+    uint32_t slices;
+    tbn_divergence kl, divergence;
+} tbn_difference;
+
+/* Models that have no divergence are no failure. `options` may be NULL. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_model_difference(tbn_context *context, const tbn_model *a,
+                                                       const tbn_model *b,
+                                                       const tbn_difference_options *options,
+                                                       tbn_difference **difference);
+TBN_API void tbn_difference_destroy(tbn_difference *difference);
 
 #ifdef __cplusplus
 }

@@ -16,14 +16,16 @@ import tallybn
 
 DATA, TRUTH = "docs/example/commute.csv", "docs/example/commute.bif"
 
-# The flags that a method or an attribute of the result stands for.
-ELSEWHERE = {"json", "help", "output"}
-OF_RESULT = {
-    "format": tallybn.Model.save,
-    "numbers": tallybn.ParentSets.save,
-    "slices": tallybn.Model.unroll,
+EVERYWHERE = {"json", "help", "output"}
+# The flags that something other than a keyword stands for.
+OF_MODEL = {"format": tallybn.Model.save, "slices": tallybn.Model.unroll}
+ELSEWHERE = {
+    "learn": OF_MODEL,
+    "fit": OF_MODEL,
+    "parent-sets": {"numbers": tallybn.ParentSets.save},
+    "evidence": {"each": tallybn.Evidence},
+    "memory": {"model": tallybn.load_memory, "predictions": tallybn.Memory.predict},
 }
-OF_MEMORY = {"model": tallybn.load_memory, "predictions": tallybn.Memory.predict}
 
 
 def keywords_of(function):
@@ -38,9 +40,11 @@ def test_every_command_is_a_function_and_every_flag_a_keyword(run):
     lacking = {}
     for command in commands:
         function = getattr(tallybn, command.replace("-", "_"), None)
-        known = ELSEWHERE | (keywords_of(function) if function else set())
-        known |= {flag for flag, method in OF_RESULT.items() if flag in keywords_of(method)}
-        known |= set(OF_MEMORY if command == "memory" else ())
+        known = (
+            EVERYWHERE
+            | set(ELSEWHERE.get(command, ()))
+            | (keywords_of(function) if function else set())
+        )
         known |= {f"no_{keyword}" for keyword in known}
         flags = re.findall(r"(?m)^ {2,6}(?:-\w, )?--([a-z-]+)", run("tallybn", command, "--help"))
         assert "json" in flags
@@ -216,6 +220,8 @@ def test_compare(report, commute):
     assert (found.shd, found.kl) == (expected["shd"], expected["kl"])
     for field in ("added", "missing", "reversed"):
         assert getattr(found, field) == pairs(expected[field])
+    expected = report("compare", TRUTH, "few.json", "--alpha", 0.5)
+    assert tallybn.compare(TRUTH, "few.json", alpha=0.5).divergence == expected["divergence"]
     bare = tallybn.compare("[A][B|A]", "[A|B][B]")
     assert (bare.reversed, bare.shd, np.isnan(bare.kl)) == ([("A", "B")], 0, True)
     assert bare.kl_note
@@ -281,6 +287,8 @@ def test_a_model_pickles_draws_and_converts(commute):
         ({"max_parents": 1.5}, TypeError, "max_parents cannot be 1.5"),
         ({"ess": "ten"}, TypeError, "ess cannot be"),
         ({"penalty": -1}, ValueError, "negative"),
+        ({"time_limit": 0}, ValueError, "above 0"),
+        ({"threshold": 0.5}, ValueError, "needs --bootstrap"),
         ({"binning": "equal"}, ValueError, "quantiles, widths"),
         ({"score": "bicc"}, ValueError, "bicc"),
         ({"drop": "lat"}, ValueError, '"late"'),

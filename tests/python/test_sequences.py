@@ -138,3 +138,24 @@ def test_a_network_with_memory(report, panel):
         it["memory_log_loss"] for it in expected
     ]
     assert model.memories["pain"].curves["dose"].argmax() == 1
+
+
+def test_guessing_and_forgetting(report, panel):
+    flags = [
+        "--target",
+        "pain",
+        "--link",
+        "guess-forget",
+        "--item",
+        "dose",
+        "--right",
+        "no",
+        "--lags",
+        4,
+    ]
+    expected = report("memory", "panel.csv", *FLAGS, *flags)
+    found = tallybn.memory(
+        panel, **ORDER, target="pain", link="guess-forget", item="dose", right="no", lags=4
+    )
+    assert (found.guess, found.details()["answers"]) == (expected["guess"], expected["answers"])
+    assert "<svg" in found._repr_svg_()

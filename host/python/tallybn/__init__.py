@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from ._confidence import Audit, audit, rank_scores
 from ._counting import Device, count, devices, info
-from ._inference import Comparison, Prediction, compare, predict
-from ._learning import Learned, fit, learn
+from ._filling import fill
+from ._inference import Comparison, Evidence, Prediction, compare, evidence, predict
+from ._learning import HiddenFit, Learned, fit, learn
 from ._library import DeviceError, Notice, lib, text_of
 from ._memory import Memory, MemoryTest, load_memory, memory
 from ._model import Model, convert, load
@@ -27,6 +28,8 @@ __all__ = [
     "Comparison",
     "Device",
     "DeviceError",
+    "Evidence",
+    "HiddenFit",
     "Learned",
     "Memory",
     "MemoryTest",
@@ -40,6 +43,8 @@ __all__ = [
     "convert",
     "count",
     "devices",
+    "evidence",
+    "fill",
     "fit",
     "forecast",
     "info",

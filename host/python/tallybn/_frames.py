@@ -61,12 +61,17 @@ def _is(data: object, module: str, kind: str) -> bool:
     return module in sys.modules and isinstance(data, getattr(sys.modules[module], kind))
 
 
+def is_polars(data: object) -> bool:
+    return _is(data, "polars", "DataFrame")
+
+
 def _from_objects(cells: Array) -> Column:
     """Readers share the objects of equal cells, so a few addresses tell them all apart."""
     import pandas as pd
 
     cells = np.ascontiguousarray(cells)
-    addresses = np.frombuffer(ffi.buffer(address_of(cells), cells.nbytes), np.uintp)
+    labels: list[Any]
+    addresses: Array = np.frombuffer(ffi.buffer(address_of(cells), cells.nbytes), np.uintp)
     if len(pd.unique(addresses[:SAMPLED_OBJECTS])) < SAMPLED_OBJECTS // 4:
         codes, distinct = pd.factorize(addresses, size_hint=SAMPLED_OBJECTS)
         values = [ctypes.cast(address, ctypes.py_object).value for address in distinct.tolist()]
@@ -157,7 +162,7 @@ def column_of(cells: Any) -> Column:
 
 def named_cells(data: Any) -> list[tuple[Any, Any]]:
     """The columns of a plain array are V1, V2, ..., as in a file with no header."""
-    if _is(data, "polars", "DataFrame"):
+    if is_polars(data):
         return [(series.name, series) for series in data]
     if isinstance(data, Mapping) or _is(data, "pandas", "DataFrame"):
         return list(data.items())
@@ -201,7 +206,7 @@ class Coded(NamedTuple):
 
 def frame_of(columns: Mapping[str, Any], like: object = None, aligned: bool = False) -> Frame:
     """With `aligned`, the rows are those of `like`, and keep its index."""
-    if _is(like, "polars", "DataFrame"):
+    if is_polars(like):
         import polars as pl
 
         def series(cells: Any) -> Any:

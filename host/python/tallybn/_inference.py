@@ -1,24 +1,26 @@
-"""What a fitted model says: posteriors, and how it differs from another."""
+"""What a fitted model says: posteriors, evidence, and how it differs from another."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
 
 from . import keywords
-from ._frames import Coded, Data, Frame, frame_of, state_labels
+from ._frames import Coded, Data, Frame, frame_of, given_order, state_labels
 from ._job import Job
 from ._library import (
     Array,
+    DeviceError,
     Pointer,
     address_of,
     array_of,
     c_text,
+    ffi,
+    fields_of,
     label_of,
     lib,
-    text_of,
+    optional_text,
 )
 from ._network import Arc, Network, Source, network_of
 
@@ -105,6 +107,44 @@ def predict(
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """The log probability of the known cells of a table, in nats."""
+
+    log_evidence: float
+    exact: bool  # or else it is a lower bound
+    standard_error: float
+    weight: float  # of all the rows
+    sampled_rows: int
+    impossible_rows: int
+    each: Array  # for each row; steps that share unknown cells have theirs at the last
+
+
+def evidence(model: Source, data: Data, **options: Unpack[keywords.Evidence]) -> Evidence:
+    """How probable the rows are, complete or not. Gaps and absent columns are summed over."""
+    network = network_of(model)
+    with Job(options, keywords.Evidence, device=False) as job:
+        settings, table = job.options("evidence"), job.read_states(data, network)
+        arguments = (network._pointer, table, settings)
+        try:
+            found = job.make(lib.tbn_model_evidence, job.context, ffi.NULL, *arguments)
+        except DeviceError:  # only draws need one
+            with Job(options, keywords.Evidence) as drawing:
+                found = drawing.make(
+                    lib.tbn_model_evidence, drawing.context, drawing.device, *arguments, own=False
+                )
+        totals = (
+            "log_evidence",
+            "exact",
+            "standard_error",
+            "weight",
+            "sampled_rows",
+            "impossible_rows",
+        )
+        each = array_of(found.row_log_evidence, found.row_count)[given_order(table)]
+        return Evidence(**fields_of(found, *totals), each=each)
+
+
+@dataclass(frozen=True)
 class Comparison:
     """How network B differs from network A."""
 
@@ -114,33 +154,30 @@ class Comparison:
     shd: int  # between the equivalence classes
     kl: float  # of A from B, in nats; NaN if there is none
     kl_note: str | None  # why it is not finite
+    divergence: float  # the alpha-beta divergence, if either of those was given
+    divergence_note: str | None
     initial_shd: int | None  # between two dynamic models' first steps
 
 
-def compare(
-    a: Source, b: Source, *, memory: int = lib.TBN_DEFAULT_DIVERGENCE_MIB, slices: int | None = None
-) -> Comparison:
+def compare(a: Source, b: Source, **options: Unpack[keywords.Compare]) -> Comparison:
     """Says how two networks differ. Put the true one first."""
     first, second = network_of(a), network_of(b)
-    with Job({"memory": memory}, keywords.Inference, device=False) as job:
-        models = [first._pointer, second._pointer]
-        found, initial = job.make(lib.tbn_model_compare, job.context, *models), None
-        if all(dynamics := list(map(lib.tbn_model_dynamics, models))):
-            initial = job.make(
-                lib.tbn_model_compare, job.context, *(d.initial for d in dynamics)
-            ).distance
-            slices = slices or 1 + max(d.lags for d in dynamics)
-            with suppress(ValueError):  # one has a memory, as the divergence will say
-                models = [job.make(lib.tbn_model_unroll, job.context, it, slices) for it in models]
-        options = job.options("inference")
-        try:
-            kl = job.fetch(lib.tbn_model_divergence, job.context, *models, options)
-        except ValueError:  # the arcs are still worth having
-            kl = float("nan")
-        note = None if np.isfinite(kl) else text_of(lib.tbn_context_message(job.context))
+    with Job(options, keywords.Compare, device=False) as job:
+        arguments = (first._pointer, second._pointer, job.options("difference"))
+        found = job.make(lib.tbn_model_difference, job.context, *arguments)
 
         def arcs(kind: str, among: list[Arc]) -> list[Arc]:
-            return [among[getattr(found, kind)[i]] for i in range(getattr(found, f"{kind}_count"))]
+            places = array_of(getattr(found.arcs, kind), getattr(found.arcs, f"{kind}_count"))
+            return [among[place] for place in places]
 
-        changes = arcs("added", second.arcs), arcs("missing", first.arcs)
-        return Comparison(*changes, arcs("reversed", first.arcs), found.distance, kl, note, initial)
+        return Comparison(
+            added=arcs("added", second.arcs),
+            missing=arcs("missing", first.arcs),
+            reversed=arcs("reversed", first.arcs),
+            shd=found.arcs.distance,
+            kl=found.kl.value,
+            kl_note=optional_text(found.kl.note),
+            divergence=found.divergence.value,
+            divergence_note=optional_text(found.divergence.note),
+            initial_shd=found.initial.distance if found.initial else None,
+        )

@@ -80,8 +80,11 @@ class Job(Session):
             return operator.index(value) << 20
         if keyword == "discount" and value == "auto":
             return math.nan
-        if keyword in ("penalty", "threshold") and value < 0:  # the library's mark of a default
+        # To the library these would mean the default.
+        if keyword in ("penalty", "threshold") and value < 0:
             raise ValueError(f"{keyword} cannot be negative")
+        if keyword == "time_limit" and value == 0:
+            raise ValueError("time_limit must be above 0")
         return value if kind is ffi.typeof("double") else operator.index(value)
 
     def string(self, value: object) -> Pointer:

@@ -1,6 +1,8 @@
 """Learning a network's graph, and fitting its tables."""
 
+import copy
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Unpack
 
@@ -8,15 +10,20 @@ from . import keywords
 from ._confidence import audit_of
 from ._frames import Coded, Data, Frame, frame_of
 from ._job import Job
-from ._library import Pointer, array_of, ffi, fields_in, lib, text_of
+from ._library import Pointer, array_of, c_text, ffi, fields_in, fields_of, lib, listed, text_of
 from ._model import Model
-from ._network import Arc, Source, arcs_of, network_of, node_names
+from ._network import Arc, Network, Source, arcs_of, network_of, node_names
 
 
 def _name_data(job: Job, model: Pointer, data: Data) -> None:
     if isinstance(data, str | os.PathLike) and data != "-":
         name = os.fsencode(Path(data).name).decode(errors="replace").encode()
         job.call(lib.tbn_model_set_setting, job.context, model, b"data", name)
+
+
+def _take_model(found: Pointer) -> Pointer:
+    model, found.model = found.model, ffi.NULL
+    return ffi.gc(model, lib.tbn_model_destroy)
 
 
 class Learned(Model):
@@ -44,8 +51,7 @@ class Learned(Model):
     memory_trials: Frame | None = None  # node, table_log_loss, memory_log_loss, standard_error
 
     def __init__(self, job: Job, found: Pointer, data: Data) -> None:
-        super().__init__(ffi.gc(found.model, lib.tbn_model_destroy))
-        found.model = ffi.NULL
+        super().__init__(_take_model(found))
         self.reversible = [arc for i, arc in enumerate(arcs_of(found.graph)) if found.reversible[i]]
         self.prior, self.rows, self.families = found.prior, found.rows, found.families
         self.search, self.stopped = text_of(found.search), text_of(lib.tbn_stop_name(found.stopped))
@@ -91,9 +97,51 @@ def apply_network(job: Job, data: Data, source: Source, fit: bool) -> Model:
     return Model(model)
 
 
+class HiddenFit(Model):
+    """A model that has hidden nodes, or was fitted by the bound."""
+
+    rows: int
+    samples: int  # that the bound drew for a row, or 0 after exact EM
+    log_evidence: float  # of the data
+    exact: bool  # or else that is a lower bound
+    starts: list[float]  # the log evidence at which each start ended
+
+    def __init__(self, found: Pointer) -> None:
+        super().__init__(_take_model(found))
+        vars(self).update(fields_of(found, "rows", "samples", "log_evidence", "exact"))
+        self.starts = array_of(found.start_log_evidence, found.start_count).tolist()
+        self._score: float = found.score
+
+    @property
+    def score(self) -> float:
+        """BIC, with the log evidence as the likelihood."""
+        return self._score
+
+
+def _hide(job: Job, source: Source) -> Network:
+    """The caller's own model stays as it is."""
+    nodes = job.keywords.get("hidden", ())
+    network = copy.copy(source) if nodes and isinstance(source, Network) else network_of(source)
+    for node in listed(nodes):
+        states = nodes[node] if isinstance(nodes, Mapping) else 0
+        job.call(lib.tbn_model_hide, job.context, network._pointer, c_text(node), states)
+    return network
+
+
 def fit(data: Data, network: Source, **options: Unpack[keywords.Fit]) -> Model:
-    """Fits the probabilities of a given graph."""
+    """Fits the probabilities of a given graph. Hidden nodes or `samples` give a HiddenFit."""
     with Job(options, keywords.Fit) as job:
-        model = apply_network(job, data, network, fit=True)
+        graph = _hide(job, network)
+        model: Model
+        if graph.setting("hidden") or job.keywords.get("samples"):
+            if job.keywords.get("discount", 1) != 1:
+                raise ValueError("discount does not go with hidden nodes or samples")
+            settings = job.options("hidden")
+            arguments = (job.device, job.read(data, graph, tidy=True), graph._pointer, settings)
+            model = HiddenFit(job.make(lib.tbn_learn_hidden, job.context, *arguments))
+        elif unused := job.keywords.keys() & keywords.Hidden.__annotations__.keys() - {"hidden"}:
+            raise ValueError(f"{min(unused)} needs hidden or samples")
+        else:
+            model = apply_network(job, data, graph, fit=True)
         _name_data(job, model._pointer, data)
         return model

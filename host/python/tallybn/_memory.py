@@ -92,6 +92,9 @@ class Memory:
             with session.output(path) as stream:
                 session.call(lib.tbn_memory_write, session.context, self._pointer, kind, stream)
 
+    def _repr_svg_(self) -> str:
+        return self.text("svg")
+
     def __repr__(self) -> str:
         return f"<tallybn.Memory: {self.target} from {self.lags} lags, {self.link}, {self.kernel}>"
 
@@ -114,7 +117,7 @@ def memory(
     data: Data, *, target: str, test: "Data | None" = None, **options: Unpack[keywords.Memory]
 ) -> Memory:
     """Fits a long-memory model of `target`. With `test`, the result's `test` is its prediction."""
-    with Job(options, keywords.Memory, target=target) as job:
+    with Job(options, keywords.Memory, options.get("link") != "guess-forget", target=target) as job:
         settings = job.options("memory")
         table = job.make(lib.tbn_table_read_to_remember, job.context, *job.source(data), settings)
         arguments = (job.context, job.device, table, settings)

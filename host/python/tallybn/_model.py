@@ -14,6 +14,7 @@ class Model(Network):
 
     audit = _confidence.audit
     compare = _inference.compare
+    evidence = _inference.evidence
     forecast = _sampling.forecast
     predict = _inference.predict
     sample = _sampling.sample

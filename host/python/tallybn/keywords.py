@@ -107,7 +107,17 @@ class Learn(Search, Scoring, Estimator, Dynamic, total=False):
     memory_lags: int | None
 
 
-class Fit(Scoring, Estimator, Dynamic, total=False):
+class Hidden(TypedDict, total=False):
+    hidden: Names | Mapping[str, int] | None  # nodes, and perhaps their numbers of states
+    starts: int | None
+    samples: int | None
+    alpha: float | None
+    repeats: int | None
+    batch: int | None
+    epochs: int | None
+
+
+class Fit(Scoring, Estimator, Hidden, Dynamic, total=False):
     seed: int | None
 
 
@@ -140,6 +150,24 @@ class Sequences(Table, Time, total=False):
 class Forecast(Inference, Sequences, total=False):
     steps: int | None
     target: Names | None
+
+
+class Evidence(Inference, Sequences, Device, total=False):
+    alpha: float | None
+    repeats: int | None
+    refits: int | None
+
+
+class Compare(TypedDict, total=False):
+    alpha: float | None
+    beta: float | None
+    memory: int | None  # MiB
+    slices: int | None
+
+
+class Fill(Sequences, Device, total=False):
+    draw: bool | None
+    seed: int | None
 
 
 class Memory(Sequences, Device, total=False):

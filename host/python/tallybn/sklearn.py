@@ -74,7 +74,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         columns = self._columns(X, reset=True)
         if y is None:
             raise ValueError("Classifier requires y to be passed, but the target y is None")
-        self.target_ = spare_name(str(getattr(y, "name", None) or "class"), columns)
+        self.target_ = spare_name(str(getattr(y, "name", None) or "class").strip(), columns)
         y = column_or_1d(y, warn=True)
         check_consistent_length(X, y)
         check_classification_targets(y)
