@@ -32,14 +32,16 @@ typedef struct score_job {
 
 static tbn_status prepare_names(score_job *job) {
     const tbn_table *table = job->cli->table;
-    const uint32_t columns = tbn_table_column_count(table);
+    const tbn_graph *graph = network_path ? tbn_model_graph(job->cli->model) : NULL;
+    const uint32_t columns = graph ? tbn_graph_node_count(graph) : tbn_table_column_count(table);
     size_t size = 0;
     job->name_starts = calloc((size_t)columns + 1, sizeof *job->name_starts);
     FILE *stream = job->name_starts ? tbn_text_stream_open(&job->names, &size) : NULL;
     if (!stream) return tbn_cli_no_memory(job->cli);
     for (uint32_t i = 0; i < columns; i++) {
         fputc('\t', stream);
-        tbn_csv_write_field(stream, tbn_table_column_name(table, i), '\t');
+        tbn_csv_write_field(
+            stream, graph ? tbn_graph_node_name(graph, i) : tbn_table_column_name(table, i), '\t');
         job->name_starts[i + 1] = (size_t)ftell(stream);
     }
     return tbn_text_stream_close(job->cli->context, stream);

@@ -188,8 +188,8 @@ tbn_status tbn_learn_dynamic(tbn_context *context, tbn_device *device, const tbn
     if (options->max_lags) {
         TBN_TRY_GOTO(open_stage(&self, lags, NULL, &widest));
         TBN_TRY_GOTO(compare_lags(&self, &widest, least));
-        lags = TBN_MAX(tbn_graph_lag(table, self.leader->graph), least);
     }
+    if (self.leader) lags = TBN_MAX(tbn_graph_lag(table, self.leader->graph), least);
     TBN_TRY_GOTO(learn_network(&self, lags, widest.job, &transition, learned));
     close_stage(&widest);
     TBN_TRY_GOTO(learn_network(&self, 0, transition.job, &initial, &(*learned)->initial));

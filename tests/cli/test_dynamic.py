@@ -193,6 +193,9 @@ def test_a_saved_model_is_audited_and_refitted(tallybn, panel, rows):
     given = entropy(table, *table[0]) - entropy(table, *(set(table[0]) - set(RULES)))
     left = sum(entropy(table, name) for name in RULES) - found["time_adds"]["dl"] / len(table)
     assert [audit["divergence"], audit["model_divergence"]] == pytest.approx([left - given] * 2)
+    lines = tallybn("score", "panel.csv", "--network=model.json").stdout.splitlines()
+    assert lines[2].split("\t")[1:] == ["Y", "G", "X[t-2]"]
+    assert sum(float(line.split("\t")[0]) for line in lines) == pytest.approx(found["score"])
     assert "Initial network" in tallybn("audit", "model.json", "panel.csv").stdout
 
     tallybn("fit", "panel.csv", "--network=model.json", "--estimator=mle", "-o", "again.json")

@@ -35,7 +35,7 @@ def measure(bench: Bench, name: str) -> Row:
         np.array([found.get((f"{cause}[t-1]", effect), 0.0) for cause, effect in pairs]),
         np.array([pair in gold for pair in pairs]),
     )
-    row: Row = {"AUROC": auroc, "average precision": precision, "tallybn, s": run.seconds}
+    row: Row = {"AUROC": auroc, "average precision": precision}
     return row | verdict("none", None)
 
 
@@ -49,4 +49,4 @@ def rows(bench: Bench) -> Iterator[Row]:
         )
         mean: Row = {"case": "mean", "AUROC": auroc, "average precision": precision}
         met = auroc >= LEAST_AUROC and precision >= LEAST_PRECISION
-        yield mean | {"tallybn, s": None} | verdict(f"{LEAST_AUROC}, {LEAST_PRECISION}", met)
+        yield mean | verdict(f"{LEAST_AUROC}, {LEAST_PRECISION}", met)
