@@ -343,6 +343,11 @@ static tbn_status order_rows(tbn_context *context, reader *job, tbn_table *table
     timeline->step = job->options->step;
     timeline->events = job->options->events;
     const tbn_status status = tbn_table_follow(context, table, timeline);
+    /* An empty cell among the interventions is an observation, so that column changes. */
+    uint32_t regimes;
+    if (status == TBN_OK && job->options->interventions &&
+        tbn_table_find_column(context, table, job->options->interventions, &regimes) == TBN_OK)
+        ((bool *)table->sequences->is_static)[regimes] = false;
     /* A model says for itself what is static, and a file that is written back keeps its gaps. */
     const bool spreads =
         job->options->tidy && !job->options->declared_only && !job->options->keep_source;

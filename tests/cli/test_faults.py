@@ -50,6 +50,7 @@ COMMANDS = [
     "fit data.csv --network [h][late|h][mood|h] --hidden h --samples 8 --epochs 2",
     "compare model.json model.bif --alpha 0.5",
     "learn diary.csv --id person --time day --discount auto -o out.bif",
+    "learn diary.csv --id person --time day --max-lags 2 --no-same-step --bootstrap 2 --json",
     "memory drinks.csv --time day --target drink --lags 16 --test drinks.csv --predictions out.csv",
     "memory drinks.csv --time day --model memory.json --json",
     "learn drinks.csv --time day --memory --memory-lags 8 --json",
