@@ -258,9 +258,12 @@ tbn_status tbn_gaps_follow(tbn_gaps *gaps) {
 tbn_status tbn_gaps_improve(tbn_gaps *gaps, const tbn_fit_options *options) {
     tbn_fit_options smoothed;
     tbn_fit_options_init(&smoothed);
-    TBN_TRY(tbn_em_split(&gaps->em, gaps->model->graph));
-    TBN_TRY(tbn_em_fit(&gaps->em, options ? options : &smoothed, gaps->model));
-    return tbn_gaps_follow(gaps);
+    const tbn_phase phase = tbn_enter_phase(gaps->em.context, TBN_PHASE_COMPUTE);
+    tbn_status status = tbn_em_split(&gaps->em, gaps->model->graph);
+    if (status == TBN_OK)
+        status = tbn_em_fit(&gaps->em, options ? options : &smoothed, gaps->model);
+    tbn_enter_phase(gaps->em.context, phase);
+    return status == TBN_OK ? tbn_gaps_follow(gaps) : status;
 }
 
 tbn_status tbn_gaps_fit(tbn_job *job, const tbn_job_rows *rows, const tbn_graph *graph,

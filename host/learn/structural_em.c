@@ -3,26 +3,33 @@
  * A search on completed rows only proposes a graph. The completions follow the present graph, so
  * they overrate its arcs, underrate all others, and add noise of their own. A proposal is therefore
  * fitted by EM, loses the arcs that the observed cells do not pay for, and is taken only if the
- * score of those cells has risen. */
+ * score of those cells has risen.
+ *
+ * For the same reason, a graph that has been fitted closely is hard to leave. So the first proposal
+ * comes from a sweep: searches with one EM step between them, in which arcs are cheap at first. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "base/memory.h"
 #include "learn/gaps.h"
 #include "learn/series.h"
 
 enum {
-    MOST_PROPOSALS = 24,
-    MOST_THOROUGH = 3, /* of them by the search that was asked for */
+    MOST_THOROUGH = 2, /* proposals by the search that was asked for */
+    MOST_ROUNDS = 8,   /* of the small steps that follow */
     MOST_DRAWS = 4,    /* for each row */
-    DRAWN_CELLS = 1 << 19,
+    DRAWN_CELLS = 1 << 23,
     ROUGH_CELLS = 1 << 19, /* in a completed table, while graphs are compared */
     ROUGH_STEPS = 30,
+    MOST_PRUNINGS = 5,
     MOST_TRIALS = 8 /* removals of doubtful arcs */
 };
 
-static const double ROUGH_TOLERANCE = 0.3, LEAST_GAIN = 0.05, MOST_BOLDNESS = 3;
+static const double ROUGH_TOLERANCE = 0.02, LEAST_GAIN = 0.005; /* nats for each node */
+static const double MOST_BOLDNESS = 3;
+static const double SWEEP_EFFORT = 0.2, SWEEP_COOLING = 0.65;
 
 typedef struct climber {
     tbn_gaps gaps; /* its model is the one on trial */
@@ -30,11 +37,15 @@ typedef struct climber {
     const tbn_learn_options *options;
     uint64_t stream;
     double deadline;
-    double draws, boldness;
-    uint32_t proposals;
+    double draws;
+    /* A bold search takes each row for several, and so finds the arcs that the completions hide. */
+    double boldness, sweep_boldness;
+    uint32_t searches;
 
+    tbn_learned *found; /* by the latest search, until it is judged */
     tbn_learned *trial, *best;
     tbn_model *best_model;
+    bool settled; /* no step gains */
     bool at_best; /* the latest E step was for that model */
     uint64_t families;
     const char *search;
@@ -44,15 +55,20 @@ static double value_of(const tbn_learned *learned) {
     return learned->score + learned->prior;
 }
 
-/* Fits a graph by EM, starting from the latest completed rows, if there are any. */
-static tbn_status try_graph(climber *self, const tbn_graph *graph) {
+/* Fits a graph to the latest completed rows, if there are any. */
+static tbn_status adopt(climber *self, const tbn_graph *graph) {
     tbn_gaps *gaps = &self->gaps;
     tbn_fit_options smoothed;
     tbn_fit_options_init(&smoothed);
     self->at_best = false;
     tbn_model_destroy(gaps->model);
     TBN_TRY(tbn_gaps_model(gaps, graph, &gaps->model));
-    if (self->best) TBN_TRY(tbn_em_maximise(&gaps->em, &smoothed, gaps->model));
+    return gaps->em.view ? tbn_em_maximise(&gaps->em, &smoothed, gaps->model) : TBN_OK;
+}
+
+static tbn_status try_graph(climber *self, const tbn_graph *graph) {
+    tbn_gaps *gaps = &self->gaps;
+    TBN_TRY(adopt(self, graph));
     TBN_TRY(tbn_gaps_improve(gaps, NULL));
     tbn_learned *rated;
     TBN_TRY(tbn_gaps_rate(gaps, graph, &rated));
@@ -62,7 +78,8 @@ static tbn_status try_graph(climber *self, const tbn_graph *graph) {
 }
 
 static bool keep_if_best(climber *self) {
-    if (self->best && !(value_of(self->trial) > value_of(self->best) + LEAST_GAIN)) return false;
+    const double margin = LEAST_GAIN * self->gaps.job->node_count;
+    if (self->best && !(value_of(self->trial) > value_of(self->best) + margin)) return false;
     tbn_learned_destroy(self->best);
     tbn_model_destroy(self->best_model);
     self->best = self->trial;
@@ -135,7 +152,8 @@ static bool mark_losers(tbn_model *weighed) {
 }
 
 static tbn_status prune_trial(climber *self) {
-    for (bool any = true; any;) {
+    bool any = true;
+    for (int pass = 0; any && pass < MOST_PRUNINGS; pass++) {
         tbn_model *weighed = NULL;
         tbn_status status = weigh_arcs(self, self->trial->graph, &weighed, NULL);
         any = status == TBN_OK && mark_losers(weighed);
@@ -176,30 +194,37 @@ done:
     return status;
 }
 
-/* A bold search takes each row for several, and so finds the arcs that the completions hide. */
-static tbn_status search_completed(climber *self, const char *search, double boldness,
-                                   tbn_learned **found) {
+/* Searches from the graph that was found last, or else from the best, on rows that are drawn from
+ * the latest posteriors. */
+static tbn_status search_completed(climber *self, tbn_learn_options options, double boldness) {
     tbn_gaps *gaps = &self->gaps;
-    tbn_learn_options options = *self->options;
-    options.search = search;
-    options.start = self->best->graph;
-    if (self->deadline < INFINITY) options.time_limit = fmax(self->deadline - tbn_now(), 1e-9);
-    tbn_random random = tbn_random_start(options.seed + ++self->proposals, self->stream);
+    options.start = (self->found ? self->found : self->best)->graph;
+    tbn_random random = tbn_random_start(options.seed + ++self->searches, self->stream);
     options.seed = (uint64_t)tbn_random_bits(&random) << 32;
     options.seed |= tbn_random_bits(&random);
-    TBN_TRY(return_to_best(self));
     TBN_TRY(tbn_em_draw(&gaps->em, self->draws, options.seed));
     TBN_TRY(tbn_gaps_follow(gaps));
     const tbn_table *table = gaps->twin.table;
+    /* In quarters, since the engine counts each bit of a weight. */
+    boldness = floor(4 * fmin(boldness, 0x1p31 / gaps->em.weight) + 0.5) / 4;
     double *weights = NULL;
     if (boldness > 1) TBN_TRY(TBN_ALLOCATE(self->context, weights, table->row_count));
     for (size_t row = 0; weights && row < table->row_count; row++)
         weights[row] = boldness * tbn_table_row_weight(table, row);
     const tbn_job_rows rows = {.weights = weights};
+    if (self->deadline < INFINITY) options.time_limit = fmax(self->deadline - tbn_now(), 1e-9);
+    tbn_learned *found;
     const tbn_status status =
-        tbn_job_search(&gaps->twin, weights ? &rows : NULL, &options, self->stream, found);
+        tbn_job_search(&gaps->twin, weights ? &rows : NULL, &options, self->stream, &found);
     free(weights);
-    return status;
+    tbn_set_deadline(self->context, self->deadline);
+    TBN_TRY(status);
+    tbn_learned_destroy(self->found);
+    self->found = found;
+    self->families += found->families;
+    if (!self->search) self->search = found->search;
+    return tbn_stop_is_early(found->stopped) ? TBN_FAIL(self->context, TBN_CANCELLED, "interrupted")
+                                             : TBN_OK;
 }
 
 static bool are_same(const tbn_graph *a, const tbn_graph *b) {
@@ -208,53 +233,69 @@ static bool are_same(const tbn_graph *a, const tbn_graph *b) {
            memcmp(a->arcs, b->arcs, count * sizeof *a->arcs) == 0;
 }
 
-/* A search that was cut short is still judged, but in haste. */
-static tbn_status judge_hastily(climber *self, const tbn_graph *graph) {
-    self->gaps.em.max_steps = 0;
-    const bool allowed = tbn_allow_cancelling(self->context, false);
-    const tbn_status status = try_graph(self, graph);
-    tbn_allow_cancelling(self->context, allowed);
-    TBN_TRY(status);
-    keep_if_best(self);
-    return TBN_CANCELLED;
+static tbn_status judge(climber *self, bool *gained) {
+    if (!are_same(self->found->graph, self->best->graph)) {
+        TBN_TRY(try_graph(self, self->found->graph));
+        TBN_TRY(prune_trial(self));
+        *gained |= keep_if_best(self);
+    }
+    tbn_learned_destroy(self->found);
+    self->found = NULL;
+    return TBN_OK;
 }
 
 static tbn_status propose(climber *self, const char *search, double boldness, bool *gained) {
-    tbn_learned *found;
-    tbn_status status = TBN_OK;
-    TBN_TRY(search_completed(self, search, boldness, &found));
-    tbn_set_deadline(self->context, self->deadline);
-    self->families += found->families;
-    if (search == self->options->search) self->search = found->search;
-    if (tbn_stop_is_early(found->stopped)) TBN_TRY_GOTO(judge_hastily(self, found->graph));
-    if (are_same(found->graph, self->best->graph)) goto done;
-    TBN_TRY_GOTO(try_graph(self, found->graph));
-    TBN_TRY_GOTO(prune_trial(self));
-    *gained = keep_if_best(self);
-done:
-    tbn_learned_destroy(found);
-    return status;
+    tbn_learn_options options = *self->options;
+    options.search = search;
+    TBN_TRY(return_to_best(self));
+    TBN_TRY(search_completed(self, options, boldness));
+    if (search == self->options->search) self->search = self->found->search;
+    return judge(self, gained);
 }
 
-/* Each kind of step is taken when the cheaper ones gain no more. */
+static bool only_climbs(const climber *self) {
+    return self->options->search && strcmp(self->options->search, "hc") == 0;
+}
+
+/* It stays at its boldest for `rounds`, and then cools. */
+static tbn_status sweep(climber *self, int rounds, bool *gained) {
+    tbn_em *em = &self->gaps.em;
+    tbn_learn_options options = *self->options;
+    options.effort *= SWEEP_EFFORT;
+    if (!only_climbs(self)) options.search = NULL;
+    TBN_TRY(return_to_best(self));
+    for (double boldness = self->sweep_boldness;;) {
+        TBN_TRY(search_completed(self, options, boldness));
+        if (--rounds <= 0 && boldness <= 1) return judge(self, gained);
+        if (rounds <= 0) boldness *= SWEEP_COOLING;
+        TBN_TRY(adopt(self, self->found->graph));
+        TBN_TRY(tbn_em_split(em, self->gaps.model->graph));
+        TBN_TRY(tbn_em_infer(em, self->gaps.model, MOST_DRAWS));
+    }
+}
+
 static tbn_status climb(climber *self) {
-    const char *asked = self->options->search;
-    uint32_t thorough = asked && strcmp(asked, "hc") == 0 ? 0 : MOST_THOROUGH;
-    for (bool gained = true; gained && self->proposals < MOST_PROPOSALS;) {
+    const int rounds = (int)(1.5 + tbn_log(self->sweep_boldness) / tbn_log(2));
+    bool gained = false;
+    TBN_TRY(sweep(self, rounds, &gained));
+    if (gained && self->sweep_boldness > 2) TBN_TRY(sweep(self, 1, &gained));
+    gained = true;
+    for (int round = 0; round < MOST_THOROUGH && gained; round++) {
         gained = false;
-        tbn_progress(self->context, "structural EM", self->proposals, 0);
-        TBN_TRY(propose(self, "hc", 1, &gained));
-        if (!gained && thorough > 0) {
-            TBN_TRY(propose(self, asked, 1, &gained));
-            thorough = gained ? thorough - 1 : 0;
-        }
-        if (!gained && self->boldness > 1) TBN_TRY(propose(self, "hc", self->boldness, &gained));
+        TBN_TRY(propose(self, self->options->search, 1, &gained));
+    }
+    for (int round = 0; round < MOST_ROUNDS && !self->settled; round++) {
+        gained = false;
+        TBN_TRY(propose(self, "hc", self->boldness, &gained));
+        if (!gained && self->boldness > 1.5) TBN_TRY(propose(self, "hc", 1, &gained));
         if (!gained) TBN_TRY(remove_doubtful(self, &gained));
+        self->settled = !gained;
     }
     return TBN_OK;
 }
 
-/* The completions show a new arc at the strength of the rows that have both its ends. */
+/* The completions show a new arc at the strength of the rows that have all its family. Past about
+ * ln N, a search would take chance for arcs. */
 static void plan(climber *self) {
     const tbn_table *table = self->gaps.table;
     const double weight = self->gaps.em.weight;
@@ -265,11 +306,21 @@ static void plan(climber *self) {
         least = fmin(least, share);
         mean += share / table->column_count;
     }
-    const double boldness = fmin(1 / (least * mean * mean), MOST_BOLDNESS);
-    self->boldness = floor(4 * fmin(boldness, 0x1p31 / weight) + 0.5) / 4; /* few bits, for speed */
-    const double rows =
-        fmax((double)DRAWN_CELLS / table->column_count, 2.0 * (double)table->row_count);
+    self->boldness = fmin(1 / (least * mean * mean), MOST_BOLDNESS);
+    self->sweep_boldness = fmax(fmin(1 / (mean * mean * mean * mean), 0.9 * tbn_log(weight)), 1.01);
+    const double rows = fmax((double)DRAWN_CELLS / table->column_count, (double)table->row_count);
     for (self->draws = MOST_DRAWS; self->draws * weight > rows;) self->draws /= 2;
+}
+
+/* What was found before the work was cut short is still judged, but after one step of EM. */
+static tbn_status judge_hastily(climber *self) {
+    self->gaps.em.max_steps = 0;
+    const bool allowed = tbn_allow_cancelling(self->context, false);
+    const tbn_status status = try_graph(self, self->found->graph);
+    tbn_allow_cancelling(self->context, allowed);
+    TBN_TRY(status);
+    keep_if_best(self);
+    return TBN_CANCELLED;
 }
 
 static tbn_status run(climber *self) {
@@ -278,7 +329,7 @@ static tbn_status run(climber *self) {
     plan(self);
     em->max_rows = TBN_MAX(ROUGH_CELLS / self->gaps.job->node_count, 2 * em->rows.table->row_count);
     em->max_steps = TBN_MIN(em->max_steps, ROUGH_STEPS);
-    em->tolerance = ROUGH_TOLERANCE;
+    em->tolerance = ROUGH_TOLERANCE * self->gaps.job->node_count;
     tbn_graph *start;
     TBN_TRY(tbn_constraints_start(self->context, &self->gaps.job->constraints, self->options->start,
                                   &start));
@@ -308,14 +359,13 @@ tbn_status tbn_gaps_search(tbn_job *job, const tbn_job_rows *rows, const tbn_lea
                     .options = options,
                     .stream = stream,
                     .deadline =
-                        options->time_limit > 0 ? tbn_now() + options->time_limit : INFINITY,
-                    .search = "hc"};
+                        options->time_limit > 0 ? tbn_now() + options->time_limit : INFINITY};
     tbn_status status = tbn_gaps_open(job, rows, options, &self.gaps);
     if (status == TBN_OK) status = run(&self);
+    if (status == TBN_CANCELLED && self.found) status = judge_hastily(&self);
     tbn_set_deadline(context, INFINITY);
-    tbn_stop stopped = strcmp(self.search, "hc") == 0 && self.proposals < MOST_PROPOSALS
-                           ? TBN_STOP_LOCAL_OPTIMUM
-                           : TBN_STOP_WORK_DONE;
+    tbn_stop stopped =
+        only_climbs(&self) && self.settled ? TBN_STOP_LOCAL_OPTIMUM : TBN_STOP_WORK_DONE;
     if (status == TBN_CANCELLED && self.best) {
         const bool timed_out = tbn_now() >= self.deadline && tbn_poll(context) == TBN_OK;
         stopped = timed_out ? TBN_STOP_TIME_LIMIT : TBN_STOP_INTERRUPTED;
@@ -323,13 +373,14 @@ tbn_status tbn_gaps_search(tbn_job *job, const tbn_job_rows *rows, const tbn_lea
     }
     *learned = NULL;
     if (status == TBN_OK) {
-        self.best->search = self.search;
+        self.best->search = self.search ? self.search : "hc";
         self.best->stopped = stopped;
         self.best->families = self.families;
         *learned = self.best;
         self.best = NULL;
     }
     tbn_learned_destroy(self.best);
+    tbn_learned_destroy(self.found);
     tbn_learned_destroy(self.trial);
     tbn_model_destroy(self.best_model);
     tbn_gaps_release(&self.gaps);

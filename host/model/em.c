@@ -119,11 +119,15 @@ static tbn_status complete(tbn_em *em) {
     return open_views(em);
 }
 
+tbn_status tbn_em_infer(tbn_em *em, const tbn_model *model, uint32_t breadth) {
+    const tbn_posterior_options options = {
+        .breadth = breadth, .max_cells = em->max_cells, .seed = em->seed};
+    return tbn_posteriors_find(em->context, model, &em->pieces, options, &em->posteriors);
+}
+
 tbn_status tbn_em_expect(tbn_em *em, const tbn_model *model) {
     tbn_context *context = em->context;
-    const tbn_posterior_options options = {
-        .breadth = em->breadth, .max_cells = em->max_cells, .seed = em->seed};
-    TBN_TRY(tbn_posteriors_find(context, model, &em->pieces, options, &em->posteriors));
+    TBN_TRY(tbn_em_infer(em, model, em->breadth));
     TBN_TRY(complete(em));
     em->exact = em->by_shares;
     for (uint32_t i = 0; i < em->pieces.count; i++) em->exact &= em->posteriors.of_pieces[i].whole;

@@ -46,6 +46,9 @@ TBN_MUST_CHECK tbn_status tbn_em_split(tbn_em *em, const tbn_graph *graph);
 
 TBN_MUST_CHECK tbn_status tbn_em_expect(tbn_em *em, const tbn_model *model);
 
+/* The first half of an E step: the posteriors alone, at a breadth of one's own. */
+TBN_MUST_CHECK tbn_status tbn_em_infer(tbn_em *em, const tbn_model *model, uint32_t breadth);
+
 /* Completes the rows anew from the latest posteriors, by tbn_complete_by_draws. An M step may then
  * take any graph. */
 TBN_MUST_CHECK tbn_status tbn_em_draw(tbn_em *em, double draws, uint64_t seed);

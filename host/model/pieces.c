@@ -157,9 +157,13 @@ tbn_status tbn_pieces_find(tbn_context *context, const tbn_graph *graph, tbn_par
     TBN_TRY_GOTO(prepare(&self));
     TBN_TRY_GOTO(TBN_RESERVE(context, pieces->first, pieces->first_capacity, row_count + 1));
     pieces->first[0] = 0;
-    for (; self.row < row_count; self.row++) {
+    for (uint64_t incomplete = 0; self.row < row_count; self.row++, incomplete >>= 1) {
         if (self.row % ROWS_A_POLL == 0) TBN_TRY_GOTO(tbn_poll(context));
-        TBN_TRY_GOTO(split_row(&self));
+        for (uint32_t node = 0; self.row % 64 == 0 && node < graph->node_count; node++)
+            if (rows.table->columns[node].gaps)
+                incomplete |= rows.table->columns[node].gaps[self.row / 64];
+        pieces->first[self.row + 1] = pieces->first[self.row];
+        if (incomplete & 1) TBN_TRY_GOTO(split_row(&self));
     }
 done:
     tbn_map_clear(&self.known);

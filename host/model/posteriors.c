@@ -11,6 +11,7 @@
 
 enum {
     LONGEST_LIST = 1 << 16,
+    MOST_REPEATS = 64, /* a row with a larger count gets no more draws for it */
     MOST_WORKERS = 16,
     PIECES_A_TICKET = 8,
     PIECES_A_WORKER = 128, /* fewer are not worth a thread */
@@ -34,7 +35,8 @@ typedef struct solver {
 } solver;
 
 uint32_t tbn_posterior_count(const tbn_piece *piece, uint32_t breadth) {
-    const double rows = fmax(piece->row_count, ceil((double)piece->weight / TBN_WEIGHT_ONE));
+    const double rows = fmin(fmax(piece->row_count, ceil((double)piece->weight / TBN_WEIGHT_ONE)),
+                             (double)MOST_REPEATS * piece->row_count);
     return (uint32_t)fmin(piece->completions, fmin(breadth * rows, LONGEST_LIST));
 }
 
