@@ -13,13 +13,14 @@ static tbn_estimate summarise(const double *shares, uint32_t side, uint32_t stri
                               double spread) {
     double masses[TBN_PREDICTING_SIDE] = {0}, mean = 0, below = 0, ends[2] = {0, 0};
     for (uint32_t q = 0; q < side * side; q++) masses[q / stride % side] += shares[q];
-    for (uint32_t i = 0; i < side; below += masses[i++]) {
+    for (uint32_t i = 0; i < side; i++) {
         mean += masses[i] * tbn_grid_place(i, side);
         for (size_t k = 0; k < 2; k++) {
             const double level = k ? 0.975 : 0.025;
             if (below < level && level <= below + masses[i])
                 ends[k] = 2 * (i + (level - below) / masses[i]) / side - 1;
         }
+        below += masses[i];
     }
     return (tbn_estimate){centre + spread * mean, centre + spread * ends[0],
                           centre + spread * ends[1], ends[1] - ends[0] <= 1};

@@ -131,7 +131,7 @@ INLINED void pull_run(tbn_answer_pass *pass, const tbn_answer_run *run, size_t f
             }
         }
         for (uint32_t i = 0; i < side; i++) pull += lanes[i];
-        pass->rows[row] += (2.0 * answer - 1) * pull * logistic * (1 - logistic);
+        pass->rows[row] += (2 * (int)answer - 1) * pull * logistic * (1 - logistic);
         answers[answer]++;
     }
     for (uint32_t q = 0; q < count; q++) {

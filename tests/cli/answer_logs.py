@@ -59,10 +59,10 @@ def save_practice(path, learners, steps=None):
     return save(path, "id,time,practice,correct", rows)
 
 
-def quiz(random, learners, steps, competing=-1.2, item_count=12):
+def quiz(random, learners, steps, competing=-1.2, item_count=12, spread=1):
     """An ordinary log as rows of id, time, item, topic and correct. Three items share a topic,
     and each learner meets four topics."""
-    taps, ease, rows = peaked(0.75, 2, 48), random.normal(-0.5, 1, item_count), []
+    taps, ease, rows = peaked(0.75, 2, 48), random.normal(-0.5, spread, item_count), []
     for learner in range(learners):
         items = (random.integers(12, size=steps) + 3 * random.integers(item_count)) % item_count
         weights = np.where(items[:, None] // 3 == items // 3, competing, 0.0)
