@@ -1,4 +1,5 @@
 /* The field "answers" of a memory's JSON. */
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -55,6 +56,8 @@ tbn_status tbn_answers_write_json(tbn_context *context, const tbn_memory *memory
         written &= write_entry(parameter_object(&answers->parameters[i]), i, indent, stream);
     fprintf(stream, "],\n%s  \"ease\": ", indent);
     tbn_json_write_numbers(stream, answers->ease, tbn_memory_item_count(memory));
+    fprintf(stream, ",\n%s  \"ease_errors\": ", indent);
+    tbn_json_write_numbers(stream, answers->ease_errors, tbn_memory_item_count(memory));
     fprintf(stream, ",\n%s  \"learners\": [", indent);
     for (uint32_t i = 0; i < answers->learner_count; i++)
         written &= write_entry(learner_object(&answers->learners[i]), i, indent, stream);
@@ -145,6 +148,16 @@ static tbn_status take_learners(tbn_context *context, const json_t *list, tbn_an
     return TBN_OK;
 }
 
+static tbn_status take_items(tbn_context *context, const json_t *object, const char *key,
+                             size_t count, double **numbers) {
+    const json_t *list = json_object_get(object, key);
+    bool sound = json_array_size(list) == count;
+    TBN_TRY(TBN_ALLOCATE(context, *numbers, count));
+    for (size_t j = 0; sound && j < count; j++)
+        sound = take_number(json_array_get(list, j), *numbers + j) && fabs((*numbers)[j]) < FLT_MAX;
+    return sound ? TBN_OK : bad(context, key, "a number for each item");
+}
+
 tbn_status tbn_answers_of_json(tbn_context *context, const json_t *object, tbn_memory *memory) {
     const tbn_table *variables = memory->variables;
     TBN_TRY(TBN_ALLOCATE(context, memory->answers, 1));
@@ -156,12 +169,9 @@ tbn_status tbn_answers_of_json(tbn_context *context, const json_t *object, tbn_m
         return bad(context, "item\" and \"group", "places among its variables");
     if (!take_number(json_object_get(object, "log_likelihood"), &answers->log_likelihood))
         return bad(context, "log_likelihood", "a number");
-    const json_t *ease = json_object_get(object, "ease");
-    bool sound = json_array_size(ease) == tbn_memory_item_count(memory);
-    TBN_TRY(TBN_ALLOCATE(context, answers->ease, json_array_size(ease)));
-    for (size_t j = 0; j < json_array_size(ease); j++)
-        sound &= take_number(json_array_get(ease, j), &answers->ease[j]);
-    if (!sound) return bad(context, "ease", "a number for each item");
+    const size_t items = tbn_memory_item_count(memory);
+    TBN_TRY(take_items(context, object, "ease", items, &answers->ease));
+    TBN_TRY(take_items(context, object, "ease_errors", items, &answers->ease_errors));
     TBN_TRY(take_parameters(context, json_object_get(object, "parameters"), memory));
     TBN_TRY(take_learners(context, json_object_get(object, "learners"), answers));
     return tbn_answers_finish(context, memory);

@@ -21,40 +21,41 @@ static tbn_status converge(tbn_answer_search *s) {
         TBN_TRY(tbn_answer_search_measure(s));
         const double before = s->value;
         TBN_TRY(tbn_answer_search_descend(s, TBN_NOT_PINNED, 0, TOLERANCE, ROUND_STEPS));
-        /* The first frame only learns how the items follow. */
-        if (before - s->value < ROUND_GAIN && (round > 0 || !s->log->item_count)) return TBN_OK;
+        if (before - s->value < ROUND_GAIN) return TBN_OK;
     }
     tbn_notice(s->context,
                "the fit was still improving when it stopped, so its intervals are rough");
     return TBN_OK;
 }
 
-/* Starts `group` where the pooled search stands. */
-static tbn_status start_group(const tbn_answer_search *pooled, tbn_answer_search *group) {
-    const size_t dense = pooled->dense, items = pooled->log->item_count;
-    TBN_TRY(tbn_answer_search_start(pooled->context, pooled->log, pooled->fixed[TBN_TERM_POLE],
+/* Fits a group to a log that has what the pooled fit says of each row's item. Sets `gain` to what
+ * the learners' own rates add there. */
+static tbn_status fit_group(const tbn_answer_search *pooled, const tbn_answer_log *log,
+                            tbn_answer_search *group, double *gain) {
+    TBN_TRY(tbn_answer_search_start(pooled->context, log, pooled->fixed[TBN_TERM_POLE],
                                     pooled->fixed[TBN_TERM_ORDER], group));
-    group->fixed[TBN_TERM_GUESS_SPREAD] = group->fixed[TBN_TERM_FORGET_SPREAD] = NAN;
     memcpy(group->point, pooled->point, pooled->size * sizeof *group->point);
+    memcpy(group->root, pooled->root, pooled->size * pooled->size * sizeof *group->root);
+    group->value = pooled->value;
+    if (log->eases) TBN_TRY(converge(group));
+    *gain = group->value;
+    group->fixed[TBN_TERM_GUESS_SPREAD] = group->fixed[TBN_TERM_FORGET_SPREAD] = NAN;
     /* A rate that lies at its bound would have no room to spread. */
     for (size_t i = TBN_TERM_GUESS; i <= TBN_TERM_FORGET; i++)
         group->point[i] = fmax(fmin(group->point[i], 2), -2);
-    memcpy(group->root, pooled->root, dense * dense * sizeof *group->root);
-    memcpy(group->curvatures, pooled->curvatures, items * sizeof *group->curvatures);
-    memcpy(group->followings, pooled->followings, dense * items * sizeof *group->followings);
+    TBN_TRY(converge(group));
+    *gain -= group->value;
     return TBN_OK;
 }
 
-static tbn_status describe(tbn_answer_search *s, tbn_answers *answers, tbn_memory_map *map) {
-    const tbn_answer_log *log = s->log;
-    TBN_TRY(tbn_answer_intervals(s, answers, map));
+static tbn_status describe(tbn_answer_search *s, tbn_answer_search *pooled, tbn_answers *answers,
+                           tbn_memory_map *map) {
+    TBN_TRY(tbn_answer_intervals(s, pooled, answers, map));
     tbn_answer_search_settle(s);
     answers->log_likelihood = tbn_answer_likelihood(s->pass, s->parameters, s->work);
-    TBN_TRY(TBN_ALLOCATE(s->context, answers->ease, log->item_count));
-    memcpy(answers->ease, s->parameters + s->dense, log->item_count * sizeof *answers->ease);
     if (!isnan(s->fixed[TBN_TERM_GUESS_SPREAD])) return TBN_OK;
-    TBN_TRY(TBN_ALLOCATE(s->context, answers->learners, log->learner_count));
-    answers->learner_count = log->learner_count;
+    TBN_TRY(TBN_ALLOCATE(s->context, answers->learners, s->log->learner_count));
+    answers->learner_count = s->log->learner_count;
     tbn_answer_chances(s->pass, s->parameters, NULL, answers->learners);
     return TBN_OK;
 }
@@ -62,22 +63,33 @@ static tbn_status describe(tbn_answer_search *s, tbn_answers *answers, tbn_memor
 tbn_status tbn_answer_fit(tbn_context *context, const tbn_answer_log *log,
                           const tbn_memory_options *options, tbn_answers *answers,
                           tbn_memory_map *map) {
-    tbn_answer_search pooled, group = {0}, *chosen = &pooled;
-    tbn_status status;
+    const bool may_group = options->learners != TBN_LEARNERS_POOLED && log->learner_count > 1;
     const double order = options->kernel == TBN_MEMORY_LAGUERRE ? 0 : options->order;
+    tbn_answer_search pooled, group = {0};
+    tbn_answer_log eased = *log;
+    double gain = 0;
+    tbn_status status;
     TBN_TRY_GOTO(tbn_answer_search_start(context, log, options->pole, order, &pooled));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, answers->ease, log->item_count));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, answers->ease_errors, log->item_count));
+    if (may_group && log->item_count)
+        TBN_TRY_GOTO(TBN_ALLOCATE(context, eased.eases, log->row_count));
     TBN_TRY_GOTO(converge(&pooled));
-    if (options->learners != TBN_LEARNERS_POOLED && log->learner_count > 1) {
-        TBN_TRY_GOTO(start_group(&pooled, &group));
-        TBN_TRY_GOTO(converge(&group));
-        /* The two spreads pay ln(learners) / 2 each, as in BIC. */
-        if (options->learners == TBN_LEARNERS_GROUP ||
-            group.value + tbn_log(log->learner_count) < pooled.value)
-            chosen = &group;
-    }
-    status = describe(chosen, answers, map);
+    tbn_answer_search_settle(&pooled);
+    if (log->item_count)
+        tbn_answer_eases(pooled.pass, pooled.parameters, answers->ease, answers->ease_errors,
+                         eased.eases);
+    if (may_group) TBN_TRY_GOTO(fit_group(&pooled, &eased, &group, &gain));
+    /* The two spreads pay ln(learners) / 2 each, as in BIC. */
+    const bool grouped = may_group && (options->learners == TBN_LEARNERS_GROUP ||
+                                       gain > tbn_log(log->learner_count));
+    TBN_TRY_GOTO(describe(grouped ? &group : &pooled, &pooled, answers, map));
+    for (size_t j = 0; grouped && j < log->item_count; j++)
+        answers->ease[j] *=
+            group.parameters[TBN_TERM_EASE_SPREAD] / pooled.parameters[TBN_TERM_EASE_SPREAD];
 done:
     tbn_answer_search_clear(&pooled);
     tbn_answer_search_clear(&group);
+    free(eased.eases);
     return status;
 }

@@ -78,7 +78,7 @@ static tbn_status walk(tbn_answer_search *s, size_t index, double direction, tbn
         p->roots[place] = loss(s, index);
         const double before = root;
         root = sqrt(2 * fmax(p->roots[place] - start, 0));
-        for (size_t i = TBN_TERM_GUESS_SPREAD; i < s->dense && root <= Z_95; i++)
+        for (size_t i = TBN_TERM_GUESS_SPREAD; i < s->size && root <= Z_95; i++)
             include(&answers->parameters[i].estimate, s->parameters[i]);
         if (root >= FARTHEST_Z) {
             p->ends[direction > 0] = p->rates[place];
@@ -162,7 +162,7 @@ static double widest(size_t index) {
 }
 
 static void judge(const tbn_answer_search *s, tbn_answers *answers) {
-    for (size_t i = 0; i < s->dense; i++) {
+    for (size_t i = 0; i < s->size; i++) {
         tbn_estimate *estimate = &answers->parameters[i].estimate;
         if (estimate->high - estimate->low >
             fmax(widest(i), i < TBN_TERM_INTERCEPT ? 0 : fabs(estimate->value)))
@@ -179,11 +179,17 @@ static void judge(const tbn_answer_search *s, tbn_answers *answers) {
     }
 }
 
-tbn_status tbn_answer_intervals(tbn_answer_search *s, tbn_answers *answers, tbn_memory_map *map) {
+tbn_status tbn_answer_intervals(tbn_answer_search *s, tbn_answer_search *pooled,
+                                tbn_answers *answers, tbn_memory_map *map) {
     tbn_answer_search_settle(s);
-    for (size_t i = 0; i < s->dense; i++) {
+    for (size_t i = 0; i < s->size; i++) {
         answers->parameters[i].fitted = i >= TBN_WEIGHTS || isnan(s->fixed[i]);
         set_from_curvature(s, i, &answers->parameters[i].estimate);
+        if (!s->log->eases || (i != TBN_TERM_EASE_SPREAD && i < TBN_TERM_INTERCEPT)) continue;
+        const double reach = Z_95 * tbn_answer_search_error(pooled, i);
+        const double least = i == TBN_TERM_EASE_SPREAD ? 0 : -INFINITY;
+        include(&answers->parameters[i].estimate, fmax(s->parameters[i] - reach, least));
+        include(&answers->parameters[i].estimate, s->parameters[i] + reach);
     }
     double *best_point;
     TBN_TRY(TBN_ALLOCATE(s->context, best_point, s->size));

@@ -2,6 +2,8 @@
 #ifndef TBN_MODEL_ANSWER_LIKELIHOOD_H
 #define TBN_MODEL_ANSWER_LIKELIHOOD_H
 
+#include <math.h>
+
 #include <tallybn/answers.h>
 
 #include "base/context.h"
@@ -15,6 +17,17 @@ typedef struct tbn_channel {
     double factors[2];
 } tbn_channel;
 
+/* What a row takes from an item whose ease is known to within a normal error. Its logit gains
+ * `ease` times the parameter "ease spread", and is then multiplied by `damping`. */
+typedef struct tbn_row_ease {
+    float ease, damping;
+} tbn_row_ease;
+
+/* Averaging a logistic over a normal error is close to flattening it (MacKay, 1992). */
+static inline tbn_row_ease tbn_row_ease_of(double ease, double variance) {
+    return (tbn_row_ease){(float)ease, (float)(1 / sqrt(1 + M_PI / 8 * variance))};
+}
+
 /* Steps, sorted by learner and time. */
 typedef struct tbn_answer_log {
     size_t row_count;
@@ -22,7 +35,8 @@ typedef struct tbn_answer_log {
     const uint32_t *starts; /* each learner's first row, and then row_count */
     uint8_t *answers;       /* a tbn_answer for each row */
     uint32_t item_count;
-    uint32_t *items; /* for each row; item_count or more where it has none, or an unseen one */
+    uint32_t *items;     /* for each row; item_count or more where it has none, or an unseen one */
+    tbn_row_ease *eases; /* for each row; or NULL, and then the items' ease is summed out */
 
     uint32_t lags;
     uint32_t channel_count;
@@ -34,15 +48,11 @@ typedef struct tbn_answer_log {
     float *lasting;                         /* for each row, what the lasting weights multiply */
 } tbn_answer_log;
 
-/* A vector of parameters is ordered as those of a tbn_answers, and ends with each item's ease. */
+/* A vector of parameters is ordered as those of a tbn_answers. */
 enum { TBN_WEIGHTS = TBN_TERM_STATE };
 
-static inline size_t tbn_first_ease(const tbn_answer_log *log) {
-    return (size_t)TBN_WEIGHTS + log->filtered_count + log->lasting_count;
-}
-
 static inline size_t tbn_parameter_count(const tbn_answer_log *log) {
-    return tbn_first_ease(log) + log->item_count;
+    return (size_t)TBN_WEIGHTS + log->filtered_count + log->lasting_count;
 }
 
 /* Sets 3 * `lags` values: the first Meixner filter scaled to a peak of 1, then its derivative by
@@ -56,17 +66,17 @@ TBN_MUST_CHECK tbn_status tbn_answer_pass_create(tbn_context *context, const tbn
                                                  tbn_answer_pass **pass);
 void tbn_answer_pass_destroy(tbn_answer_pass *pass);
 
-/* The log-likelihood, with each learner's guess and forget summed out if they have a spread, and
- * each item's ease summed out around its value in `parameters`. Sets its gradient. The bits do not
- * depend on the number of threads. */
+/* The log-likelihood and its gradient. It sums out either the items' ease or, if they have a
+ * spread, the learners' guess and forget. The bits do not depend on the number of threads. */
 double tbn_answer_likelihood(tbn_answer_pass *pass, const double *parameters, double *gradient);
 
-/* Sets each item's curvature by its rows alone, observed or expected, whichever is larger. It
- * follows a call of tbn_answer_likelihood, whose parameters must still be there. */
-void tbn_answer_curvatures(const tbn_answer_pass *pass, double *curvatures);
+/* For a log whose items are summed out: sets the posterior mean and standard deviation of each
+ * item's ease, and in `eases`, unless it is NULL, what all other rows say of each row's. */
+void tbn_answer_eases(tbn_answer_pass *pass, const double *parameters, double *means,
+                      double *errors, tbn_row_ease *eases);
 
 /* Sets each row's chance of a right answer, given the learner's earlier rows; and the numbers of
- * each learner, given all of them. Either may be NULL. */
+ * each learner, given all of them. Either may be NULL. A log with items needs its `eases`. */
 void tbn_answer_chances(tbn_answer_pass *pass, const double *parameters, double *chances,
                         tbn_learner *learners);
 

@@ -256,6 +256,7 @@ tbn_status tbn_answer_log_create(tbn_context *context, const tbn_memory *memory,
 void tbn_answer_log_clear(tbn_answer_log *log) {
     free(log->answers);
     free(log->items);
+    free(log->eases);
     free(log->channels);
     free(log->history);
     free(log->lasting);

@@ -22,6 +22,22 @@ void tbn_answer_filter(double pole, double order, uint32_t lags, double *filter)
     }
 }
 
+static tbn_status sort_by_item(tbn_context *context, tbn_answer_pass *pass) {
+    const tbn_answer_log *log = pass->log;
+    const size_t count = (size_t)log->item_count + 1;
+    TBN_TRY(TBN_ALLOCATE(context, pass->by_item, log->row_count));
+    TBN_TRY(TBN_ALLOCATE(context, pass->item_starts, count + 2));
+    TBN_TRY(TBN_ALLOCATE(context, pass->windows, count));
+    uint32_t *next = pass->item_starts + 1;
+    for (size_t row = 0; row < log->row_count; row++)
+        next[TBN_MIN(log->items[row], log->item_count) + 1] += log->answers[row] != TBN_UNGRADED;
+    for (size_t j = 1; j < count; j++) next[j] += next[j - 1];
+    for (uint32_t row = 0; row < log->row_count; row++)
+        if (log->answers[row] != TBN_UNGRADED)
+            pass->by_item[next[TBN_MIN(log->items[row], log->item_count)]++] = row;
+    return TBN_OK;
+}
+
 tbn_status tbn_answer_pass_create(tbn_context *context, const tbn_answer_log *log,
                                   tbn_answer_pass **pass) {
     TBN_TRY(TBN_ALLOCATE(context, *pass, 1));
@@ -38,8 +54,7 @@ tbn_status tbn_answer_pass_create(tbn_context *context, const tbn_answer_log *lo
     TBN_TRY_GOTO(TBN_ALLOCATE(context, p->sums, p->part_count * p->width * TBN_BYTE_TABLE));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, p->rows, log->row_count));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, p->logistics, log->row_count));
-    TBN_TRY_GOTO(TBN_ALLOCATE(context, p->items, log->item_count));
-    TBN_TRY_GOTO(TBN_ALLOCATE(context, p->runs, TBN_MAX(log->learner_count, p->part_count)));
+    if (tbn_sums_items(log)) TBN_TRY_GOTO(sort_by_item(context, p));
     return TBN_OK;
 done:
     tbn_answer_pass_destroy(p);
@@ -54,8 +69,9 @@ void tbn_answer_pass_destroy(tbn_answer_pass *pass) {
     free(pass->sums);
     free(pass->rows);
     free(pass->logistics);
-    free(pass->items);
-    free(pass->runs);
+    free(pass->by_item);
+    free(pass->item_starts);
+    free(pass->windows);
     free(pass);
 }
 
@@ -72,10 +88,9 @@ static void find_logistics(void *data, size_t part) {
     const size_t first = tbn_part_row(pass, part), end = tbn_part_row(pass, part + 1);
     const tbn_answer_log *log = pass->log;
     const double *lasting = pass->parameters + TBN_WEIGHTS + log->filtered_count;
-    const double *ease = pass->parameters + tbn_first_ease(log);
     for (size_t row = first; row < end; row++) {
         double logit = pass->parameters[TBN_TERM_INTERCEPT], other = 0;
-        if (log->items[row] < log->item_count) other = ease[log->items[row]];
+        if (log->eases) other = pass->parameters[TBN_TERM_EASE_SPREAD] * log->eases[row].ease;
         for (uint32_t k = 0; k < log->lasting_count; k++)
             logit += lasting[k] * log->lasting[row * log->lasting_count + k];
         const uint8_t *bytes = log->history + row * pass->width;
@@ -85,11 +100,14 @@ static void find_logistics(void *data, size_t part) {
             other += pass->tables[(i + 1) * TBN_BYTE_TABLE + bytes[i + 1]];
         }
         if (i < pass->width) logit += pass->tables[i * TBN_BYTE_TABLE + bytes[i]];
-        pass->logistics[row] =
-            TBN_MAX(TBN_MIN(logit + other, TBN_LARGEST_LOGIT), -TBN_LARGEST_LOGIT);
+        logit = (logit + other) * (log->eases ? log->eases[row].damping : 1);
+        pass->logistics[row] = TBN_MAX(TBN_MIN(logit, TBN_LARGEST_LOGIT), -TBN_LARGEST_LOGIT);
     }
     for (size_t row = first; row < end; row++)
-        pass->logistics[row] = 1 / (1 + tbn_exp(-pass->logistics[row]));
+        pass->logistics[row] = tbn_exp(-pass->logistics[row]);
+    if (tbn_sums_items(log)) return;
+    for (size_t row = first; row < end; row++)
+        pass->logistics[row] = 1 / (1 + pass->logistics[row]);
 }
 
 void tbn_answer_pass_start(tbn_answer_pass *pass, const double *parameters, uint32_t side) {

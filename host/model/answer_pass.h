@@ -27,28 +27,23 @@ typedef struct tbn_rate_grid {
     double base[2][TBN_MOST_POINTS], slope[TBN_MOST_POINTS];
 } tbn_rate_grid;
 
-/* Rows that share one point of the grid: a learner's, or if learners are pooled, a part's. */
-typedef struct tbn_answer_run {
-    double shares[TBN_FITTING_SIDE * TBN_FITTING_SIDE]; /* the points' posterior */
-    double guess, forget;                               /* its means */
-} tbn_answer_run;
-
 /* What one task adds up. */
 typedef struct tbn_answer_part {
     double likelihood;
-    double by_rates[TBN_TERM_FORGET_SPREAD + 1]; /* its derivatives */
+    double by_rates[TBN_TERM_EASE_SPREAD + 1]; /* its derivatives */
 } tbn_answer_part;
 
 struct tbn_answer_pass {
     const tbn_answer_log *log;
-    size_t width;   /* bytes of history for a row */
-    double *filter; /* as from tbn_answer_filter */
-    double *tables; /* for each byte of history, what each value adds to the logit */
-    double *sums;   /* for each part, the derivatives by those */
-    double *logistics;
-    double *rows;  /* each row's information about its logit, and then the derivative by that */
-    double *items; /* each item's information, and then the derivative by that */
-    tbn_answer_run *runs;
+    size_t width;      /* bytes of history for a row */
+    double *filter;    /* as from tbn_answer_filter */
+    double *tables;    /* for each byte of history, what each value adds to the logit */
+    double *sums;      /* for each part, the derivatives by those */
+    double *logistics; /* for each row; while items are summed out, exp(-logit) with no ease */
+    double *rows;      /* the derivative by each row's logit */
+    /* The graded rows by item, with those that have none last; and where each item's ease lies. */
+    uint32_t *by_item, *item_starts;
+    double (*windows)[2];
     size_t part_count;
     tbn_answer_part parts[TBN_MOST_PARTS];
 
@@ -60,6 +55,13 @@ struct tbn_answer_pass {
 /* Sets the tables and the grid, which has one point if the learners are pooled, and then each row's
  * logistic. */
 void tbn_answer_pass_start(tbn_answer_pass *pass, const double *parameters, uint32_t side);
+
+static inline bool tbn_sums_items(const tbn_answer_log *log) {
+    return log->item_count && !log->eases;
+}
+
+/* A task that sets a part's likelihood and derivatives, summing its items out (answer_items.c). */
+void tbn_sum_items(void *pass, size_t part);
 
 /* The first learner who starts at or after a part's first row. */
 uint32_t tbn_part_learner(const tbn_answer_pass *pass, size_t part);

@@ -10,8 +10,7 @@
 #include "base/minimise.h"
 #include "model/answers.h"
 
-#define DIFFERENCE_STEP 1e-6
-#define LEAST_CURVATURE 0.7 /* of the rows' own. Above 1/2, the followings converge. */
+#define DIFFERENCE_STEP 1e-5
 #define WEIGHT_PRIOR 10.0
 
 /* `work` holds these vectors of `size`, and then the filter. */
@@ -106,12 +105,11 @@ double tbn_answer_search_value(tbn_answer_search *s, const double *point, double
     set_parameters(s, point);
     double value = -tbn_answer_likelihood(s->pass, s->parameters, gradient);
     pull_back(s, point, gradient);
-    for (size_t i = 0; i < s->size; i++) gradient[i] = -gradient[i];
-    for (size_t i = 0; i < s->dense; i++) {
+    for (size_t i = 0; i < s->size; i++) {
         const tbn_coordinate c = tbn_answer_coordinate(i);
         const double distance = (point[i] - c.mean) / c.deviation;
         value += distance * distance / 2;
-        gradient[i] += distance / c.deviation;
+        gradient[i] = distance / c.deviation - gradient[i];
         /* Far out, a parameter rounds to its bound. */
         if (!isfinite(gradient[i])) return INFINITY;
     }
@@ -124,33 +122,21 @@ void tbn_answer_search_settle(tbn_answer_search *s) {
 
 /* ---- Starting ---- */
 
-/* A guess at the curvatures, from counts alone. */
-static void guess_frame(tbn_answer_search *s) {
-    const tbn_answer_log *log = s->log;
-    const double row_curvature = 0.1;
-    for (size_t i = 0; i < s->dense; i++)
-        s->root[i * s->dense + i] = 1 / sqrt(1 + row_curvature * (double)log->row_count);
-    for (size_t j = 0; j < log->item_count; j++) s->curvatures[j] = 1;
-    for (size_t row = 0; row < log->row_count; row++)
-        if (log->items[row] < log->item_count) s->curvatures[log->items[row]] += row_curvature;
-}
-
 tbn_status tbn_answer_search_start(tbn_context *context, const tbn_answer_log *log, double pole,
                                    double order, tbn_answer_search *s) {
     *s =
         (tbn_answer_search){.context = context,
                             .log = log,
-                            .dense = tbn_first_ease(log),
                             .size = tbn_parameter_count(log),
                             .fixed = {NAN, NAN, 0, 0, log->item_count ? NAN : 0, pole, order, NAN}};
     TBN_TRY(TBN_ALLOCATE(context, s->point, s->size));
     TBN_TRY(TBN_ALLOCATE(context, s->parameters, s->size));
-    TBN_TRY(TBN_ALLOCATE(context, s->root, s->dense * s->dense));
-    TBN_TRY(TBN_ALLOCATE(context, s->curvatures, log->item_count));
-    TBN_TRY(TBN_ALLOCATE(context, s->followings, s->dense * log->item_count));
+    TBN_TRY(TBN_ALLOCATE(context, s->root, s->size * s->size));
     TBN_TRY(TBN_ALLOCATE(context, s->work, VECTORS * s->size + 3 * (size_t)log->lags));
-    for (size_t i = 0; i < s->dense; i++) s->point[i] = tbn_answer_coordinate(i).mean;
-    guess_frame(s);
+    for (size_t i = 0; i < s->size; i++) s->point[i] = tbn_answer_coordinate(i).mean;
+    /* A guess at the frame, from a curvature of a tenth for each row. */
+    for (size_t i = 0; i < s->size; i++)
+        s->root[i * s->size + i] = 1 / sqrt(1 + (double)log->row_count / 10);
     return tbn_answer_pass_create(context, log, &s->pass);
 }
 
@@ -159,54 +145,26 @@ void tbn_answer_search_clear(tbn_answer_search *s) {
     free(s->point);
     free(s->parameters);
     free(s->root);
-    free(s->curvatures);
-    free(s->followings);
     free(s->work);
     *s = (tbn_answer_search){0};
 }
 
 /* ---- The frame ---- */
 
-/* Moving every item at once gives the sums along the lines of their block of the Hessian. For
- * pooled learners those are its diagonal. In a group, one learner's items are tied through their
- * guess and forget, and the sums fall short of it, so the rows' own curvature bounds them. */
-static void measure_items(tbn_answer_search *s, const double *here) {
-    double *moved = vector(s, MOVED), *there = vector(s, OTHER_GRADIENT);
-    tbn_answer_curvatures(s->pass, s->curvatures);
-    for (size_t i = 0; i < s->size; i++)
-        moved[i] = s->point[i] + (i < s->dense ? 0 : DIFFERENCE_STEP);
-    tbn_answer_search_value(s, moved, there);
-    for (size_t i = s->dense; i < s->size; i++)
-        s->curvatures[i - s->dense] = fmax((there[i] - here[i]) / DIFFERENCE_STEP,
-                                           LEAST_CURVATURE * s->curvatures[i - s->dense]);
-}
-
-/* Sets the upper triangle of `root` to the Hessian of the dense coordinates, with the items
- * following them. Each difference is taken with the old followings, and what it leaves in the
- * items' gradient improves those. So the items' curvatures need only be rough. */
+/* Sets `root` to the Hessian. */
 static tbn_status take_differences(tbn_answer_search *s) {
-    const size_t dense = s->dense, items = s->log->item_count;
     double *moved = vector(s, MOVED), *here = vector(s, GRADIENT);
-    double *change = vector(s, OTHER_GRADIENT);
     s->value = tbn_answer_search_value(s, s->point, here);
-    if (items) measure_items(s, here);
-    memset(s->root, 0, dense * dense * sizeof *s->root);
-    for (size_t a = 0; a < dense; a++) {
+    memset(s->root, 0, s->size * s->size * sizeof *s->root);
+    for (size_t a = 0; a < s->size; a++) {
         TBN_TRY(tbn_poll(s->context));
-        double *column = s->root + a * dense, *followings = s->followings + a * items;
+        double *column = s->root + a * s->size;
         column[a] = 1;
         if (is_fixed(s, a)) continue;
         memcpy(moved, s->point, s->size * sizeof *moved);
         moved[a] += DIFFERENCE_STEP;
-        for (size_t j = 0; j < items; j++) moved[dense + j] -= followings[j] * DIFFERENCE_STEP;
-        tbn_answer_search_value(s, moved, change);
-        for (size_t i = 0; i < s->size; i++) change[i] = (change[i] - here[i]) / DIFFERENCE_STEP;
-        for (size_t j = 0; j < items; j++) followings[j] += change[dense + j] / s->curvatures[j];
-        for (size_t b = 0; b <= a; b++) {
-            column[b] = change[b];
-            for (size_t j = 0; j < items; j++)
-                column[b] -= s->followings[b * items + j] * change[dense + j];
-        }
+        tbn_answer_search_value(s, moved, column);
+        for (size_t i = 0; i < s->size; i++) column[i] = (column[i] - here[i]) / DIFFERENCE_STEP;
     }
     return TBN_OK;
 }
@@ -215,38 +173,37 @@ tbn_status tbn_answer_search_measure(tbn_answer_search *s) {
     TBN_TRY(take_differences(s));
     /* LAPACK's work takes three vectors. */
     double *values = vector(s, STEP);
-    const int n = (int)s->dense;
+    const int n = (int)s->size;
     if (LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'V', 'U', n, s->root, n, values, vector(s, MOVED),
                            3 * n) != 0)
         return TBN_FAIL(s->context, TBN_ERROR_INPUT, "the answers' likelihood has no curvature");
     /* Away from the best point, curvatures may be negative or flatter than any prior. */
-    for (size_t i = 0; i < s->dense * s->dense; i++)
-        s->root[i] /= sqrt(fmax(fabs(values[i / s->dense]), 1 / (WEIGHT_PRIOR * WEIGHT_PRIOR)));
+    for (size_t i = 0; i < s->size * s->size; i++)
+        s->root[i] /= sqrt(fmax(fabs(values[i / s->size]), 1 / (WEIGHT_PRIOR * WEIGHT_PRIOR)));
     return TBN_OK;
 }
 
 double tbn_answer_search_covariance(const tbn_answer_search *s, size_t a, size_t b) {
     double sum = 0;
-    for (size_t k = 0; k < s->dense; k++)
-        sum += s->root[k * s->dense + a] * s->root[k * s->dense + b];
+    for (size_t k = 0; k < s->size; k++) sum += s->root[k * s->size + a] * s->root[k * s->size + b];
     return sum;
 }
 
-/* Sets the dense part of `framed` to root' `gradient`. */
+/* Sets `framed` to root' `gradient`. */
 static void frame_gradient(const tbn_answer_search *s, const double *gradient, double *framed) {
-    for (size_t k = 0; k < s->dense; k++) {
+    for (size_t k = 0; k < s->size; k++) {
         framed[k] = 0;
-        for (size_t i = 0; i < s->dense; i++) framed[k] += s->root[k * s->dense + i] * gradient[i];
+        for (size_t i = 0; i < s->size; i++) framed[k] += s->root[k * s->size + i] * gradient[i];
     }
 }
 
 double tbn_answer_search_error(tbn_answer_search *s, size_t index) {
     double *gradient = vector(s, GRADIENT), *framed = vector(s, STEP), variance = 0;
-    for (size_t i = 0; i < s->dense; i++) gradient[i] = i == index;
+    for (size_t i = 0; i < s->size; i++) gradient[i] = i == index;
     set_parameters(s, s->point);
     pull_back(s, s->point, gradient);
     frame_gradient(s, gradient, framed);
-    for (size_t k = 0; k < s->dense; k++) variance += framed[k] * framed[k];
+    for (size_t k = 0; k < s->size; k++) variance += framed[k] * framed[k];
     return sqrt(variance);
 }
 
@@ -254,40 +211,28 @@ double tbn_answer_search_error(tbn_answer_search *s, size_t index) {
 
 /* Sets `moved`, which may be `point` itself, to `point` after a step in the frame. */
 static void take_step(const tbn_answer_search *s, const double *step, double *moved) {
-    const size_t dense = s->dense, items = s->log->item_count;
-    for (size_t j = 0; j < items; j++)
-        moved[dense + j] = s->point[dense + j] + step[dense + j] / sqrt(s->curvatures[j]);
-    for (size_t i = 0; i < dense; i++) {
-        double distance = 0;
-        for (size_t k = 0; k < dense; k++) distance += s->root[k * dense + i] * step[k];
-        moved[i] = s->point[i] + distance;
-        for (size_t j = 0; j < items; j++)
-            moved[dense + j] -= s->followings[i * items + j] * distance;
+    for (size_t i = 0; i < s->size; i++) {
+        moved[i] = s->point[i];
+        for (size_t k = 0; k < s->size; k++) moved[i] += s->root[k * s->size + i] * step[k];
     }
 }
 
-/* Adds to a step the shortest one that moves a dense coordinate by `shift`. */
+/* Adds to a step the shortest one that moves a coordinate by `shift`. */
 static void add_shift(const tbn_answer_search *s, size_t index, double shift, double *step) {
     const double scale = shift / tbn_answer_search_covariance(s, index, index);
-    for (size_t k = 0; k < s->dense; k++) step[k] += scale * s->root[k * s->dense + index];
+    for (size_t k = 0; k < s->size; k++) step[k] += scale * s->root[k * s->size + index];
 }
 
 /* The value after a step, and its gradient in the frame. Returns that gradient's length. */
 static double framed_value(tbn_answer_search *s, size_t pinned, const double *step, double *value,
                            double *framed) {
-    const size_t dense = s->dense, items = s->log->item_count;
     double *moved = vector(s, MOVED), *gradient = vector(s, GRADIENT), shift = 0, squares = 0;
     take_step(s, step, moved);
     *value = tbn_answer_search_value(s, moved, gradient);
-    for (size_t j = 0; j < items; j++)
-        framed[dense + j] = gradient[dense + j] / sqrt(s->curvatures[j]);
-    for (size_t i = 0; i < dense; i++)
-        for (size_t j = 0; j < items; j++)
-            gradient[i] -= s->followings[i * items + j] * gradient[dense + j];
     frame_gradient(s, gradient, framed);
     if (pinned != TBN_NOT_PINNED) {
         /* With no part that would move the pinned coordinate, L-BFGS never moves it. */
-        for (size_t k = 0; k < dense; k++) shift += s->root[k * dense + pinned] * framed[k];
+        for (size_t k = 0; k < s->size; k++) shift += s->root[k * s->size + pinned] * framed[k];
         add_shift(s, pinned, -shift, framed);
     }
     for (size_t i = 0; i < s->size; i++) squares += framed[i] * framed[i];

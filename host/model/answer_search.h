@@ -1,8 +1,8 @@
 /* The search for the guess-and-forget model's most probable parameters.
  *
- * It moves in free coordinates, one for each parameter. Those before the items' are called dense,
- * and have normal priors. L-BFGS runs in a frame where the last measured curvature is the
- * identity, so that it needs a few passes over the rows and not hundreds. */
+ * It moves in free coordinates, one for each parameter and each with a normal prior. L-BFGS runs in
+ * a frame where the last measured curvature is the identity, so that it needs a few passes over the
+ * rows and not hundreds. */
 #ifndef TBN_MODEL_ANSWER_SEARCH_H
 #define TBN_MODEL_ANSWER_SEARCH_H
 
@@ -22,19 +22,16 @@ typedef struct tbn_coordinate {
 typedef struct tbn_answer_search {
     tbn_context *context;
     const tbn_answer_log *log;
-    size_t dense, size;
-    /* For each dense parameter, the value that it is held at, or NaN. */
+    size_t size;
+    /* For each parameter, the value that it is held at, or NaN. */
     double fixed[TBN_WEIGHTS];
 
     double *point;      /* in free coordinates */
     double value;       /* there: minus the log posterior, but for a constant */
     double *parameters; /* what tbn_answer_search_settle last made of `point` */
 
-    /* The frame. With x the step in it, the dense coordinates move by d = root x, and item j by
-     * x_j / sqrt(curvatures[j]) - the sum over i of followings[i][j] d_i. So root root' is the
-     * covariance of the dense coordinates. */
+    /* The frame: a step x in it moves the point by root x, so root root' is the covariance. */
     double *root; /* by column */
-    double *curvatures, *followings;
 
     tbn_answer_pass *pass;
     double *work; /* see answer_search.c */
@@ -54,7 +51,7 @@ void tbn_answer_search_clear(tbn_answer_search *search);
 /* Minus the log posterior at any point, and its gradient. */
 double tbn_answer_search_value(tbn_answer_search *search, const double *point, double *gradient);
 
-/* Measures the curvature at `point`, for a new frame. Cost: a pass for each dense coordinate. */
+/* Measures the curvature at `point`, for a new frame. Cost: a pass for each coordinate. */
 TBN_MUST_CHECK tbn_status tbn_answer_search_measure(tbn_answer_search *search);
 
 /* Improves `point` until it stands to gain less than `tolerance`. The coordinate `pinned`, if there
@@ -67,10 +64,10 @@ TBN_MUST_CHECK tbn_status tbn_answer_search_descend(tbn_answer_search *search, s
 /* Sets `parameters` from `point`. */
 void tbn_answer_search_settle(tbn_answer_search *search);
 
-/* The covariance of two dense coordinates in the frame. */
+/* The covariance of two coordinates in the frame. */
 double tbn_answer_search_covariance(const tbn_answer_search *search, size_t a, size_t b);
 
-/* The standard error of a dense parameter at `point`, by the delta method. */
+/* The standard error of a parameter at `point`, by the delta method. */
 double tbn_answer_search_error(tbn_answer_search *search, size_t index);
 
 #endif

@@ -60,6 +60,7 @@ void tbn_answers_destroy(tbn_answers *answers) {
     for (uint32_t i = 0; i < answers->learner_count; i++) free(answers->learners[i].name);
     free(answers->parameters);
     free(answers->ease);
+    free(answers->ease_errors);
     free(answers->learners);
     free(answers);
 }
@@ -144,6 +145,18 @@ done:
 
 /* ---- Predicting ---- */
 
+static tbn_status set_eases(tbn_context *context, const tbn_answers *answers, tbn_answer_log *log) {
+    TBN_TRY(TBN_ALLOCATE(context, log->eases, log->row_count));
+    for (size_t row = 0; row < log->row_count; row++) {
+        const uint32_t item = log->items[row];
+        const bool seen = item < log->item_count;
+        const double error = seen ? answers->ease_errors[item]
+                                  : answers->parameters[TBN_TERM_EASE_SPREAD].estimate.value;
+        log->eases[row] = tbn_row_ease_of(seen ? answers->ease[item] : 0, error * error);
+    }
+    return TBN_OK;
+}
+
 tbn_status tbn_answers_predict(tbn_context *context, const tbn_memory *memory,
                                const tbn_table *table, double *probabilities) {
     const tbn_answers *answers = memory->answers;
@@ -152,12 +165,12 @@ tbn_status tbn_answers_predict(tbn_context *context, const tbn_memory *memory,
     double *parameters = NULL;
     tbn_status status;
     TBN_TRY_GOTO(tbn_answer_log_create(context, memory, table, &log));
+    if (log.item_count) TBN_TRY_GOTO(set_eases(context, answers, &log));
     TBN_TRY_GOTO(tbn_answer_pass_create(context, &log, &pass));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, parameters, tbn_parameter_count(&log)));
     for (uint32_t i = 0; i < answers->parameter_count; i++)
         parameters[i] = answers->parameters[i].estimate.value;
-    for (uint32_t j = 0; j < log.item_count; j++)
-        parameters[answers->parameter_count + j] = answers->ease[j];
+    parameters[TBN_TERM_EASE_SPREAD] = 1; /* the ease has its scale already */
     tbn_answer_chances(pass, parameters, probabilities, NULL);
     for (size_t row = log.row_count; row-- > 0;) {
         const double right = probabilities[row];

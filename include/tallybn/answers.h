@@ -75,11 +75,13 @@ typedef struct tbn_answers {
      * its parameter's index. */
     tbn_answer_parameter *parameters;
     uint32_t parameter_count;
-    double *ease; /* for each state of the item's column; an unseen item has 0 */
+    /* For each state of the item's column, the posterior mean and standard deviation of its ease.
+     * An unseen item has 0, and the ease spread. */
+    double *ease, *ease_errors;
 
     tbn_learner *learners; /* those of a group; none if they are pooled */
     uint32_t learner_count;
-    double log_likelihood; /* with the items' ease and the learners' rates summed out */
+    double log_likelihood; /* in a group, given what the other rows say of each row's item */
 } tbn_answers;
 
 #ifdef __cplusplus

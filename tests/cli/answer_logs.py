@@ -59,10 +59,10 @@ def save_practice(path, learners, steps=None):
     return save(path, "id,time,practice,correct", rows)
 
 
-def quiz(random, learners, steps, competing=-1.2, item_count=12, spread=1):
+def quiz(random, learners, steps, competing=-1.2, item_count=12):
     """An ordinary log as rows of id, time, item, topic and correct. Three items share a topic,
     and each learner meets four topics."""
-    taps, ease, rows = peaked(0.75, 2, 48), random.normal(-0.5, spread, item_count), []
+    taps, ease, rows = peaked(0.75, 2, 48), random.normal(-0.5, 1, item_count), []
     for learner in range(learners):
         items = (random.integers(12, size=steps) + 3 * random.integers(item_count)) % item_count
         weights = np.where(items[:, None] // 3 == items // 3, competing, 0.0)
@@ -81,6 +81,7 @@ def slow_chances(memory, rows):
     """Follows docs/answers.md for rows like those of `quiz`, in order. Times are steps."""
     value = {p["name"]: p["value"] for p in memory["answers"]["parameters"]}
     ease = dict(zip(memory["variables"][1]["states"], memory["answers"]["ease"], strict=True))
+    errors = dict(zip(ease, memory["answers"]["ease_errors"], strict=True))
     taps, places = (
         peaked(value["pole"], value["order"], memory["lags"]),
         (np.arange(24) - 11.5) / 12,
@@ -101,6 +102,7 @@ def slow_chances(memory, rows):
         tries = [success for then, _, success in past.values() if then == item]
         logit += value["lasting practice"] * math.log1p(len(tries))
         logit += value["lasting success"] * 2 * sum(tries) / (2 + np.count_nonzero(tries))
+        logit /= math.sqrt(1 + math.pi / 8 * errors.get(item, value["ease spread"]) ** 2)
         chances = guess + (1 - guess - forget) * logistic(logit)
         share = shares.setdefault(learner, np.ones((24, 24)))
         result.append((share * chances).sum() / share.sum())

@@ -141,6 +141,19 @@ def test_competing_practice_in_an_ordinary_log(tallybn, tmp_path, competing, ite
     assert memory["answers"]["learners"] == []
 
 
+def test_items_of_three_answers_are_not_sent_to_the_floor_and_the_ceiling(tallybn, tmp_path):
+    random = np.random.default_rng(9)
+    items = random.integers(1500, size=4500)
+    truth = 0.25 + 0.67 * logistic(random.normal(0, 0.7, 1500)[items])
+    rows = list(zip(items, (random.random(4500) < truth).astype(int), strict=True))
+    data = save(tmp_path / "t.csv", "item,correct", rows)
+    flags = ["--target=correct", "--link=guess-forget", "--lags=8", "--test", data]
+    found = parameters(tallybn.json("memory", data, *flags, "--predictions=p.csv"))
+    assert found["ease spread"]["low"] < 0.7 < found["ease spread"]["high"]
+    assert not found["guess"]["identified"]
+    assert excess(truth, read_chances(tmp_path / "p.csv")) < excess(truth, truth.mean())
+
+
 @pytest.mark.parametrize("learners", ["pooled", "group"])
 def test_a_saved_fit_predicts_by_the_formula(tallybn, tmp_path, small, learners):
     """The test has rests, ungraded tries and new items, and its rows are shuffled."""

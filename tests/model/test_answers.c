@@ -8,12 +8,13 @@
 
 /* The lags fill no whole number of bytes, and the last case has rows for several threads. */
 enum { LAGS = 19, BYTES = 3, CHANNELS = 3, FILTERED = 3, LASTING = 1, ITEMS = 4, LEARNERS = 5 };
-enum { EASE = TBN_WEIGHTS + FILTERED + LASTING, SIZE = EASE + ITEMS, SIDE = 8 };
+enum { SIZE = TBN_WEIGHTS + FILTERED + LASTING, SIDE = 8 };
 
 static const struct {
     uint32_t rows;
-    bool group;
-} cases[] = {{300, false}, {300, true}, {5, true}, {33000, false}, {33000, true}};
+    bool eased, group;
+} cases[] = {{300, true, false},  {300, true, true},   {5, true, true},      {5, false, false},
+             {300, false, false}, {33000, true, true}, {33000, false, false}};
 
 static tbn_channel channels[CHANNELS] = {{{0, 1}, {1, -0.5}}, {{0, 1}, {1, 0.5}}, {{2, 0}, {1, 0}}};
 static uint32_t starts[LEARNERS + 1];
@@ -49,6 +50,9 @@ static void start(int index) {
                     (uint8_t)(1 << lag % 8);
         }
     }
+    if (cases[index].eased) made.eases = calloc(rows, sizeof *made.eases);
+    for (size_t row = 0; made.eases && row < rows; row++)
+        made.eases[row] = tbn_row_ease_of(tbn_random_unit(&random), tbn_random_unit(&random));
     context = tbn_context_create(NULL);
     assert_ok(context, tbn_answer_search_start(context, &made, NAN, NAN, &search));
     if (cases[index].group)
@@ -62,29 +66,28 @@ static void finish(void) {
     tbn_context_destroy(context);
     free(made.answers);
     free(made.items);
+    free(made.eases);
     free(made.history);
     free(made.lasting);
 }
 
-static double logistic_at(const double *p, const double *filter, size_t row) {
+static double logit_at(const double *p, const double *filter, size_t row) {
     double logit = p[TBN_TERM_INTERCEPT] + p[TBN_WEIGHTS + FILTERED] * made.lasting[row];
-    if (made.items[row] < ITEMS) logit += p[EASE + made.items[row]];
     for (size_t c = 0; c < CHANNELS; c++)
         for (size_t lag = 0; lag < LAGS; lag++)
             for (size_t k = 0; k < 2; k++)
                 logit += (made.history[(row * CHANNELS + c) * BYTES + lag / 8] >> lag % 8 & 1) *
                          filter[lag] * channels[c].factors[k] *
                          p[TBN_WEIGHTS + channels[c].weights[k]];
-    return 1 / (1 + exp(-logit));
+    return logit;
 }
-
-/* Each learner's posterior means, which learner_likelihood sets. */
-static double guesses[LEARNERS], forgets[LEARNERS];
 
 static double learner_likelihood(const double *p, const double *filter, size_t learner) {
     double logs[SIDE * SIDE] = {0}, top = -INFINITY, sum = 0;
     for (size_t row = starts[learner]; row < starts[learner + 1]; row++) {
-        const double logistic = logistic_at(p, filter, row);
+        const double logit =
+            logit_at(p, filter, row) + p[TBN_TERM_EASE_SPREAD] * made.eases[row].ease;
+        const double logistic = 1 / (1 + exp(-logit * made.eases[row].damping));
         for (int q = 0; made.answers[row] != TBN_UNGRADED && q < SIDE * SIDE; q++) {
             const int i = q % SIDE, j = q / SIDE;
             const double guess = p[TBN_TERM_GUESS] + p[TBN_TERM_GUESS_SPREAD] * (i - 3.5) / 4;
@@ -95,29 +98,26 @@ static double learner_likelihood(const double *p, const double *filter, size_t l
     }
     for (int q = 0; q < SIDE * SIDE; q++) top = fmax(top, logs[q]);
     for (int q = 0; q < SIDE * SIDE; q++) sum += exp(logs[q] - top);
-    guesses[learner] = p[TBN_TERM_GUESS];
-    forgets[learner] = p[TBN_TERM_FORGET];
-    for (int q = 0; q < SIDE * SIDE; q++) {
-        const int i = q % SIDE, j = q / SIDE;
-        guesses[learner] += exp(logs[q] - top) / sum * p[TBN_TERM_GUESS_SPREAD] * (i - 3.5) / 4;
-        forgets[learner] += exp(logs[q] - top) / sum * p[TBN_TERM_FORGET_SPREAD] * (j - 3.5) / 4;
-    }
     return top + log(sum / (SIDE * SIDE));
 }
 
-/* What Laplace's method takes off for an item's ease. */
-static double item_cost(const double *p, const double *filter, size_t item) {
-    const double spread = p[TBN_TERM_EASE_SPREAD];
-    double information = 0;
-    for (size_t row = 0, learner = 0; row < made.row_count; row++) {
-        learner += row == starts[learner + 1];
+/* By a fine, fixed grid. The rows of item number ITEMS have no item. */
+static double item_likelihood(const double *p, const double *filter, size_t item) {
+    enum { POINTS = 701 };
+    const double slope = 1 - p[TBN_TERM_GUESS] - p[TBN_TERM_FORGET], step = 14.0 / (POINTS - 1);
+    double logs[POINTS] = {0}, top = -INFINITY, sum = 0;
+    for (size_t row = 0; row < made.row_count; row++) {
         if (made.items[row] != item || made.answers[row] == TBN_UNGRADED) continue;
-        const double logistic = logistic_at(p, filter, row);
-        const double slope = 1 - guesses[learner] - forgets[learner];
-        const double right = guesses[learner] + slope * logistic;
-        information += pow(slope * logistic * (1 - logistic), 2) / (right * (1 - right));
+        const double logit = logit_at(p, filter, row);
+        for (int k = 0; k < POINTS; k++) {
+            const double ease = item < ITEMS ? p[TBN_TERM_EASE_SPREAD] * (k * step - 7) : 0;
+            const double right = p[TBN_TERM_GUESS] + slope / (1 + exp(-logit - ease));
+            logs[k] += log(made.answers[row] == TBN_RIGHT ? right : 1 - right);
+        }
     }
-    return (pow(p[EASE + item] / spread, 2) + log(1 + spread * spread * information)) / 2;
+    for (int k = 0; k < POINTS; k++) top = fmax(top, logs[k]);
+    for (int k = 0; k < POINTS; k++) sum += exp(logs[k] - top - pow(k * step - 7, 2) / 2);
+    return top + log(sum * step / sqrt(2 * M_PI));
 }
 
 START_TEST(the_likelihood_is_the_formula) {
@@ -129,12 +129,13 @@ START_TEST(the_likelihood_is_the_formula) {
         peak = fmax(peak, filter[l]);
     }
     for (int l = 0; l < LAGS; l++) filter[l] /= peak;
-    for (size_t learner = 0; learner < LEARNERS; learner++)
+    for (size_t learner = 0; made.eases && learner < LEARNERS; learner++)
         expected += learner_likelihood(p, filter, learner);
-    for (size_t item = 0; item < ITEMS; item++) expected -= item_cost(p, filter, item);
+    for (size_t item = 0; !made.eases && item <= ITEMS; item++)
+        expected += item_likelihood(p, filter, item);
     ck_assert_int_eq(p[TBN_TERM_GUESS_SPREAD] > 0, cases[_i].group);
     ck_assert_double_eq_tol(tbn_answer_likelihood(search.pass, p, gradient), expected,
-                            -1e-11 * expected);
+                            -1e-8 * expected);
     finish();
 }
 
@@ -159,7 +160,6 @@ START_TEST(gradients_match_finite_differences) {
  * two use grids of different sizes. */
 START_TEST(predictions_multiply_to_the_likelihood) {
     start(_i);
-    made.item_count = 0;
     double chances[300], gradient[SIZE], total = 0;
     tbn_answer_chances(search.pass, search.parameters, chances, NULL);
     for (size_t row = 0; row < made.row_count; row++)
