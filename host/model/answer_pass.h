@@ -60,8 +60,9 @@ static inline bool tbn_sums_items(const tbn_answer_log *log) {
     return log->item_count && !log->eases;
 }
 
-/* A task that sets a part's likelihood and derivatives, summing its items out (answer_items.c). */
-void tbn_sum_items(void *pass, size_t part);
+/* A task that sets a part's likelihood and derivatives, summing its items out (answer_items.c).
+ * `data` is the pass. */
+void tbn_sum_items(void *data, size_t part);
 
 /* The first learner who starts at or after a part's first row. */
 uint32_t tbn_part_learner(const tbn_answer_pass *pass, size_t part);

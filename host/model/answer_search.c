@@ -178,8 +178,10 @@ tbn_status tbn_answer_search_measure(tbn_answer_search *s) {
                            3 * n) != 0)
         return TBN_FAIL(s->context, TBN_ERROR_INPUT, "the answers' likelihood has no curvature");
     /* Away from the best point, curvatures may be negative or flatter than any prior. */
-    for (size_t i = 0; i < s->size * s->size; i++)
-        s->root[i] /= sqrt(fmax(fabs(values[i / s->size]), 1 / (WEIGHT_PRIOR * WEIGHT_PRIOR)));
+    for (size_t k = 0; k < s->size; k++)
+        for (size_t i = 0; i < s->size; i++)
+            s->root[k * s->size + i] /=
+                sqrt(fmax(fabs(values[k]), 1 / (WEIGHT_PRIOR * WEIGHT_PRIOR)));
     return TBN_OK;
 }
 

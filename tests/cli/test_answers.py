@@ -245,6 +245,7 @@ def test_a_damaged_fit_is_refused(tallybn, small, write):
     text = json.dumps(tallybn.json("memory", small, *LINK, "--learners=group"))
     damages = [
         lambda a: a["ease"].pop(),
+        lambda a: a.pop("ease_errors"),
         lambda a: a["parameters"].pop(0),
         lambda a: a["parameters"].append(a["parameters"][-1]),
         lambda a: a["parameters"][0].update(value=1.5),
