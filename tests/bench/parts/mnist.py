@@ -116,10 +116,10 @@ def draw() -> None:
         )
         axes.errorbar(ALPHAS, means, spreads, fmt="o-", color=colour, ms=4, label=f"K = {samples}")
     axes.set_ylabel("nats an image, with the seeds' sd")
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="lower left")
     for panel, (title, name) in enumerate((("SNR", "MNIST"), ("SNR, diamond", "diamond")), 2):
         axes = figure.add_subplot(1, 3, panel, xscale="log", yscale="log", xlabel="K")
-        axes.set_title(f"Signal to noise of q's gradient: {name}")
+        axes.set_title(f"SNR of q's gradient, {name}")
         for alpha, colour in zip(ALPHAS, COLOURS, strict=True):
             ratios = [cell(samples, alpha, title) for samples in ALL_SAMPLES]
             axes.plot(ALL_SAMPLES, ratios, "o-", color=colour, ms=4, label=f"alpha = {alpha}")
