@@ -94,8 +94,9 @@ typedef struct draft {
     uint32_t variable;
     tbn_series *series;
     uint32_t count,
-        parent_count;  /* the first `parent_count` inputs stand for the table's parents */
-    uint32_t channels; /* of those with a past */
+        parent_count;    /* the first `parent_count` inputs stand for the table's parents */
+    uint32_t channels;   /* of those with a past */
+    uint32_t first_lead; /* the series from here on come from screening */
     tbn_memory *memory;
 } draft;
 
@@ -127,6 +128,7 @@ static bool choose_inputs(const tbn_rememberer *self, const tbn_lead *leads, siz
     }
     made->parent_count = made->count - 1;
     if (tbn_may_remember(self, variable, variable)) offer_input(self, made, variable);
+    made->first_lead = TBN_MAX(made->count, 2);
     for (size_t i = 0; i < TBN_MAX_LEADS && leads[i].evidence > 0; i++)
         offer_input(self, made, leads[i].variable);
     if (made->channels == 0 || made->channels > most_weights) return false;
@@ -228,6 +230,9 @@ static tbn_status hold_trial(tbn_rememberer *self, draft *made, tbn_memory_trial
     tbn_status status;
     TBN_TRY_GOTO(TBN_ALLOCATE(self->context, family, size));
     TBN_TRY_GOTO(TBN_ALLOCATE(self->context, scratch, size + made->count));
+    tbn_regression wide = {self->device, &self->tape, made->series, made->count, self->mask, false};
+    TBN_TRY_GOTO(tbn_sift_inputs(self->context, &wide, made->first_lead));
+    made->count = wide.series_count;
     TBN_TRY_GOTO(regress(self, made, false));
     TBN_TRY_GOTO(fit_rival(self, made->variable, family, &rival));
     mark(self, made->variable, HELD_OUT);

@@ -3,7 +3,7 @@
 #define TBN_LEARN_REMEMBERING_H
 
 #include "learn/job.h"
-#include "model/tape.h"
+#include "model/linear.h"
 
 enum { TBN_NETWORK_LAGS = 32 };
 
@@ -43,6 +43,12 @@ enum { TBN_MAX_LEADS = 16 };
 /* Sets TBN_MAX_LEADS leads for each variable, strongest first; those that are left have evidence 0.
  * It looks at the steps that are not held out (screening.c). */
 TBN_MUST_CHECK tbn_status tbn_screen_inputs(tbn_rememberer *self, tbn_lead *leads);
+
+/* Two series that drift slowly seem to lead each other until their own memories are fitted. So this
+ * fits a quick memory, and drops from the regression each series from `first` on that does not bear
+ * on what the others leave. Those are at most TBN_MAX_LEADS (screening.c). */
+TBN_MUST_CHECK tbn_status tbn_sift_inputs(tbn_context *context, tbn_regression *regression,
+                                          uint32_t first);
 
 /* Whether the job's knowledge lets the past of `source` bear on `variable`. */
 bool tbn_may_remember(const tbn_rememberer *self, uint32_t source, uint32_t variable);

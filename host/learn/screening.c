@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "learn/remembering.h"
 #include "model/model.h"
+#include "model/tuning.h"
 
 /* A larger base would spread the rows too thin to show one more parent. */
 enum { MOST_BASE_PARENTS = 3, MOST_CONFIGURATIONS = 16 };
@@ -86,6 +87,13 @@ static uint32_t choose_base(const screen *job, uint32_t variable, uint32_t *base
     return size;
 }
 
+static double log_mean_exp(const double *values, uint32_t count) {
+    double best = values[0], sum = 0;
+    for (uint32_t i = 0; i < count; i++) best = fmax(best, values[i]);
+    for (uint32_t i = 0; i < count; i++) sum += exp(values[i] - best);
+    return best + log(sum / count);
+}
+
 static void keep_lead(tbn_lead *leads, tbn_lead lead) {
     for (size_t i = 0; i < TBN_MAX_LEADS; i++) {
         if (!(lead.evidence > leads[i].evidence)) continue;
@@ -113,14 +121,10 @@ static tbn_status screen_variable(const screen *job, uint32_t variable, tbn_lead
     for (uint32_t i = 0; i < size; i++)
         freedom *= tbn_view_state_count(job->self->tape.view, job->parents[i]) - 1;
     for (uint32_t i = 0; i < job->source_count; i++) {
-        const double *scores = job->scores + 1 + (size_t)i * lags;
-        double best = scores[0], sum = 0;
-        for (uint32_t lag = 0; lag < lags; lag++) best = fmax(best, scores[lag]);
-        for (uint32_t lag = 0; lag < lags; lag++) sum += exp(scores[lag] - best);
+        const double score = log_mean_exp(job->scores + 1 + (size_t)i * lags, lags);
         const double penalty = freedom * (variables[job->sources[i]].state_count - 1);
         if (tbn_may_remember(job->self, job->sources[i], variable))
-            keep_lead(leads, (tbn_lead){job->sources[i],
-                                        best + log(sum / lags) - job->scores[0] - penalty});
+            keep_lead(leads, (tbn_lead){job->sources[i], score - job->scores[0] - penalty});
     }
     return TBN_OK;
 }
@@ -155,5 +159,68 @@ done:
     free(job.families);
     free(job.parents);
     free(job.scores);
+    return status;
+}
+
+/* The product of a row of the gram with what the weights leave of a channel of the target, if
+ * those of `spared`, which may be NULL, are left out. */
+static double leftover(const tbn_gram *gram, const double *weights, size_t row, uint32_t output,
+                       const tbn_series *spared) {
+    const double *products = gram->products + row * gram->size;
+    const size_t first = spared ? spared->start : 0;
+    const size_t end = spared ? first + spared->channels * spared->span : 0;
+    double sum = products[output * gram->series[0].span];
+    for (size_t i = 0; i < gram->size; i++)
+        if (i < first || i >= end) sum -= products[i] * weights[output * gram->size + i];
+    return sum;
+}
+
+/* As a lead's, with each lag's gain from a score test. `gains` has room for the lags. */
+static double evidence_of(const tbn_gram *gram, const double *weights, const tbn_series *series,
+                          double *gains) {
+    const tbn_series *target = gram->series;
+    double variance = 0;
+    for (uint32_t o = 0; o < target->channels; o++)
+        variance += leftover(gram, weights, o * target->span, o, NULL);
+    variance /= gram->weight * target->channels;
+    for (uint32_t lag = 0; lag < series->lag_count; lag++) {
+        gains[lag] = 0;
+        for (uint32_t c = 0; c < series->channels; c++) {
+            const size_t row = series->start + c * series->span + lag;
+            const double spread = variance * gram->products[row * (gram->size + 1)];
+            for (uint32_t o = 0; spread > 0 && o < target->channels; o++)
+                gains[lag] += pow(leftover(gram, weights, row, o, series), 2) / spread / 2 - 1;
+        }
+    }
+    return log_mean_exp(gains, series->lag_count);
+}
+
+tbn_status tbn_sift_inputs(tbn_context *context, tbn_regression *regression, uint32_t first) {
+    static const double LEAST_EVIDENCE = 1;
+    if (first >= regression->series_count) return TBN_OK;
+    tbn_gram gram = {.series = regression->series, .series_count = regression->series_count};
+    tbn_memory quick = {.input_count = gram.series_count - 1, .lags = gram.series[first].lag_count};
+    tbn_memory_options options;
+    tbn_memory_options_init(&options);
+    options.kernel = TBN_MEMORY_MEIXNER;
+    double *weights = NULL, *gains = NULL, evidence[TBN_MAX_LEADS] = {0};
+    tbn_status status;
+    TBN_TRY_GOTO(
+        tbn_gram_count(context, regression->device, regression->tape, regression->mask, &gram));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, quick.inputs, quick.input_count));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, weights, gram.series[0].channels * gram.size));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, gains, quick.lags));
+    TBN_TRY_GOTO(tbn_tune(context, &gram, &options, false, &quick, weights));
+    for (uint32_t i = first; i < gram.series_count; i++)
+        evidence[i - first] = evidence_of(&gram, weights, &gram.series[i], gains);
+done:
+    tbn_gram_clear(&gram);
+    regression->series_count = first;
+    for (uint32_t i = first; i < gram.series_count; i++)
+        if (evidence[i - first] > LEAST_EVIDENCE)
+            regression->series[regression->series_count++] = gram.series[i];
+    free(quick.inputs);
+    free(weights);
+    free(gains);
     return status;
 }
