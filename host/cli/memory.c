@@ -106,13 +106,15 @@ static void print_memory(FILE *stream, const tbn_memory *memory) {
 static tbn_status report_memory(tbn_cli *cli, const tbn_memory *memory) {
     char *text = NULL;
     size_t size;
-    FILE *stream = open_memstream(&text, &size);
+    FILE *stream = tbn_text_stream_open(&text, &size);
     if (!stream) return tbn_cli_no_memory(cli);
-    const tbn_status status = tbn_memory_write(cli->context, memory, TBN_FORMAT_JSON, stream);
-    json_t *fields = fclose(stream) == 0 && text ? json_loadb(text, size, 0, NULL) : NULL;
+    tbn_status status = tbn_memory_write(cli->context, memory, TBN_FORMAT_JSON, stream);
+    const tbn_status closed = tbn_text_stream_close(cli->context, stream);
+    if (status == TBN_OK) status = closed;
+    if (status == TBN_OK && json_object_update_new(cli->report, json_loadb(text, size, 0, NULL)))
+        status = tbn_cli_no_memory(cli);
     free(text);
-    const bool added = json_object_update_new(cli->report, fields) == 0;
-    return status != TBN_OK || added ? status : tbn_cli_no_memory(cli);
+    return status;
 }
 
 static tbn_status write_result(tbn_cli *cli, const tbn_memory *memory, tbn_format format,
@@ -122,9 +124,9 @@ static tbn_status write_result(tbn_cli *cli, const tbn_memory *memory, tbn_forma
     if (cli->output_path) TBN_TRY(tbn_memory_write(cli->context, memory, format, stream));
     if (cli->json) {
         TBN_TRY(report_memory(cli, memory));
-        return tbn_cli_report(cli, "{s:o?, s:o?, s:I}", "test_log_loss",
-                              json_real(test ? test->log_loss : NAN), "test_auc",
-                              json_real(test ? test->auc : NAN), "test_rows",
+        return tbn_cli_report(cli, "{s:o, s:o, s:I}", "test_log_loss",
+                              tbn_cli_number(test ? test->log_loss : NAN), "test_auc",
+                              tbn_cli_number(test ? test->auc : NAN), "test_rows",
                               (json_int_t)(test ? test->scored_rows : 0));
     }
     print_memory(stdout, memory);

@@ -16,18 +16,28 @@ typedef struct writer {
     bool initial; /* it is an initial network, and the transition network has the states */
     size_t most_rows;
     FILE *stream;
-    const char *bad_text; /* one that Jansson refused */
-    bool out_of_memory;
+    tbn_json_faults faults;
 } writer;
 
-static void write_text(writer *self, const char *before, const char *text) {
-    fputs(before, self->stream);
+void tbn_json_write_text(tbn_json_faults *faults, FILE *stream, const char *before,
+                         const char *text) {
+    fputs(before, stream);
     errno = 0;
     json_t *string = json_string(text);
-    if (!string) self->bad_text = text;
-    if ((!string || json_dumpf(string, self->stream, JSON_ENCODE_ANY) != 0) && errno == ENOMEM)
-        self->out_of_memory = true;
+    if (!string) faults->bad_text = text;
+    if ((!string || json_dumpf(string, stream, JSON_ENCODE_ANY) != 0) && errno == ENOMEM)
+        faults->out_of_memory = true;
     json_decref(string);
+}
+
+tbn_status tbn_json_check(tbn_context *context, const tbn_json_faults *faults) {
+    if (faults->out_of_memory) return TBN_NO_MEMORY(context);
+    if (!faults->bad_text) return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_INPUT, "the text \"%s\" is not UTF-8", faults->bad_text);
+}
+
+static void write_text(writer *self, const char *before, const char *text) {
+    tbn_json_write_text(&self->faults, self->stream, before, text);
 }
 
 static void write_number(FILE *stream, const char *before, double value) {
@@ -202,9 +212,7 @@ tbn_status tbn_json_write_part(tbn_context *context, const tbn_model *model, siz
         putc('}', stream);
     }
     fputs("\n}\n", stream);
-    if (self.out_of_memory) return TBN_NO_MEMORY(context);
-    if (!self.bad_text) return TBN_OK;
-    return TBN_FAIL(context, TBN_ERROR_INPUT, "the text \"%s\" is not UTF-8", self.bad_text);
+    return tbn_json_check(context, &self.faults);
 }
 
 tbn_status tbn_json_write(tbn_context *context, const tbn_model *model, FILE *stream) {

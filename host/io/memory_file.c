@@ -128,10 +128,9 @@ tbn_status tbn_table_read_for_memory(tbn_context *context, const char *path,
     TBN_TRY(extend(context, &asked.categorical,
                    answers && answers->item ? columns[answers->item].name : NULL,
                    answers && answers->group ? columns[answers->group].name : NULL, &list));
-    tbn_graph graph = {.node_count = memory->variables->column_count};
+    /* Matching asks a model only for its variables and settings. */
     tbn_setting marks = {"missing_marks", memory->missing_marks};
-    const tbn_model bare = {
-        .graph = &graph, .variables = memory->variables, .settings = &marks, .setting_count = 1};
+    const tbn_model bare = {.variables = memory->variables, .settings = &marks, .setting_count = 1};
     const tbn_status status =
         tbn_table_read_for_model(context, path, &asked, &bare, TBN_MATCH_NODES, table);
     free((void *)list);

@@ -3,20 +3,17 @@
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "io/formats.h"
+#include "io/json.h"
 #include "io/memory_json.h"
 
 typedef struct writer {
     FILE *stream;
     const char *indent;
-    bool failed; /* Jansson could not take a text */
+    tbn_json_faults faults;
 } writer;
 
 static void write_text(writer *self, const char *before, const char *text) {
-    json_t *string = json_string(text);
-    self->failed |= !string;
-    fputs(before, self->stream);
-    if (string) json_dumpf(string, self->stream, JSON_ENCODE_ANY);
-    json_decref(string);
+    tbn_json_write_text(&self->faults, self->stream, before, text);
 }
 
 /* Starts any field but the first. */
@@ -117,7 +114,7 @@ static void write_linear(const writer *self, const tbn_memory *memory) {
 
 tbn_status tbn_memory_write_fields(tbn_context *context, const tbn_memory *memory,
                                    const char *indent, FILE *stream) {
-    writer self = {stream, indent, false};
+    writer self = {.stream = stream, .indent = indent};
     fprintf(stream, "\n%s\"link\": \"%s\"", indent, tbn_link_names()[memory->link]);
     write_key(&self, "kernel");
     write_text(&self, "", tbn_memory_kernel_names()[memory->kernel]);
@@ -136,6 +133,5 @@ tbn_status tbn_memory_write_fields(tbn_context *context, const tbn_memory *memor
     if (memory->answers) TBN_TRY(tbn_answers_write_json(context, memory, indent, stream));
     write_inputs(&self, memory);
     if (memory->map.x_count) write_map(&self, &memory->map);
-    if (!self.failed) return TBN_OK;
-    return TBN_FAIL(context, TBN_ERROR_INPUT, "a name or a label of the memory is not UTF-8");
+    return tbn_json_check(context, &self.faults);
 }

@@ -9,7 +9,6 @@
 #include "model/columns.h"
 #include "model/meixner.h"
 
-static const double HIGHEST_ORDER = 63;
 /* A lag whose prior variance is this small beside the first one's is left out. */
 static const double NEGLIGIBLE = 1e-10;
 /* Of f'f, added to the residual so that a perfect fit has a finite cost. */
@@ -40,7 +39,7 @@ struct tbn_marginal {
 };
 
 static double range_of(int shape) {
-    return shape == TBN_ORDER ? HIGHEST_ORDER + 1 : shape == TBN_CORRELATION ? 2 : 1;
+    return shape == TBN_ORDER ? TBN_HIGHEST_ORDER + 1 : shape == TBN_CORRELATION ? 2 : 1;
 }
 
 static double least_of(int shape) {

@@ -11,7 +11,7 @@
 
 #include "model/gram.h"
 
-enum { TBN_MAX_FILTERS = 6 };
+enum { TBN_MAX_FILTERS = 6, TBN_HIGHEST_ORDER = 63 };
 
 /* A point has an unbounded coordinate for each of these, and then the logarithm of each input's
  * scale. Those that a kernel lacks, or that are fixed, are ignored. */

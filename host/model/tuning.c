@@ -152,7 +152,8 @@ static tbn_status draw_map(tuner *self, tbn_memory_map *map) {
     TBN_TRY(TBN_ALLOCATE(self->context, map->x, MAP_POLES));
     TBN_TRY(TBN_ALLOCATE(self->context, map->y, MAP_ORDERS));
     TBN_TRY(TBN_ALLOCATE(self->context, map->fit, MAP_POLES * MAP_ORDERS));
-    const double step = ceil(fmax(map->best_y, 1) / 5) / 2;
+    const double highest_order = fmax(map->best_y, TBN_HIGHEST_ORDER);
+    const double step = fmin(ceil(fmax(map->best_y, 1) / 5) / 2, highest_order / (MAP_ORDERS - 2));
     tbn_prior_family family = bank->family;
     double lowest = bank->cost, highest = bank->cost;
     for (size_t y = 0; y < MAP_ORDERS; y++) {
