@@ -217,7 +217,7 @@ static tbn_status mark_steps(counter *self, const uint8_t *mask, uint8_t *restri
                         target->name);
     for (uint32_t i = 0; i < self->gram->series_count; i++)
         lags = TBN_MAX(lags, self->gram->series[i].lag_count);
-    const bool long_runs = !tape->table->weights && steps / runs >= SHORTEST_MEAN_RUN;
+    const bool long_runs = !tape->table->weights && runs <= steps / SHORTEST_MEAN_RUN;
     self->stride = long_runs ? stride_for(lags) : 1;
     return TBN_OK;
 }

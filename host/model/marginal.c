@@ -119,13 +119,14 @@ static void make_bank(tbn_marginal *self, uint32_t filters) {
     const double energy = dot(self->taps, self->taps, lags);
     const double pole_slope = dot(self->taps, self->by_pole, lags) / energy;
     const double order_slope = dot(self->taps, self->by_order, lags) / energy;
-    double scale = 1 / sqrt(energy);
-    for (size_t k = 0; k < filters; k++, scale *= sqrt(self->shapes[TBN_DECAY]))
+    for (size_t k = 0; k < filters; k++) {
+        const double scale = sqrt(pow(self->shapes[TBN_DECAY], (double)k) / energy);
         for (size_t i = k * lags; i < (k + 1) * lags; i++) {
             self->by_pole[i] = scale * (self->by_pole[i] - pole_slope * self->taps[i]);
             self->by_order[i] = scale * (self->by_order[i] - order_slope * self->taps[i]);
             self->taps[i] *= scale;
         }
+    }
 }
 
 /* Returns how many lags matter. */

@@ -41,9 +41,7 @@ def network(tmp_path_factory):
 
 def test_only_the_nodes_that_have_a_memory_get_one(network):
     found = trials(network[0])
-    assert {node: trial["chosen"] for node, trial in found.items()} == dict(
-        x=True, m=False, z=False, y=True
-    )
+    assert [found[node]["chosen"] for node in "xmzy"] == [True, False, False, True]
     assert (found["x"]["kernel"], found["y"]["inputs"]) == ("meixner", ["z"])
     assert 0.69 < found["x"]["pole"] < 0.8
     entropy = -(0.8 * np.log(0.8) + 0.2 * np.log(0.2))

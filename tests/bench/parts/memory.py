@@ -1,11 +1,12 @@
 """`tallybn memory`, tuning included, against one ridge fit of scikit-learn"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+
 from harness import Bench, Row, Run, agree, verdict
 from peers import available, run_peer
 
@@ -43,7 +44,7 @@ def measure(bench: Bench, case: tuple[int, int, int]) -> Row:
         run = command()
         return Run(run.answer["seconds"]["compute"], run.peak_mb, run.answer)
 
-    programs = [fit, command]
+    programs: list[Callable[[], Run]] = [fit, command]
     if available(bench, "scikit-learn"):
         programs.append(partial(run_peer, bench, "scikit-learn", "ridge", train, test, lags))
     ours, whole, *theirs = bench.in_turn(*programs)
