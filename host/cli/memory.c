@@ -107,8 +107,8 @@ static tbn_status report_memory(tbn_cli *cli, const tbn_memory *memory) {
     char *text = NULL;
     size_t size;
     FILE *stream = tbn_text_stream_open(&text, &size);
-    if (!stream) return tbn_cli_no_memory(cli);
-    tbn_status status = tbn_memory_write(cli->context, memory, TBN_FORMAT_JSON, stream);
+    tbn_status status =
+        stream ? tbn_memory_write(cli->context, memory, TBN_FORMAT_JSON, stream) : TBN_OK;
     const tbn_status closed = tbn_text_stream_close(cli->context, stream);
     if (status == TBN_OK) status = closed;
     if (status == TBN_OK && json_object_update_new(cli->report, json_loadb(text, size, 0, NULL)))
