@@ -196,7 +196,7 @@ tbn_status tbn_frame_gather(const tbn_frame_column *column, const tbn_frame_rows
     tbn_texts *texts = &encoder->texts;
     const tbn_declaration *given = encoder->declaration;
     const bool labelled = given && given->labels, cut = given && given->cuts;
-    encoder->decimal = column->labels ? encoder->options->decimal : '.';
+    encoder->decimal = (char)(column->labels ? encoder->options->decimal : '.');
     encoder->any_case = column->type == TBN_CELL_BOOL;
     if (column->labels && column->declared && !labelled && !cut && !encoder->bin)
         TBN_TRY(declare(column, encoder, store));

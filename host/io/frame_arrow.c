@@ -86,7 +86,8 @@ static inline bool load_key(const arrow_array *array, layout kind, size_t place,
 static tbn_status widen_codes(numbering *job, size_t filled) {
     int32_t *wide;
     TBN_TRY(TBN_ALLOCATE_BULK(job->context, wide, job->row_count));
-    for (size_t row = 0; row < filled; row++) wide[row] = ((const int8_t *)job->packed->cells)[row];
+    const uint8_t *bytes = job->packed->cells;
+    for (size_t row = 0; row < filled; row++) wide[row] = bytes[row] > INT8_MAX ? -1 : bytes[row];
     free(job->packed->cells);
     job->column->cells = job->packed->cells = wide;
     job->column->type = TBN_CELL_INT32;

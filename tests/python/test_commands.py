@@ -98,6 +98,13 @@ def test_learn(report, flags, keywords):
         assert getattr(model, field) == expected[field]
 
 
+def test_arcs_come_alone_or_in_a_frame(commute):
+    frame = pd.DataFrame({"to": ["mood"], "from": ["day"]})
+    for arcs in (("day", "mood"), ("day->mood", "day->late"), frame, pl.from_pandas(frame)):
+        assert ("day", "mood") in tallybn.learn(commute, require=arcs).arcs
+    assert tallybn.fit(commute, frame).arcs == [("day", "mood")]
+
+
 def test_bootstrap(report):
     expected = report("learn", DATA, "--bootstrap", 9, "--search", "hc", "--threshold", 0.8)
     model = tallybn.learn(DATA, bootstrap=9, search="hc", threshold=0.8)
@@ -248,7 +255,7 @@ def test_predict(report, commute):
     assert in_polars.to_dict(as_series=False) == found.frame.to_dict("list")
 
     expected = report("predict", TRUTH, "--target", "traffic", "--given", "late=yes")
-    found = tallybn.predict(TRUTH, target="traffic", given={"late": "yes", "mood": None})
+    found = tallybn.predict(TRUTH, target="traffic", given={"late": "yes", "mood": pd.NA})
     assert found.probabilities.tolist() == [expected["posterior"]]
 
 
@@ -289,6 +296,7 @@ def test_a_model_pickles_draws_and_converts(commute):
         ({"penalty": -1}, ValueError, "negative"),
         ({"time_limit": 0}, ValueError, "above 0"),
         ({"threshold": 0.5}, ValueError, "needs --bootstrap"),
+        ({"states": ["late"]}, TypeError, "states must be a mapping"),
         ({"binning": "equal"}, ValueError, "quantiles, widths"),
         ({"score": "bicc"}, ValueError, "bicc"),
         ({"drop": "lat"}, ValueError, '"late"'),

@@ -163,6 +163,16 @@ def test_declared_categories_are_states_and_nulls_are_gaps():
         assert list(tallybn.count(frame, "dose")["dose"]) == ["low", "NA", "high"]
 
 
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_times_are_labelled_as_pandas_writes_them(unit):
+    spans = pd.to_timedelta([1, 25, None], "h").as_unit(unit)
+    frame = pd.DataFrame(
+        {"span": spans, "moment": pd.Timestamp("2024-01-01").as_unit(unit) + spans}
+    )
+    frame.to_csv("times.csv", index=False)
+    assert tallybn.count(frame, *frame).equals(tallybn.count("times.csv", *frame))
+
+
 def test_truth_values_match_a_model_in_any_case():
     model = tallybn.fit({"a": ["TRUE", "FALSE"], "b": ["x", "y"]}, "[a][b|a]")
     assert model.predict({"a": [False, True]}, target="b").frame.b.tolist() == ["y", "x"]

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._library import Array, FilePath, Pointer, address_of, array_of, ffi, lib, text_of
+from ._library import Array, FilePath, Pointer, address_of, array_of, ffi, lib, listed, text_of
 
 if TYPE_CHECKING:
     import pandas
@@ -86,12 +86,14 @@ def _from_objects(cells: Array) -> Column:
 
 
 def _from_times(cells: Array) -> Column:
+    """They are written in the coarsest unit that loses nothing, whatever the array's own."""
     import pandas as pd
 
     codes, times = pd.factorize(cells)
-    days = times.astype("M8[D]")
+    rounded = (times.astype(f"M8[{unit}]") for unit in ("D", "s", "ms", "us"))
+    times = next((it for it in rounded if np.array_equal(it, times)), times)
     return Column(
-        codes, labels=np.datetime_as_string(days if all(days == times) else times).tolist()
+        codes, labels=[it.replace("T", " ") for it in np.datetime_as_string(times).tolist()]
     )
 
 
@@ -116,7 +118,9 @@ def _from_pandas(series: Any) -> Column:
     kind = series.dtype
     if isinstance(kind, pd.CategoricalDtype):
         return Column(series.array.codes, labels=kind.categories.tolist(), declared=True)
-    if isinstance(kind, np.dtype) or getattr(kind, "storage", None) == "python":
+    if (isinstance(kind, np.dtype) and kind.kind != "m") or getattr(
+        kind, "storage", ""
+    ) == "python":
         return _from_numpy(np.asarray(series.array))
     if kind.kind in "biuf" and hasattr(kind, "numpy_dtype"):
         cells = series.to_numpy(kind.numpy_dtype, na_value=kind.numpy_dtype.type(0))
@@ -228,6 +232,18 @@ def frame_of(columns: Mapping[str, Any], like: object = None, aligned: bool = Fa
     if aligned and isinstance(like, pd.DataFrame):
         frame.index = (like if len(like) == len(frame) else like.dropna(how="all")).index
     return frame
+
+
+def arcs_in(arcs: Any) -> list[Any]:
+    """A list of the arcs, which may be one alone, or a frame with the columns from and to."""
+    if hasattr(arcs, "columns"):
+        return list(zip(arcs["from"], arcs["to"], strict=True))
+    is_pair = isinstance(arcs, tuple) and len(arcs) == 2
+    return (
+        [arcs]
+        if is_pair and all(isinstance(end, str) and "->" not in end for end in arcs)
+        else listed(arcs)
+    )
 
 
 def spare_name(name: str, taken: Any) -> str:

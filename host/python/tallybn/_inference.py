@@ -53,13 +53,15 @@ def predict_rows(job: Job, network: Network, table: Pointer, target: int) -> Poi
     return job.make(lib.tbn_model_predict, job.context, *arguments)
 
 
-def _query(job: Job, network: Network, given: Mapping[str, object], target: int) -> Pointer:
+def _query(job: Job, network: Network, given: Mapping[str, Any], target: int) -> Pointer:
+    import pandas as pd
+
     evidence = np.full(len(network.nodes), -1, np.int32)
     for name, value in given.items():
         node = job.find_column(network._variables, name)
         if node == target:
             raise ValueError(f"{name!r} is the target, and cannot be given")
-        if value is not None and value == value:
+        if not pd.isna(value):
             cell = (network._pointer, node, c_text(label_of(value)))
             evidence[node] = job.fetch(lib.tbn_model_find_state, job.context, *cell)
     arguments = (network._pointer, address_of(evidence), target)

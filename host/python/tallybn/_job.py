@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ._frames import Data, columns_of
+from ._frames import Data, arcs_in, columns_of
 from ._library import Pointer, c_text, choose, ffi, label_of, lib, listed
 from ._native import MACROS
 from ._network import Network, network_of
@@ -104,12 +104,17 @@ class Job(Session):
         self.keywords[keyword] = network = network_of(self.keywords[keyword])
         return network._pointer
 
+    def _mapping(self, keyword: str) -> Mapping[Any, Any]:
+        if not isinstance(value := self.keywords.get(keyword, {}), Mapping):
+            raise TypeError(f"{keyword} must be a mapping, not {value!r}")
+        return value
+
     def _declarations(self) -> tuple[Pointer, int]:
         found = []
-        for name, states in self.keywords.get("states", {}).items():
+        for name, states in self._mapping("states").items():
             labels, count = self.strings(states)
             found.append({"name": self.string(name), "state_count": count, "labels": labels})
-        for name, points in self.keywords.get("cuts", {}).items():
+        for name, points in self._mapping("cuts").items():
             cuts = self.array("double", listed(points))
             found.append({"name": self.string(name), "state_count": len(cuts) + 1, "cuts": cuts})
         return self.array("tbn_declaration", found), len(found)
@@ -129,13 +134,13 @@ class Job(Session):
         kinds = {"require": 1, "forbid": 0, "arc_prior": MACROS["TBN_OWN_PROBABILITY"]}
         for keyword, probability in kinds.items():
             given = self.keywords.get(keyword, ())
-            for arc in listed(given):
+            for arc in arcs_in(given):
                 if isinstance(arc, str | os.PathLike):
                     taker = callback("tbn_status(void *, tbn_arc_rule *)", take)
                     arguments = (c_text(arc), probability, taker, ffi.NULL)
                     self.call(lib.tbn_arc_rules_read, self.context, *arguments)
                 else:
-                    add(arc, given[arc] if keyword == "arc_prior" else probability)
+                    add(arc, self._mapping(keyword)[arc] if probability < 0 else probability)
         return self.array("tbn_arc_rule", rules), len(rules)
 
     def source(self, data: Data, **fields: object) -> tuple[bytes, Pointer]:

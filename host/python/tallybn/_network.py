@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from ._frames import column_names, state_labels
+from ._frames import arcs_in, column_names, state_labels
 from ._library import (
     Array,
     FilePath,
@@ -67,7 +67,7 @@ def open_model(source: Source) -> Pointer:
         if hasattr(source, "edges"):
             return _from_graph(session, source)
         text = io.StringIO()
-        csv.writer(text, quoting=csv.QUOTE_ALL).writerows([("from", "to"), *source])
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerows([("from", "to"), *arcs_in(source)])
         return _parse(session, b"the list of arcs", text.getvalue())
 
 

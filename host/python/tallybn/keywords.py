@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Names: TypeAlias = str | Iterable[str]
 # An arc is a pair of names or "A->B", where * stands for every node. A path is a list of them.
-Arcs: TypeAlias = FilePath | Iterable[FilePath | tuple[str, str]]
+Arcs: TypeAlias = FilePath | tuple[str, str] | Iterable[FilePath | tuple[str, str]]
 
 
 class Table(TypedDict, total=False):
