@@ -1,9 +1,10 @@
 """Python"""
 
 import json
-import sys
+import subprocess
 from collections.abc import Iterator
-from importlib.util import find_spec
+from functools import cache
+from pathlib import Path
 
 from harness import ROOT, Bench, Row, Skip, verdict
 from workloads import table_path
@@ -22,17 +23,22 @@ CASES = {
 }
 
 
+@cache
+def interpreter() -> Path:
+    """One that has the package as it now is."""
+    subprocess.run([ROOT / "ci/wheel"], check=True)
+    return ROOT / "build/python-tools/bin/python"
+
+
 def measure(bench: Bench, case: tuple[str, str, float]) -> Row:
     job, table, most = case
-    if not find_spec("tallybn"):
-        raise Skip("the package is not installed; run ci/wheel")
     if job == "pgmpy" and bench.skip_slow:
         raise Skip("pgmpy is slow")
     flags = (flag.removeprefix("--").split("=", 1) for flag in bench.device_flags)
     keywords = json.dumps({name.replace("-", "_"): value for name, value in flags})
     script = ROOT / "tests/bench/peer_scripts/binding.py"
     arguments = [str(bench.runs), keywords, *job.split(), str(table_path(bench, table))]
-    times = bench.execute_json([sys.executable, script, *arguments]).answer
+    times = bench.execute_json([interpreter(), script, *arguments]).answer
     ratio = times["python"] / times["other"]
     return {
         "beside": "pgmpy's BIC" if job == "pgmpy" else "the C calls",
