@@ -201,7 +201,8 @@ tbn_status tbn_frame_gather(const tbn_frame_column *column, const tbn_frame_rows
     if (column->labels && column->declared && !labelled && !cut && !encoder->bin)
         TBN_TRY(declare(column, encoder, store));
 
-    as_numbers = as_numbers && !column->labels && !encoder->categorical && (cut || !labelled);
+    as_numbers = as_numbers && !column->labels && !encoder->categorical && !encoder->items &&
+                 (cut || !labelled);
     tbn_status status;
     tbn_cell *distinct = NULL;
     TBN_TRY_GOTO(tbn_frame_code(context, column, rows, as_numbers ? MOST_SPELLED_NUMBERS : SIZE_MAX,

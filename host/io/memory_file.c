@@ -105,7 +105,7 @@ tbn_status tbn_table_read_to_remember(tbn_context *context, const char *path,
     asked.columns = options->inputs;
     TBN_TRY_GOTO(extend(context, &asked.columns, options->target, NULL, &lists[0]));
     TBN_TRY_GOTO(extend(context, &asked.columns, options->item, options->group, &lists[1]));
-    TBN_TRY_GOTO(extend(context, &asked.categorical, options->item, options->group, &lists[2]));
+    TBN_TRY_GOTO(extend(context, &asked.items, options->item, options->group, &lists[2]));
     asked.keep = asked.columns;
     /* An answer log's whole numbers are more often codes than amounts. */
     asked.tidy = options->link == TBN_LINK_LINEAR;
@@ -125,7 +125,7 @@ tbn_status tbn_table_read_for_memory(tbn_context *context, const char *path,
     const tbn_answers *answers = memory->answers;
     const tbn_table_column *columns = memory->variables->columns;
     const char **list;
-    TBN_TRY(extend(context, &asked.categorical,
+    TBN_TRY(extend(context, &asked.items,
                    answers && answers->item ? columns[answers->item].name : NULL,
                    answers && answers->group ? columns[answers->group].name : NULL, &list));
     /* Matching asks a model only for its variables and settings. */

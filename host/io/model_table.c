@@ -29,6 +29,12 @@ static const tbn_declaration *find_declaration(const tbn_read_options *options, 
     return NULL;
 }
 
+static bool holds_items(const tbn_read_options *options, const char *name) {
+    for (size_t i = 0; i < options->items.count; i++)
+        if (strcmp(options->items.items[i], name) == 0) return true;
+    return false;
+}
+
 static tbn_status copy_list(tbn_context *context, tbn_strings *list, size_t more,
                             const char ***items) {
     TBN_TRY(TBN_ALLOCATE(context, *items, list->count + more));
@@ -94,7 +100,7 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
         made->declarations[options->declaration_count++] = own ? *own : declaration;
         if (own || declaration.labels) continue;
         made->keep[options->keep.count++] = variable->name;
-        if (variable->state_count > TBN_MANY_VALUES)
+        if (variable->state_count > TBN_MANY_VALUES && !holds_items(given, variable->name))
             made->categorical[options->categorical.count++] = variable->name;
     }
     if (made->interventions) {

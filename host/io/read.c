@@ -149,6 +149,7 @@ static tbn_status encode_column(tbn_context *context, void *data, size_t index) 
                              .keep = plan->keep,
                              .bin = plan->bin,
                              .categorical = plan->categorical,
+                             .items = plan->items,
                              .decimal = job->head.decimal,
                              .points_may_group = job->source.separator == ';'};
     encoder->column.name =

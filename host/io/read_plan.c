@@ -134,11 +134,14 @@ static tbn_status settle(tbn_context *context, const tbn_read_options *options, 
                          tbn_column_plan *plan) {
     const int roles = plan->weights + plan->time + plan->id;
     if (options->find_items && !plan->dropped && !plan->bin && !roles && tbn_names_items(name))
-        plan->chosen = plan->categorical = true;
+        plan->chosen = plan->items = true;
+    plan->keep |= plan->items;
     const bool kept = plan->keep || plan->bin || plan->categorical;
     const bool needed = options->declared_only && plan->declaration && !options->allow_absent;
     if (plan->dropped && (kept || needed || roles))
         return REFUSE("column \"%s\" is dropped, but also asked for", name);
+    if (plan->bin && plan->items)
+        return REFUSE("column \"%s\" holds labels, and cannot be binned", name);
     if (plan->bin && plan->categorical)
         return REFUSE("column \"%s\" cannot be both binned and categorical", name);
     if (roles > 1) return REFUSE("column \"%s\" can be only one of weights, time and id", name);
@@ -163,6 +166,7 @@ tbn_status tbn_plan_columns(tbn_context *context, const tbn_read_options *option
     TBN_TRY_GOTO(mark(&job, options->drop, offsetof(tbn_column_plan, dropped)));
     TBN_TRY_GOTO(mark(&job, options->keep, offsetof(tbn_column_plan, keep)));
     TBN_TRY_GOTO(mark(&job, options->bin, offsetof(tbn_column_plan, bin)));
+    TBN_TRY_GOTO(mark(&job, options->items, offsetof(tbn_column_plan, items)));
     TBN_TRY_GOTO(mark(&job, options->categorical, offsetof(tbn_column_plan, categorical)));
     TBN_TRY_GOTO(mark_one(&job, weights, offsetof(tbn_column_plan, weights)));
     TBN_TRY_GOTO(mark_one(&job, options->time, offsetof(tbn_column_plan, time)));

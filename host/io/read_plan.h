@@ -6,7 +6,7 @@
 
 typedef struct tbn_column_plan {
     const tbn_declaration *declaration;
-    bool chosen, dropped, keep, bin, categorical;
+    bool chosen, dropped, keep, bin, categorical, items;
     bool weights, time, id;
     bool read; /* follows from the others */
 } tbn_column_plan;

@@ -47,6 +47,7 @@ static tbn_status add_variable(plan *p, const char *name, uint32_t *variable) {
     TBN_TRY(tbn_table_find_column(p->context, p->table, name, &index));
     for (*variable = 0; *variable < p->count; ++*variable)
         if (p->columns[*variable] == &p->table->columns[index]) return TBN_OK;
+    if (p->table->columns[index].state_count == 0) return REFUSE("column \"%s\" is empty", name);
     if (p->count == MOST_VARIABLES) return too_many(p, name);
     p->columns[p->count++] = &p->table->columns[index];
     return TBN_OK;
@@ -59,9 +60,7 @@ static tbn_status add_role(plan *p, const char *name, const char *role, uint32_t
         return TBN_FAIL(p->context, TBN_ERROR_ARGUMENT,
                         "column \"%s\" can be only one of target, item and group", name);
     if (p->columns[*variable]->cuts)
-        return REFUSE("the %s \"%s\" was read as measurements and binned; name it with --%s, or "
-                      "as categorical",
-                      role, name, role);
+        return REFUSE("the %s \"%s\" was binned; read it among the `items`", role, name);
     return TBN_OK;
 }
 

@@ -44,7 +44,7 @@ static tbn_status encode_undeclared(tbn_encoder *encoder) {
         }
     }
     bool done = false;
-    if (!encoder->categorical) TBN_TRY(tbn_encode_numbers(encoder, &done));
+    if (!encoder->categorical && !encoder->items) TBN_TRY(tbn_encode_numbers(encoder, &done));
     return done ? TBN_OK : tbn_encode_labels(encoder);
 }
 

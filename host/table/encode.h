@@ -15,7 +15,7 @@ typedef struct tbn_encoder {
     tbn_context *context;
     const tbn_read_options *options;
     const tbn_declaration *declaration; /* or NULL */
-    bool keep, bin, categorical;        /* the options list this column */
+    bool keep, bin, categorical, items; /* the options list this column */
     char decimal;                       /* the mark that the file seems to use, or 0 */
     bool points_may_group;              /* without one, 1.234 is as doubtful as 1,234 */
     bool any_case;                      /* its texts match declared states as if they were folded */

@@ -85,7 +85,8 @@ typedef struct tbn_read_options {
     tbn_strings keep;        /* never leave these out */
     tbn_strings bin;         /* bin these, however few their values */
     tbn_strings categorical; /* keep every spelling in these as a state, also of numbers */
-    bool find_items;         /* also read, as categorical, any column named like item or skill_id */
+    tbn_strings items; /* labels, never numbers or left out; spelled by the rules, as ids are */
+    bool find_items;   /* also read, as such, any column that is named like item or skill_id */
     const char *interventions; /* NULL, or that column of tbn_knowledge, which is read as text */
 
     const char *counts;  /* NULL, or a column that says how often its row is repeated */

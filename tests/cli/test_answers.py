@@ -185,6 +185,8 @@ def test_a_saved_fit_predicts_by_the_formula(tallybn, tmp_path, small, learners)
         (QUIZ, lambda r: (*r[:2], f"What is, say, {r[2]}?", *r[3:]), []),
         (QUIZ, lambda r: (*r[:4], ["Incorrect", "Correct"][r[4]]), []),
         (QUIZ, lambda r: (*r[:4], ["FALSE", "TRUE"][r[4]]), []),
+        (QUIZ, lambda r: (*r[:2], r[2][1:] + ".0" * (r[1] % 2), *r[3:]), []),
+        (QUIZ, lambda r: (*r[:2], r[2] if r[1] else r[2].upper(), *r[3:]), ["--spelling=fold"]),
         (QUIZ, lambda r: (*r[:4], 2 - r[4]), ["--right=1"]),
     ],
 )
@@ -221,6 +223,8 @@ def test_degenerate_answers_give_finite_numbers(tallybn, write, answers):
         ("y\n1\n2\n", [], 1, "with --right"),
         ("y\nhit\nmiss\n", ["--right=Hit"], 1, 'holds "hit" and "miss"'),
         ("y,item,skill\n0,a,b\n1,a,b\n", [], 1, "choose with --item"),
+        ("y,item\n0,Oak\n1,oak\n", [], 1, "--spelling fold"),
+        ("y,item\n0,\n1,\n", [], 1, 'column "item" is empty'),
         ("y,g\n0,a\n1,a\n", ["--group=g"], 2, "give --item"),
         ("y,g\n0,a\n1,a\n", ["--group=g", "--item=g"], 2, "only one of target, item and group"),
         ("y,g\n0,a\n1,a\n", ["--item=gg"], 1, 'no column "gg"'),

@@ -130,18 +130,6 @@ def test_memory(report, panel):
         assert copy.predict(panel, **ORDER).auc == expected["test_auc"]
 
 
-def test_an_answer_log(report):
-    names = {"id": "student", "time": "trial", "target": "correct", "link": "guess-forget"}
-    names |= {"item": "word", "group": "category", "right": "1", "learners": "group"}
-    log = pd.read_csv("docs/example/quiz.csv")
-    found = tallybn.memory(log, **names, test=log)
-    flags = [f"--{name}={value}" for name, value in names.items()]
-    expected = report("memory", "docs/example/quiz.csv", *flags, "--test=docs/example/quiz.csv")
-    assert found.details()["answers"] == expected["answers"]
-    assert found.test.log_loss == expected["test_log_loss"]
-    assert found.curves["competing practice"].min() < -1
-
-
 def test_a_network_with_memory(report, panel):
     expected = report("learn", "panel.csv", *FLAGS, "--memory", "--memory-lags", 6)["memories"]
     model = tallybn.learn(panel, **ORDER, memory=True, memory_lags=6)
