@@ -99,7 +99,7 @@ def test_the_page_of_a_fitted_model(tallybn, write, browse, tmp_path):
     script = "return [document.title, panel(), (click(1), panel())]"
     title, overview, details = browse("m.html", script)
     assert title == "Bayesian network of my data.csv"
-    assert all(words in overview for words in ("1 of 100 rows", "name: left out", "x: 4 bins"))
+    assert all(words in overview for words in ("y: 1 missing", "name: left out", "x: 4 bins"))
     model = json.loads((tmp_path / "m.json").read_text())
     marginal = sum(p for cells, p in joint(model) if cells["y"] == "a")
     assert re.search(rf"\na\s+{100 * marginal:.1f}%", details)
