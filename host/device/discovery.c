@@ -1,5 +1,6 @@
 #include "device/discovery.h"
 
+#include <CL/cl_ext.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -13,57 +14,71 @@
 enum { MAX_PLATFORMS = 32, LONGEST_TEXT = 1024 };
 enum { LEAST_LOCAL_MEMORY = 32768, LEAST_GROUP = 64 };
 
-/* A query that fails leaves its zero, which then counts against the device. */
-#define QUERY(id, name, variable) clGetDeviceInfo(id, name, sizeof(variable), &(variable), NULL)
+/* Asks a driver about a device. An answer that does not come leaves its variable as it was. */
+typedef struct inquiry {
+    cl_device_id id;
+    bool failed;
+} inquiry;
 
-#define COPY_TEXT(field, query, id, name)                                                          \
-    do {                                                                                           \
-        char text[LONGEST_TEXT] = "";                                                              \
-        query(id, name, sizeof text - 1, text, NULL);                                              \
-        snprintf(field, sizeof(field), "%.*s", (int)sizeof(field) - 1, text);                      \
-    } while (0)
+static void ask(inquiry *self, cl_device_info name, void *answer, size_t size) {
+    self->failed |= clGetDeviceInfo(self->id, name, size, answer, NULL) != CL_SUCCESS;
+}
 
-static const char *reason_to_skip(const tbn_found_device *device) {
+#define ASK(inquiry, name, variable) ask(inquiry, name, &(variable), sizeof(variable))
+
+static const char *reason_to_skip(inquiry *query, size_t max_group) {
     cl_bool available = CL_FALSE, has_compiler = CL_FALSE, little_endian = CL_FALSE;
     cl_ulong local_memory = 0;
     char version[LONGEST_TEXT] = "", profile[LONGEST_TEXT] = "";
-    QUERY(device->id, CL_DEVICE_AVAILABLE, available);
-    QUERY(device->id, CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
-    QUERY(device->id, CL_DEVICE_ENDIAN_LITTLE, little_endian);
-    QUERY(device->id, CL_DEVICE_LOCAL_MEM_SIZE, local_memory);
-    QUERY(device->id, CL_DEVICE_OPENCL_C_VERSION, version);
-    QUERY(device->id, CL_DEVICE_PROFILE, profile);
+    ASK(query, CL_DEVICE_AVAILABLE, available);
+    ASK(query, CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
+    ASK(query, CL_DEVICE_ENDIAN_LITTLE, little_endian);
+    ASK(query, CL_DEVICE_LOCAL_MEM_SIZE, local_memory);
+    ASK(query, CL_DEVICE_OPENCL_C_VERSION, version);
+    ASK(query, CL_DEVICE_PROFILE, profile);
+    if (query->failed) return "its driver fails a query of OpenCL 1.2";
     if (!available) return "its driver says that it is not available";
     if (!has_compiler) return "its driver has no compiler";
     if (strcmp(version, "OpenCL C 1.2") < 0) return "it lacks OpenCL C 1.2";
     if (strcmp(profile, "FULL_PROFILE") != 0) return "it has only OpenCL's embedded profile";
     if (!little_endian) return "it is big-endian";
     if (local_memory < LEAST_LOCAL_MEMORY) return "it has less than 32 KiB of local memory";
-    if (device->max_group < LEAST_GROUP) return "its work-groups hold fewer than 64 items";
+    if (max_group < LEAST_GROUP) return "its work-groups hold fewer than 64 items";
     return NULL;
 }
 
-static tbn_found_device describe(cl_platform_id platform, cl_device_id id) {
+#define COPY_TEXT(field, text) snprintf(field, sizeof(field), "%.*s", (int)sizeof(field) - 1, text)
+
+static void name_device(inquiry *query, const char *platform, tbn_device_info *info) {
+    char name[LONGEST_TEXT] = "", driver[LONGEST_TEXT] = "";
+    ASK(query, CL_DEVICE_NAME, name);
+    ASK(query, CL_DRIVER_VERSION, driver);
+    COPY_TEXT(info->name, name);
+    COPY_TEXT(info->driver, driver);
+    COPY_TEXT(info->platform, platform);
+}
+
+static tbn_found_device describe(cl_platform_id platform, const char *platform_name,
+                                 cl_device_id id) {
     tbn_found_device device = {.platform = platform, .id = id};
     tbn_device_info *info = &device.info;
+    inquiry query = {id, false}, optional = query;
     cl_device_type type = 0;
     cl_ulong max_buffer = 0;
     cl_uint clock = 0;
     cl_bool shares_memory = CL_FALSE;
-    COPY_TEXT(info->name, clGetDeviceInfo, id, CL_DEVICE_NAME);
-    COPY_TEXT(info->driver, clGetDeviceInfo, id, CL_DRIVER_VERSION);
-    COPY_TEXT(info->platform, clGetPlatformInfo, platform, CL_PLATFORM_NAME);
-    QUERY(id, CL_DEVICE_TYPE, type);
-    QUERY(id, CL_DEVICE_VENDOR_ID, device.vendor);
-    QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
-    QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory);
-    QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_buffer);
-    QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, device.max_group);
-    QUERY(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, clock);
-    QUERY(id, CL_DEVICE_HOST_UNIFIED_MEMORY, shares_memory);
+    name_device(&query, platform_name, info);
+    ASK(&query, CL_DEVICE_TYPE, type);
+    ASK(&query, CL_DEVICE_VENDOR_ID, device.vendor);
+    ASK(&query, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
+    ASK(&query, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory);
+    ASK(&query, CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_buffer);
+    ASK(&query, CL_DEVICE_MAX_WORK_GROUP_SIZE, device.max_group);
+    ASK(&optional, CL_DEVICE_MAX_CLOCK_FREQUENCY, clock);
+    ASK(&optional, CL_DEVICE_HOST_UNIFIED_MEMORY, shares_memory); /* deprecated since 2.0 */
     info->is_gpu = type & CL_DEVICE_TYPE_GPU;
     info->compute_units = TBN_MAX(info->compute_units, 1);
-    info->skipped = reason_to_skip(&device);
+    info->skipped = reason_to_skip(&query, device.max_group);
     device.is_cpu = (type & CL_DEVICE_TYPE_CPU) && !info->is_gpu;
     device.max_buffer = (size_t)max_buffer;
     /* Cards first, then integrated GPUs, then CPUs; and among equals the most cycles. */
@@ -130,16 +145,16 @@ tbn_status tbn_check_not_forked(tbn_context *context) {
                     "OpenCL does not survive a fork: start workers with spawn instead");
 }
 
-static tbn_status no_device(tbn_context *context, const cl_platform_id *platforms, size_t count) {
-    for (size_t p = 0; p < count; p++) {
-        char name[LONGEST_TEXT];
-        COPY_TEXT(name, clGetPlatformInfo, platforms[p], CL_PLATFORM_NAME);
-        if (strcmp(name, TBN_POCL_PLATFORM) == 0)
-            return TBN_FAIL(
-                context, TBN_ERROR_NO_DEVICE,
-                "PoCL is installed but offers no device, as happens when it cannot "
-                "make its cache folder. Set POCL_CACHE_DIR to a folder that you can write to");
-    }
+/* `failure` is that of any call while the devices were listed. */
+static tbn_status no_device(tbn_context *context, cl_int failure, bool has_pocl) {
+    if (failure != CL_SUCCESS)
+        return TBN_FAIL(context, TBN_ERROR_NO_DEVICE,
+                        "a driver cannot list its devices: OpenCL error %d", failure);
+    if (has_pocl)
+        return TBN_FAIL(
+            context, TBN_ERROR_NO_DEVICE,
+            "PoCL is installed but offers no device, as happens when it cannot "
+            "make its cache folder. Set POCL_CACHE_DIR to a folder that you can write to");
     return TBN_FAIL(context, TBN_ERROR_NO_DEVICE,
                     "no OpenCL driver was found. Install your GPU's driver or, to run on the "
                     "CPU, PoCL (on Debian and Ubuntu: apt install pocl-opencl-icd). In an "
@@ -147,24 +162,34 @@ static tbn_status no_device(tbn_context *context, const cl_platform_id *platform
                     "OCL_ICD_VENDORS=DIR/");
 }
 
+static cl_int add_platform(cl_platform_id platform, tbn_found_devices *list, bool *has_pocl) {
+    char name[LONGEST_TEXT] = "";
+    cl_device_id ids[TBN_MAX_DEVICES];
+    cl_uint count = 0;
+    cl_int code = clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    if (code == CL_SUCCESS)
+        code = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, TBN_MAX_DEVICES, ids, &count);
+    *has_pocl |= strcmp(name, TBN_POCL_PLATFORM) == 0;
+    for (size_t i = 0; code == CL_SUCCESS && i < count && list->count < TBN_MAX_DEVICES; i++)
+        list->devices[list->count++] = describe(platform, name, ids[i]);
+    return code == CL_DEVICE_NOT_FOUND ? CL_SUCCESS : code;
+}
+
 /* A platform that fails to answer is passed over: one broken driver must not hide the others. */
 static tbn_status list_devices(tbn_context *context, tbn_found_devices *list) {
     cl_platform_id platforms[MAX_PLATFORMS];
-    cl_uint platform_count = 0;
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
-        platform_count = 0;
-    platform_count = TBN_MIN(platform_count, MAX_PLATFORMS);
+    cl_uint count = 0;
+    bool has_pocl = false;
+    cl_int failure = clGetPlatformIDs(MAX_PLATFORMS, platforms, &count);
+    if (failure != CL_SUCCESS) count = 0;
+    if (failure == CL_PLATFORM_NOT_FOUND_KHR) failure = CL_SUCCESS;
     list->count = 0;
-    for (size_t p = 0; p < platform_count; p++) {
-        cl_device_id ids[TBN_MAX_DEVICES];
-        cl_uint count = 0;
-        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, TBN_MAX_DEVICES, ids, &count))
-            continue;
-        for (size_t d = 0; d < count && list->count < TBN_MAX_DEVICES; d++)
-            list->devices[list->count++] = describe(platforms[p], ids[d]);
+    for (size_t i = 0; i < TBN_MIN(count, MAX_PLATFORMS); i++) {
+        const cl_int code = add_platform(platforms[i], list, &has_pocl);
+        if (code != CL_SUCCESS) failure = code;
     }
     tbn_found_device *best = best_match(list, NULL);
-    if (!best) return no_device(context, platforms, platform_count);
+    if (!best) return no_device(context, failure, has_pocl);
     best->info.is_default = !best->info.skipped;
     tbn_devices_mark_distinct(list);
     return TBN_OK;

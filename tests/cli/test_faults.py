@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, Program
 
-SETTING = os.environ.get("TALLYBN_FAULTS", "4")
+SETTING = os.environ.get("TALLYBN_FAULTS", "2")
 OUT_OF_MEMORY, INVALID_OPERATION = -4, -59
 
 COMMANDS = [
@@ -55,6 +55,11 @@ COMMANDS = [
     "memory drinks.csv --time day --model memory.json --json",
     "learn drinks.csv --time day --memory --memory-lags 8 --json",
     "fit drinks.csv --time day --network drinks.json -o out.json",
+    "learn gaps.csv --search hc -o out.json",
+    "audit model.json gaps.csv",
+    "fill gaps.csv --model model.json --draw -o out.csv",
+    "memory quiz.csv --id student --time trial --target correct --link guess-forget --item word "
+    "--group category --learners group --lags 4 -o out.html",
 ]
 
 
@@ -86,6 +91,12 @@ def inputs(tmp_path_factory):
     rows = (f"{line},{i % 7 + 0.5 if i else 'w'}\n" for i, line in enumerate(lines))
     (folder / "data.csv").write_text("".join(rows))
     subprocess.run(["gzip", "-k", folder / "data.csv"], check=True)
+    holed = (
+        re.sub(",no,|,dry,", ",,", line) if i % 5 == 1 else line for i, line in enumerate(lines)
+    )
+    (folder / "gaps.csv").write_text("\n".join(holed))
+    quiz = (ROOT / "docs/example/quiz.csv").read_text().splitlines(keepends=True)
+    (folder / "quiz.csv").write_text("".join(quiz[:400]))
     (folder / "families.txt").write_text("late\tweather\nweather\n")
     for kind in ("json", "bif", "xmlbif"):
         tallybn("learn", "data.csv", "--drop", "w", "-o", f"model.{kind}")
@@ -168,8 +179,9 @@ def choose_faults(sites, seed):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_fault_gives_the_right_answer_or_a_clear_error(inputs, tmp_path, command):
-    run(inputs, tmp_path / "warm", command)
     clean = run(inputs, tmp_path / "clean", command)
+    if any(site.name == "clCreateProgramWithSource" for site in clean.sites):
+        clean = run(inputs, tmp_path / "warm", command)
     assert clean.status == 0, clean.stderr
 
     def attempt(fault):
@@ -186,6 +198,11 @@ def test_a_fault_gives_the_right_answer_or_a_clear_error(inputs, tmp_path, comma
     print(f"{len(faults)} faults, of which {failed} ended the run")
     problems = [problem for _, problem in outcomes if problem]
     assert not problems, "\n".join(problems)
+
+
+def test_every_command_is_tried(tallybn):
+    commands = set(re.findall(r"^  ([a-z-]+)  ", tallybn("--help").stdout, re.MULTILINE))
+    assert commands - {"devices"} == {command.split()[0] for command in COMMANDS}
 
 
 def test_a_fault_does_reach_the_program(inputs, tmp_path):

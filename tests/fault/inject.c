@@ -52,7 +52,7 @@ static struct {
     long call;
     cl_int code;
     size_t room;
-    struct dl_find_object program, libc;
+    struct dl_find_object program, libc, loader;
 } plan;
 
 static bool holds(const struct dl_find_object *object, const void *address) {
@@ -71,7 +71,9 @@ __attribute__((constructor)) static void start(void) {
     plan.room = room ? strtoull(room, NULL, 10) : SIZE_MAX;
     plan.garble = getenv("FAULT_GARBLE");
     plan.report = getenv("FAULT_REPORT");
-    _dl_find_object((void *)getauxval(AT_ENTRY), &plan.program); // NOLINT(performance-no-int-to-ptr)
+    _dl_find_object((void *)getauxval(AT_ENTRY),
+                    &plan.program);                            // NOLINT(performance-no-int-to-ptr)
+    _dl_find_object((void *)getauxval(AT_BASE), &plan.loader); // NOLINT(performance-no-int-to-ptr)
     _dl_find_object(dlsym(RTLD_NEXT, "gnu_get_libc_version"), &plan.libc);
     unsetenv("LD_PRELOAD"); /* not for Graphviz */
     plan.started = true;
@@ -101,7 +103,8 @@ static bool arrive(const char *name, site **found) {
     inside = false;
     for (int i = 0; i < depth; i++) {
         if (!holds(&plan.program, frames[i])) continue;
-        here.frames[here.depth] = (uint32_t)((uintptr_t)frames[i] - (uintptr_t)plan.program.dlfo_map_start);
+        here.frames[here.depth] =
+            (uint32_t)((uintptr_t)frames[i] - (uintptr_t)plan.program.dlfo_map_start);
         here.key = (here.key + here.frames[here.depth++]) * 0x9e3779b97f4a7c15u;
         here.key ^= here.key >> 29;
     }
@@ -144,6 +147,10 @@ static void track(const void *address, site *origin, long change, size_t device_
 /* ---- Memory ---- */
 
 /* The C library keeps some blocks for good, so its own are not tracked. */
+static bool is_tracked(const void *caller) {
+    return !holds(&plan.libc, caller) && !holds(&plan.loader, caller);
+}
+
 #define ALLOCATOR(type, name, parameters, arguments, old)                                          \
     type name parameters {                                                                         \
         site *origin;                                                                              \
@@ -153,7 +160,7 @@ static void track(const void *address, site *origin, long change, size_t device_
         inside = true;                                                                             \
         type memory = REAL(name) arguments;                                                        \
         inside = was_inside;                                                                       \
-        if (origin && !holds(&plan.libc, __builtin_return_address(0))) track(memory, origin, 1, 0); \
+        if (origin && is_tracked(__builtin_return_address(0))) track(memory, origin, 1, 0);        \
         return memory;                                                                             \
     }
 
@@ -171,10 +178,26 @@ void free(void *memory) {
     REAL(free)(memory);
 }
 
-int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *data) {
+typedef struct driver_thread {
+    void *(*run)(void *);
+    void *data;
+} driver_thread;
+
+static void *run_inside(void *data) {
+    const driver_thread thread = *(driver_thread *)data;
+    inside = true;
+    free(data);
+    return thread.run(thread.data);
+}
+
+/* The driver's own threads compile kernels, which looking at every stack would make very slow. */
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                   void *data) {
     site *origin;
     if (arrive("pthread_create", &origin)) return EAGAIN;
-    return REAL(pthread_create)(thread, attributes, run, data);
+    driver_thread *own = inside ? malloc(sizeof *own) : NULL;
+    if (own) *own = (driver_thread){run, data};
+    return REAL(pthread_create)(thread, attributes, own ? run_inside : run, own ? own : data);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
@@ -182,7 +205,8 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 
 /* Every argument of these calls is passed as a machine word, and surplus ones are harmless. So one
  * signature forwards them all, under each call's name in the symbol table. */
-#define WORDS void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i, void *j
+#define WORDS                                                                                      \
+    void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i, void *j
 
 /* `failure` returns the error, `before` may change the arguments, and `after` sees `result`. */
 #define FORWARD(type, name, failure, before, after)                                                \
@@ -202,8 +226,10 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 
 #define CALL(name) FORWARD(cl_int, name, return code, , )
 #define FAIL_THROUGH(error) return (error) ? *(cl_int *)(error) = code : 0, NULL
-#define CREATE(name, error) FORWARD(void *, name, FAIL_THROUGH(error), , track(result, origin, 1, 0))
-#define RELEASE(name) FORWARD(cl_int, name, return code, (code = CL_SUCCESS, track(a, NULL, -1, 0)), )
+#define CREATE(name, error)                                                                        \
+    FORWARD(void *, name, FAIL_THROUGH(error), , track(result, origin, 1, 0))
+#define RELEASE(name)                                                                              \
+    FORWARD(cl_int, name, return code, (code = CL_SUCCESS, track(a, NULL, -1, 0)), )
 
 CALL(clBuildProgram)
 CALL(clEnqueueBarrierWithWaitList)
