@@ -9,17 +9,22 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "table/calendar.h"
 #include "table/number.h"
 #include "table/spelling.h"
+#include "table/times.h"
 
-enum { MOST_SPELLED_NUMBERS = 1 << 11 };
+enum { MOST_SPELLED_NUMBERS = 1 << 11, TEXT_SIZE = TBN_TIME_SIZE + TBN_NUMBER_SIZE };
+
+static const int64_t YEAR_ONE = -719162 * TBN_DAY;
 
 static bool is_utf8(const char *text) {
     return text && tbn_utf8_prefix(text, strlen(text)) == strlen(text);
 }
 
 static tbn_status check_column(tbn_context *context, const tbn_frame_column *column) {
-    if (!is_utf8(column->name) || !column->cells || column->type > TBN_CELL_ARROW_TEXT)
+    if (!is_utf8(column->name) || !column->cells || column->type > TBN_CELL_ARROW_TEXT ||
+        (column->instants && column->type != TBN_CELL_INT64))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "every column needs a name in UTF-8, a type and cells");
     bool valid = !column->labels || column->type < TBN_CELL_FLOAT32;
@@ -114,12 +119,22 @@ done:
     return status;
 }
 
+/* With `clocks`, midnight is written out like the column's other times. */
+static const char *spell_instant(int64_t instant, bool clocks, char text[TEXT_SIZE]) {
+    tbn_time_write(&(tbn_times){TBN_TIME_INSTANT, &instant}, 0, text);
+    if (clocks && instant % TBN_DAY == 0)
+        memcpy(strchr(text, '\0'), " 00:00:00", sizeof " 00:00:00");
+    return text;
+}
+
 /* NULL for a code that has no label. */
-static const char *spell(const tbn_frame_column *column, tbn_cell cell,
-                         char text[TBN_NUMBER_SIZE]) {
+static const char *spell(const tbn_frame_column *column, tbn_cell cell, bool clocks,
+                         char text[TEXT_SIZE]) {
     if (cell.missing) return "";
     if (column->labels) return cell.bits < column->label_count ? column->labels[cell.bits] : NULL;
     if (column->type == TBN_CELL_BOOL) return cell.bits ? "True" : "False";
+    if (column->instants && (int64_t)cell.bits >= YEAR_ONE)
+        return spell_instant((int64_t)cell.bits, clocks, text);
     if (column->type < TBN_CELL_FLOAT32) {
         const bool negative = column->type != TBN_CELL_UINT64 && cell.bits >> 63;
         snprintf(text, TBN_NUMBER_SIZE, "%s%" PRIu64, negative ? "-" : "",
@@ -143,9 +158,12 @@ static tbn_status spell_all(const tbn_frame_column *column, tbn_cell *distinct,
                             tbn_encoder *encoder, tbn_frame_store *store) {
     tbn_texts *texts = &encoder->texts;
     TBN_TRY(TBN_ALLOCATE(encoder->context, texts->items, texts->count));
+    bool clocks = false;
+    for (size_t text = 0; column->instants && text < texts->count; text++)
+        clocks |= (int64_t)distinct[text].bits % TBN_DAY != 0;
     for (size_t text = 0; text < texts->count; text++) {
-        char number[TBN_NUMBER_SIZE];
-        const char *spelling = spell(column, distinct[text], number);
+        char number[TEXT_SIZE];
+        const char *spelling = spell(column, distinct[text], clocks, number);
         if (!spelling)
             return TBN_FAIL_AT(encoder, text,
                                "column \"%s\" has the code %" PRIu64 ", but there are %u labels",
@@ -163,7 +181,8 @@ static tbn_status keep_numbers(const tbn_frame_column *column, const tbn_frame_r
                                tbn_encoder *encoder) {
     tbn_context *context = encoder->context;
     tbn_texts *texts = &encoder->texts;
-    *texts = (tbn_texts){.count = rows->count, .row_count = rows->count};
+    *texts =
+        (tbn_texts){.count = rows->count, .row_count = rows->count, .instants = column->instants};
     TBN_TRY(TBN_ALLOCATE_BULK(context, texts->numbers, rows->count));
     if (!tbn_frame_numbers(column, rows, texts->numbers)) {
         tbn_texts_clear(texts);
@@ -191,7 +210,8 @@ static tbn_status declare(const tbn_frame_column *column, tbn_encoder *encoder,
 }
 
 tbn_status tbn_frame_gather(const tbn_frame_column *column, const tbn_frame_rows *rows,
-                            bool as_numbers, tbn_encoder *encoder, tbn_frame_store *store) {
+                            const tbn_column_plan *plan, tbn_encoder *encoder,
+                            tbn_frame_store *store) {
     tbn_context *context = encoder->context;
     tbn_texts *texts = &encoder->texts;
     const tbn_declaration *given = encoder->declaration;
@@ -201,8 +221,8 @@ tbn_status tbn_frame_gather(const tbn_frame_column *column, const tbn_frame_rows
     if (column->labels && column->declared && !labelled && !cut && !encoder->bin)
         TBN_TRY(declare(column, encoder, store));
 
-    as_numbers = as_numbers && !column->labels && !encoder->categorical && !encoder->items &&
-                 (cut || !labelled);
+    const bool as_numbers = !plan->id && (plan->time || !column->instants) && !column->labels &&
+                            !encoder->categorical && !encoder->items && (cut || !labelled);
     tbn_status status;
     tbn_cell *distinct = NULL;
     TBN_TRY_GOTO(tbn_frame_code(context, column, rows, as_numbers ? MOST_SPELLED_NUMBERS : SIZE_MAX,

@@ -2,7 +2,7 @@
 #ifndef TBN_IO_FRAME_H
 #define TBN_IO_FRAME_H
 
-#include "io/csv_head.h"
+#include "io/read_plan.h"
 #include "table/encode.h"
 
 /* The rows of a frame that are read. */
@@ -49,10 +49,10 @@ typedef struct tbn_frame_store {
     const char **states;
 } tbn_frame_store;
 
-/* Fills `encoder->texts`, and tells the encoder what the column's type says. Measurements stay
- * numbers if `as_numbers` is set and the encoder needs no text of them. */
+/* Fills `encoder->texts`, and tells the encoder what the column's type says. Measurements and
+ * times of many values stay numbers, unless the plan needs their text. */
 TBN_MUST_CHECK tbn_status tbn_frame_gather(const tbn_frame_column *column,
-                                           const tbn_frame_rows *rows, bool as_numbers,
+                                           const tbn_frame_rows *rows, const tbn_column_plan *plan,
                                            tbn_encoder *encoder, tbn_frame_store *store);
 void tbn_frame_store_clear(tbn_frame_store *store);
 

@@ -159,8 +159,8 @@ static tbn_status encode_column(tbn_context *context, void *data, size_t index) 
     const tbn_frame *frame = job->options->frame;
     tbn_frame_store store = {0};
     tbn_status status =
-        frame ? tbn_frame_gather(&job->packed.columns[gathered->field], &job->frame_rows,
-                                 !plan->time && !plan->id, encoder, &store)
+        frame ? tbn_frame_gather(&job->packed.columns[gathered->field], &job->frame_rows, plan,
+                                 encoder, &store)
               : tbn_csv_column_finish(context, gathered, job->body.row_count, &encoder->texts);
     if (job->options->counts && !plan->weights) encoder->texts.repeats = job->weights;
     if (status == TBN_OK) status = encode_field(job, gathered->field, encoder);

@@ -16,6 +16,7 @@ typedef struct tbn_texts {
     size_t count;
     const char **items; /* trimmed UTF-8 */
     double *numbers;    /* NULL, or from malloc: the value of each text, which is unspelled or "" */
+    bool instants;      /* those are times, as in table/calendar.h */
     size_t row_count, coded_rows;
     uint32_t coded_count;
     void *codes;               /* of tbn_code_size(coded_count), from malloc */

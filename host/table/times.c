@@ -162,6 +162,13 @@ static tbn_status read_texts(tbn_encoder *encoder, tbn_time_kind *kind, int64_t 
         if (tbn_is_missing(encoder->options, texts->items[text]))
             return TBN_FAIL_AT(encoder, text, "the time in column \"%s\" is missing",
                                encoder->column.name);
+    if (texts->numbers) {
+        *kind = texts->instants ? TBN_TIME_INSTANT : TBN_TIME_REAL;
+        for (size_t text = 0; text < texts->count; text++)
+            keys[text] = texts->instants ? (int64_t)texts->numbers[text]
+                                         : tbn_key_of_real(texts->numbers[text]);
+        return TBN_OK;
+    }
     const char *first = texts->items[0];
     tbn_number number;
     const bool months = are_months(texts);

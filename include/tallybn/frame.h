@@ -40,6 +40,8 @@ typedef struct tbn_frame_column {
     /* The labels are the column's states, in order, unless the options bin it or declare others. A
      * blank one is still a missing cell. */
     bool declared;
+
+    bool instants; /* the whole numbers are times, in microseconds since 1970 and with no zone */
 } tbn_frame_column;
 
 typedef struct tbn_frame {

@@ -108,6 +108,17 @@ def test_a_frame_is_matched_to_a_model_as_its_file_is():
         model.predict(frame, target="town")
 
 
+def test_a_row_with_no_cell_is_passed_over():
+    frame = pd.DataFrame({"a": ["x", None, "y"], "n": [2, None, 1]})
+    for same in (
+        frame,
+        frame.astype(object),
+        frame.astype({"a": "category"}),
+        pl.from_pandas(frame),
+    ):
+        assert list(tallybn.count(same, "a", counts="n")["count"]) == [2, 1]
+
+
 def test_arrays_are_read_where_they_lie():
     cells = np.random.default_rng(1).integers(0, 3, (1100, 6))
     cells[-1, 2], cells[7, 3] = 128, -1

@@ -87,6 +87,21 @@ def test_times_of_every_type_order_the_rows_alike(panel):
         tallybn.learn(pd.concat([panel, panel[2:3]]), **ORDER)
 
 
+def test_a_long_series_keeps_its_gaps_whatever_the_type_of_its_times():
+    steps = np.delete(np.arange(5000), [70, 4000])
+    frame = pd.DataFrame({"x": steps // 3 % 2})
+    minutes = pd.Timestamp("1969-12-31") + pd.to_timedelta(steps, "min")
+    for times in (steps, steps / 8, steps + 2**60, minutes):
+        frame.assign(t=times)[::-1].to_csv("series.csv", index=False)
+        model, expected = (
+            tallybn.learn(it, time="t") for it in (frame.assign(t=times), "series.csv")
+        )
+        assert (model.rows, without_name(model.text())) == (4995, without_name(expected.text()))
+        assert model.forecast(frame.assign(t=times)).equals(expected.forecast("series.csv"))
+    with pytest.raises(ValueError, match=r"row 4001: .* missing"):
+        tallybn.learn(frame.assign(t=minutes.where(frame.index != 4000)), time="t")
+
+
 def test_forecast_sample_unroll_and_compare(run, report, panel):
     model = tallybn.learn(panel, **ORDER, lags=2)
     model.save("model.json")

@@ -40,11 +40,13 @@ class Column:
     missing: Array | None = None
     labels: Sequence[object] | None = None
     declared: bool = False
+    instants: bool = False
     name: object = ""
 
     def describe_cells(self) -> dict[str, Any]:
         """The fields that say where the cells are. They last as long as the column."""
-        fields = {"missing": ffi.NULL if self.missing is None else address_of(self.missing)}
+        missing = ffi.NULL if self.missing is None else address_of(self.missing)
+        fields = {"missing": missing, "instants": self.instants}
         if isinstance(self.cells, np.ndarray):
             kind = getattr(lib, f"TBN_CELL_{self.cells.dtype.name.upper()}")
             return fields | {
@@ -74,8 +76,9 @@ def _from_objects(cells: Array) -> Column:
     addresses: Array = np.frombuffer(ffi.buffer(address_of(cells), cells.nbytes), np.uintp)
     if len(pd.unique(addresses[:SAMPLED_OBJECTS])) < SAMPLED_OBJECTS // 4:
         codes, distinct = pd.factorize(addresses, size_hint=SAMPLED_OBJECTS)
-        values = [ctypes.cast(address, ctypes.py_object).value for address in distinct.tolist()]
-        labels = ["" if pd.isna(value) is True else value for value in values]
+        labels = [ctypes.cast(address, ctypes.py_object).value for address in distinct.tolist()]
+        if gaps := [code for code, label in enumerate(labels) if pd.isna(label) is True]:
+            codes[np.isin(codes, gaps)] = -1
     else:
         try:
             codes, distinct = pd.factorize(cells)
@@ -86,21 +89,16 @@ def _from_objects(cells: Array) -> Column:
 
 
 def _from_times(cells: Array) -> Column:
-    """They are written in the coarsest unit that loses nothing, whatever the array's own."""
-    import pandas as pd
-
-    codes, times = pd.factorize(cells)
-    rounded = (times.astype(f"M8[{unit}]") for unit in ("D", "s", "ms", "us"))
-    times = next((it for it in rounded if np.array_equal(it, times)), times)
-    return Column(
-        codes, labels=[it.replace("T", " ") for it in np.datetime_as_string(times).tolist()]
-    )
+    missing = np.isnat(cells)
+    microseconds = cells.astype("M8[us]", copy=False).view(np.int64)
+    return Column(microseconds, missing if missing.any() else None, instants=True)
 
 
 def _from_numpy(cells: Array) -> Column:
     if isinstance(cells, np.ma.MaskedArray):
         column = _from_numpy(cells.data)
-        column.missing = np.ascontiguousarray(np.ma.getmaskarray(cells))
+        own = False if column.missing is None else column.missing
+        column.missing = np.ascontiguousarray(np.ma.getmaskarray(cells) | own)
         return column
     kind, size = cells.dtype.kind, cells.dtype.itemsize
     if kind == "M":
@@ -118,9 +116,8 @@ def _from_pandas(series: Any) -> Column:
     kind = series.dtype
     if isinstance(kind, pd.CategoricalDtype):
         return Column(series.array.codes, labels=kind.categories.tolist(), declared=True)
-    if (isinstance(kind, np.dtype) and kind.kind != "m") or getattr(
-        kind, "storage", ""
-    ) == "python":
+    in_numpy = isinstance(kind, np.dtype) or getattr(kind, "storage", None) == "python"
+    if in_numpy and kind.kind != "m":
         return _from_numpy(np.asarray(series.array))
     if kind.kind in "biuf" and hasattr(kind, "numpy_dtype"):
         cells = series.to_numpy(kind.numpy_dtype, na_value=kind.numpy_dtype.type(0))

@@ -6,8 +6,10 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from ._frames import Data, arcs_in, columns_of
-from ._library import Pointer, c_text, choose, ffi, label_of, lib, listed
+from ._library import Pointer, address_of, c_path, c_text, choose, ffi, label_of, lib, listed
 from ._native import MACROS
 from ._network import Network, network_of
 from ._session import Session, callback
@@ -94,8 +96,16 @@ class Job(Session):
         return self.keep(ffi.new(f"{kind}[]", items))
 
     def strings(self, values: Any) -> tuple[Pointer, int]:
-        items = [self.string(label_of(value)) for value in listed(values)]
-        return self.array("char *", items), len(items)
+        """They share one buffer, as a column may have a label for every row."""
+        labels = [label_of(value) for value in listed(values)]
+        text = self.keep(
+            np.frombuffer("\0".join(["", *labels, ""]).encode(errors="surrogateescape"), np.uint8)
+        )
+        starts = np.flatnonzero(text[:-1] == 0) + 1
+        if len(starts) > len(labels):
+            c_text(next(label for label in labels if "\0" in label))
+        items = self.keep(starts.astype(np.uintp) + np.uintp(text.ctypes.data))
+        return ffi.cast("char **", address_of(items)), len(labels)
 
     def network(self, keyword: str) -> Pointer:
         """The model that a keyword stands for, or NULL."""
@@ -137,7 +147,7 @@ class Job(Session):
             for arc in arcs_in(given):
                 if isinstance(arc, str | os.PathLike):
                     taker = callback("tbn_status(void *, tbn_arc_rule *)", take)
-                    arguments = (c_text(arc), probability, taker, ffi.NULL)
+                    arguments = (c_path(arc), probability, taker, ffi.NULL)
                     self.call(lib.tbn_arc_rules_read, self.context, *arguments)
                 else:
                     add(arc, self._mapping(keyword)[arc] if probability < 0 else probability)
@@ -149,7 +159,7 @@ class Job(Session):
         for name, value in fields.items():
             setattr(options, name, value)
         if isinstance(data, str | os.PathLike):
-            return c_text(data), options
+            return c_path(data), options
         columns, rows = self.keep(columns_of(data))
         described = []
         for column in columns:

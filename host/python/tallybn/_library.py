@@ -54,16 +54,20 @@ def fields_of(struct: Pointer, *names: str) -> dict[str, Any]:
 
 
 def c_text(value: object) -> bytes:
-    """A name, a label or a path. The library checks that names and labels are UTF-8."""
-    text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    """A name or a label, which the library checks to be UTF-8."""
+    text = str(value)
     if "\0" in text:
         raise ValueError(f"{text!r} holds a NUL character")
-    return os.fsencode(text)
+    return text.encode(errors="surrogateescape")
+
+
+def c_path(path: FilePath) -> bytes:
+    return c_text(os.fsencode(path).decode(errors="surrogateescape"))
 
 
 def label_of(value: object) -> str:
     """A cell's text. A whole number is written as one whatever its type, as in a file's table."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(int(value)) < 2**53:
+    if isinstance(value, (float, np.floating)) and value.is_integer() and abs(int(value)) < 2**53:
         return str(int(value))
     return str(value)
 

@@ -14,7 +14,7 @@ from ._library import (
     FilePath,
     Pointer,
     array_of,
-    c_text,
+    c_path,
     choose,
     ffi,
     fields_of,
@@ -88,7 +88,7 @@ class Memory:
     def save(self, path: FilePath) -> None:
         """Writes a file, whole or not at all, in the format of its extension."""
         with Session() as session:
-            kind = session.fetch(lib.tbn_format_of_path, session.context, c_text(path))
+            kind = session.fetch(lib.tbn_format_of_path, session.context, c_path(path))
             with session.output(path) as stream:
                 session.call(lib.tbn_memory_write, session.context, self._pointer, kind, stream)
 
@@ -110,7 +110,7 @@ class Memory:
 def load_memory(path: FilePath) -> Memory:
     """Reads a memory that was saved as JSON."""
     with Session() as session:
-        return Memory(session.make(lib.tbn_memory_read, session.context, c_text(path), own=False))
+        return Memory(session.make(lib.tbn_memory_read, session.context, c_path(path), own=False))
 
 
 def memory(

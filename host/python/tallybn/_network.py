@@ -16,6 +16,7 @@ from ._library import (
     FilePath,
     Pointer,
     array_of,
+    c_path,
     c_text,
     choose,
     ffi,
@@ -63,7 +64,7 @@ def open_model(source: Source) -> Pointer:
         return source._pointer
     with Session() as session:
         if isinstance(source, str | os.PathLike):
-            return session.make(lib.tbn_model_read, session.context, c_text(source), own=False)
+            return session.make(lib.tbn_model_read, session.context, c_path(source), own=False)
         if hasattr(source, "edges"):
             return _from_graph(session, source)
         text = io.StringIO()
@@ -170,7 +171,7 @@ class Network:
         """Writes a file, whole or not at all, by default in the format of its extension."""
         with Session() as session:
             if format is None:
-                session.call(lib.tbn_model_save, session.context, self._pointer, c_text(path))
+                session.call(lib.tbn_model_save, session.context, self._pointer, c_path(path))
                 return
             kind = choose("format", format, ffi.typeof("tbn_format"))
             with session.output(path) as stream:

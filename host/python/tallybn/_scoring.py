@@ -20,7 +20,7 @@ from ._library import (
     Pointer,
     address_of,
     array_of,
-    c_text,
+    c_path,
     ffi,
     lib,
     listed,
@@ -190,7 +190,7 @@ class Scorer:
             return lib.TBN_OK
 
         with self._turn() as job:
-            arguments = (self._table, c_text(path), callback("tbn_families_callback", take))
+            arguments = (self._table, c_path(path), callback("tbn_families_callback", take))
             job.call(lib.tbn_families_read, job.context, *arguments, ffi.NULL)
         return np.array(children, np.int32), _padded(parents)
 

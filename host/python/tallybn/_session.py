@@ -18,7 +18,7 @@ from ._library import (
     FilePath,
     Notice,
     Pointer,
-    c_text,
+    c_path,
     error_of,
     ffi,
     fields_of,
@@ -225,6 +225,6 @@ class Session:
     @contextmanager
     def output(self, path: FilePath) -> Iterator[Pointer]:
         """The stream of a file that appears whole or not at all."""
-        output = self.make(lib.tbn_output_open, self.context, c_text(path))
+        output = self.make(lib.tbn_output_open, self.context, c_path(path))
         yield lib.tbn_output_stream(output)
         self.call(lib.tbn_output_commit, output)
