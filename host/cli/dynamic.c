@@ -71,6 +71,7 @@ json_t *tbn_cli_time_adds(const tbn_audit *audit) {
 tbn_status tbn_cli_report_dynamic(tbn_cli *cli, const tbn_learned *learned) {
     const tbn_learned *initial = learned->initial;
     const tbn_sequences *sequences = tbn_table_sequences(cli->table);
+    TBN_TRY(tbn_cli_report(cli, "{s:f}", "discount", learned->discount));
     json_t *arcs = json_array(), *scores = json_array(), *fixed = json_array();
     for (size_t i = 0; i < tbn_graph_arc_count(initial->graph); i++)
         arcs = append(arcs, tbn_cli_arc(initial->graph, i));
@@ -79,7 +80,6 @@ tbn_status tbn_cli_report_dynamic(tbn_cli *cli, const tbn_learned *learned) {
     for (uint32_t column = 0; column < tbn_table_column_count(cli->table); column++)
         if (sequences->is_static[column])
             fixed = append(fixed, json_string(tbn_table_column_name(cli->table, column)));
-    TBN_TRY(tbn_cli_report(cli, "{s:f}", "discount", learned->discount));
     return tbn_cli_report(
         cli, "{s:o, s:o, s:I, s:I, s:o, s:o, s:I, s:s?, s:I, s:o, s:o}", "initial_arcs", arcs,
         "initial_score", tbn_cli_number(initial->score), "initial_rows", (json_int_t)initial->rows,
