@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/number.h"
+
 /* Unless --score names one, the score is the model's, but for the options that flags give. */
 static tbn_status inherit_score(tbn_cli *cli, tbn_score_options *options) {
     if (tbn_flag_given(cli, "score")) return TBN_OK;
@@ -29,21 +31,22 @@ static void print_audit(FILE *stream, const tbn_audit *audit, const char *score)
     if (count) fprintf(stream, "%14s %10s %9s  arc\n", "gain", "cmi", "p-value");
     for (size_t i = 0; i < count; i++) {
         const tbn_arc_audit *arc = &audit->arcs[i];
-        fprintf(stream, "%14.3f %10.6f %9.2g  ", arc->gain, arc->dependence.information,
-                arc->dependence.p_value);
+        fprintf(stream, "%14.3f %10.6f %9.2g  ", tbn_unsigned_zero(arc->gain, 3),
+                arc->dependence.information, arc->dependence.p_value);
         tbn_cli_print_arc(stream, audit->graph, tbn_graph_arcs(audit->graph)[i]);
         fputs(arc->flagged ? "  (flagged: it gains with no information)\n" : "\n", stream);
         flagged += arc->flagged;
     }
     fprintf(stream, "%s%zu arcs, %zu flagged, %zu rows\n%s %.6f\n", count ? "\n" : "", count,
-            flagged, audit->rows, score, audit->score);
+            flagged, audit->rows, score, tbn_unsigned_zero(audit->score, 6));
     if (isnan(audit->divergence))
         fputs("no divergence: rows from different experiments have no one distribution\n", stream);
     else
         fprintf(stream, "divergence of the data from the graph: %.6f nats a row\n",
-                audit->divergence);
+                tbn_unsigned_zero(audit->divergence, 6));
     if (!isnan(audit->model_divergence))
-        fprintf(stream, "and from the model's own tables: %.6f\n", audit->model_divergence);
+        fprintf(stream, "and from the model's own tables: %.6f\n",
+                tbn_unsigned_zero(audit->model_divergence, 6));
     if (audit->initial) tbn_cli_print_time_adds(stream, audit);
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "cli/number.h"
+
 void tbn_cli_print_lags(FILE *stream, const tbn_learned *learned) {
     if (learned->lag_score_count) fprintf(stream, "\n%4s %18s\n", "lags", "score, same rows");
     for (uint32_t lags = 1; lags <= learned->lag_score_count; lags++)
@@ -11,8 +13,10 @@ void tbn_cli_print_lags(FILE *stream, const tbn_learned *learned) {
 }
 
 static void print_gains(FILE *stream, const tbn_node_audit *node) {
-    fprintf(stream, "%14.3f %14.3f %14.3f %14.3f  ", node->likelihood, node->aic, node->bic,
-            node->drift);
+    const double gains[] = {node->likelihood, node->aic, node->bic, node->drift};
+    for (size_t i = 0; i < sizeof gains / sizeof *gains; i++)
+        fprintf(stream, "%14.3f ", tbn_unsigned_zero(gains[i], 3));
+    fputc(' ', stream);
 }
 
 void tbn_cli_print_time_adds(FILE *stream, const tbn_audit *audit) {

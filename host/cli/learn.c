@@ -1,6 +1,7 @@
 /* tallybn learn */
 #include "cli/dynamic.h"
 #include "cli/knowledge_flags.h"
+#include "cli/number.h"
 
 static tbn_learn_options settings;
 static const char *start_path;
@@ -56,7 +57,8 @@ static const double LEAST_PRINTED_STRENGTH = 0.1;
 static void print_arc(FILE *stream, const tbn_learned *learned, tbn_arc arc, size_t index) {
     tbn_cli_print_arc(stream, learned->graph, arc);
     if (learned->audit && index < tbn_graph_arc_count(learned->graph))
-        fprintf(stream, "  weight %.3f, cmi %.6f", learned->audit->arcs[index].gain,
+        fprintf(stream, "  weight %.3f, cmi %.6f",
+                tbn_unsigned_zero(learned->audit->arcs[index].gain, 3),
                 learned->audit->arcs[index].dependence.information);
     if (learned->strengths)
         fprintf(stream, "  strength %.3f, direction %.3f", learned->strengths[index].strength,
@@ -90,7 +92,7 @@ static void print_graph(FILE *stream, const tbn_learned *learned) {
     fprintf(stream, "%s%u node%s, %zu arc%s, %zu row%s\n", count ? "\n" : "", nodes,
             nodes == 1 ? "" : "s", count, count == 1 ? "" : "s", learned->rows,
             learned->rows == 1 ? "" : "s");
-    fprintf(stream, "%s %.6f", settings.score.name, learned->score);
+    fprintf(stream, "%s %.6f", settings.score.name, tbn_unsigned_zero(learned->score, 6));
     if (learned->prior != 0) fprintf(stream, ", prior %.6f", learned->prior);
     fprintf(stream, "\nsearch %s, stopped: %s\n", learned->search, tbn_stop_name(learned->stopped));
     if (learned->strengths)

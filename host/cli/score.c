@@ -116,7 +116,8 @@ static tbn_status score_network(score_job *job) {
     TBN_TRY(take_scores(job, scores, tbn_graph_node_count(graph)));
     if (!sum_only && !cli->json) {
         fflush(stdout);
-        tbn_cli_notice("the network's score is %.6f", tbn_total_value(&job->total));
+        tbn_cli_notice("the network's score is %.6f",
+                       tbn_unsigned_zero(tbn_total_value(&job->total), 6));
     }
     return tbn_cli_report_graph(cli, graph);
 }

@@ -146,7 +146,7 @@ static tbn_status solve(exact_search *solver, uint32_t depth, tbn_dag *dag) {
 tbn_status tbn_search_exact(tbn_problem *problem) {
     double families, work;
     if (tbn_independent_size(problem, &families, &work))
-        return tbn_search_independent(problem, families);
+        return tbn_search_independent(problem, families, work);
     if (problem->child_count > MAX_NODES)
         return TBN_FAIL(problem->context, TBN_ERROR_LIMIT,
                         "the exact search takes at most %d columns, and there are %u. Use the "

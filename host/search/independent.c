@@ -13,6 +13,7 @@
 enum { BATCH_FAMILIES = 1 << 18, BATCH_PARENTS = 1 << 20 };
 
 #define MAX_FAMILIES 0x1p36
+#define LONG_WORK 1e11
 
 /* A child that may take the present set, and the cost of that family's parameters. */
 typedef struct taker {
@@ -133,11 +134,17 @@ static tbn_status walk(walker *self) {
     return flush(self);
 }
 
-tbn_status tbn_search_independent(tbn_problem *problem, double families) {
+tbn_status tbn_search_independent(tbn_problem *problem, double families, double work) {
     if (families > MAX_FAMILIES)
         return TBN_FAIL(problem->context, TBN_ERROR_LIMIT,
-                        "there are %.2g parent sets, too many to try them all. Allow fewer parents",
+                        "there are %.2g parent sets, too many to try them all. Allow fewer "
+                        "parents, or choose the order search",
                         families);
+    if (work > LONG_WORK)
+        tbn_notice(problem->context,
+                   "trying up to %.2g parent sets may take minutes or more; fewer parents or the "
+                   "order search would be quicker",
+                   families);
     TBN_TRY(tbn_search_hill_climb(problem)); /* for a bound, and if it is stopped early */
     walker self = {.problem = problem, .deepest = tbn_listing_depth(problem, true)};
     const tbn_status status = walk(&self);

@@ -5,9 +5,7 @@
 
 enum { HILL_CLIMB, TABU, ANNEAL, ORDER, EXACT };
 
-/* What trying every parent set of independent nodes may take by default, with a limit on parents
- * and with none. */
-#define LIMITED_WORK 1e11
+/* With no limit on parents, independent nodes try every set by default if it takes only this. */
 #define UNLIMITED_WORK 1e9
 
 static const tbn_search searches[] = {
@@ -51,12 +49,11 @@ tbn_status tbn_search_begin(tbn_problem *problem) {
 }
 
 const tbn_search *tbn_search_default(const tbn_problem *problem) {
-    const tbn_constraints *constraints = problem->constraints;
     double families, work;
     if (tbn_independent_size(problem, &families, &work)) {
-        const bool limited = constraints->max_parents + 1 < problem->node_count;
-        const double allowance = problem->effort * (limited ? LIMITED_WORK : UNLIMITED_WORK);
-        return &searches[work <= TBN_MAX(problem->budget, allowance) ? EXACT : ORDER];
+        if (problem->constraints->max_parents + 1 < problem->node_count) return &searches[EXACT];
+        const double allowance = TBN_MAX(problem->budget, problem->effort * UNLIMITED_WORK);
+        return &searches[work <= allowance ? EXACT : ORDER];
     }
     const bool small =
         problem->child_count <= 20 &&

@@ -22,7 +22,8 @@ tbn_search_function tbn_search_climb_again;
 /* Whether the nodes can choose their parents independently. If so, says at most how many families
  * and how much work the exact search takes, which is then the second function. */
 bool tbn_independent_size(const tbn_problem *problem, double *families, double *work);
-TBN_MUST_CHECK tbn_status tbn_search_independent(tbn_problem *problem, double families);
+TBN_MUST_CHECK tbn_status tbn_search_independent(tbn_problem *problem, double families,
+                                                 double work);
 
 typedef struct tbn_search {
     const char *name;

@@ -147,6 +147,20 @@ def test_independent_nodes_get_their_best_parents(tallybn, write):
     assert tallybn.json(*learn, *knowledge)["score"] == pytest.approx(best * len(table), abs=1e-5)
 
 
+def test_a_limit_on_parents_is_never_met_by_a_guess(tallybn, write):
+    table = write("wide.csv", text_of(simulate({f"v{i}": None for i in range(60)}, 2, 50)))
+    learn = ("learn", table, *PANEL, "--lags=2", "--no-same-step", "--score=bdeu")
+    slow = tallybn(*learn, "--max-parents=5", "--time-limit=0.1", "--json")
+    assert "may take minutes" in slow.stderr
+    assert json.loads(slow.stdout)["search"] == "exact"
+    assert "too many to try them all" in tallybn.fails(*learn, "--max-parents=7")
+
+
+def test_a_score_of_zero_has_no_sign(tallybn, write):
+    table = write("one.csv", "t,X,Y\n1,,a\n2,a,b\n3,b,b\n4,b,a\n5,a,a\n6,b,b\n")
+    assert "1 row\nbic 0.000000\n" in tallybn("learn", table, "--time=t").stdout
+
+
 def test_lags_are_compared_on_the_same_rows(tallybn, panel, rows, write):
     found = tallybn.json("learn", *panel, "--max-lags=5", "--search=hc")
     assert (found["lags"], found["rows"]) == (3, len(lagged(rows, 3, RULES)))
