@@ -43,6 +43,15 @@ tbn_status tbn_slice_discount(tbn_slice *slice, double discount) {
     return TBN_OK;
 }
 
+void tbn_slice_keep_latest(tbn_slice *slice) {
+    const tbn_table *table = slice->table;
+    const uint32_t latest = tbn_latest_position(table, slice->lags);
+    const double steps = sqrt(latest + 3.0);
+    for (size_t row = 0; row < table->row_count; row++)
+        if (tbn_age_of(table->sequences, latest, row) >= steps)
+            ((uint8_t *)slice->rows.mask)[row] = 0;
+}
+
 /* Improves `best`, which starts with infinite losses, by what this graph allows. A discount that
  * remembers more steps than there are is not tried. */
 static tbn_status try_graph(tbn_context *context, const tbn_table *table, const tbn_graph *graph,
@@ -64,25 +73,27 @@ static tbn_status try_graph(tbn_context *context, const tbn_table *table, const 
     return TBN_OK;
 }
 
-static double decide(tbn_context *context, choice best) {
+tbn_status tbn_discount_choose(tbn_context *context, const tbn_table *table,
+                               const tbn_graph **graph, const tbn_graph *rival,
+                               const tbn_fit_options *fit, double *discount) {
+    uint32_t lags = TBN_MAX(tbn_graph_lag(table, *graph), 1);
+    if (rival) lags = TBN_MAX(lags, tbn_graph_lag(table, rival));
+    choice best = {.loss = INFINITY, .plain_loss = INFINITY};
+    TBN_TRY(try_graph(context, table, *graph, lags, fit, &best));
+    if (rival) TBN_TRY(try_graph(context, table, rival, lags, fit, &best));
+    *discount = 1;
     if (!(best.loss + best.price < best.plain_loss)) {
         tbn_notice(context,
                    "no discount is used: none clearly beats a one-step-ahead log-loss of %.4f",
                    best.plain_loss);
-        return 1;
+        return TBN_OK;
     }
     tbn_notice(context,
                "the discount is %g, which remembers about %.0f steps: the one-step-ahead log-loss "
                "falls from %.4f to %.4f",
                best.discount, 1 / (1 - best.discount), best.plain_loss, best.loss);
-    return best.discount;
-}
-
-tbn_status tbn_discount_choose(tbn_context *context, const tbn_table *table, const tbn_graph *graph,
-                               const tbn_fit_options *fit, double *discount) {
-    choice best = {.loss = INFINITY, .plain_loss = INFINITY};
-    TBN_TRY(try_graph(context, table, graph, TBN_MAX(tbn_graph_lag(table, graph), 1), fit, &best));
-    *discount = decide(context, best);
+    *discount = best.discount;
+    *graph = best.graph;
     return TBN_OK;
 }
 
@@ -94,10 +105,8 @@ static bool has_rule(const tbn_knowledge *known, const char *from, const char *t
     return false;
 }
 
-/* A short memory often holds too few rows for a score to find the very arcs that made it predict
- * well, so those from the past are required. The caller frees `rules` even on failure. */
-static tbn_status keep_arcs(tbn_context *context, const tbn_table *table, const tbn_graph *graph,
-                            tbn_knowledge *known, tbn_arc_rule **rules) {
+tbn_status tbn_keep_past_arcs(tbn_context *context, const tbn_table *table, const tbn_graph *graph,
+                              tbn_knowledge *known, tbn_arc_rule **rules) {
     size_t count = known->rule_count;
     TBN_TRY(TBN_ALLOCATE(context, *rules, count + tbn_graph_arc_count(graph)));
     for (size_t i = 0; i < count; i++) (*rules)[i] = known->rules[i];
@@ -109,54 +118,4 @@ static tbn_status keep_arcs(tbn_context *context, const tbn_table *table, const 
     known->rules = *rules;
     known->rule_count = count;
     return TBN_OK;
-}
-
-/* The choice needs a graph, and gets two: that of all the rows, and that of the latest ones, which
- * has the arcs whose effects cancel over time. `better` stays NULL if `plain` is the answer. */
-static tbn_status search_again(tbn_context *context, tbn_device *device, const tbn_table *table,
-                               tbn_learn_options options, const tbn_learned *plain,
-                               tbn_learned **better) {
-    tbn_learn_options pilot = options;
-    pilot.discount = 1 - 1 / sqrt(tbn_latest_position(table, plain->lags) + 3.0);
-    pilot.graph_only = true;
-    pilot.bootstrap = 0;
-    tbn_learned *recent;
-    TBN_TRY(tbn_learn_dynamic(context, device, table, &pilot, &recent));
-    const uint32_t lags = TBN_MAX(plain->lags, recent->lags);
-    choice best = {.loss = INFINITY, .plain_loss = INFINITY};
-    tbn_arc_rule *rules = NULL;
-    tbn_status status;
-    TBN_TRY_GOTO(try_graph(context, table, plain->graph, lags, &options.fit, &best));
-    TBN_TRY_GOTO(try_graph(context, table, recent->graph, lags, &options.fit, &best));
-    options.discount = decide(context, best);
-    if (best.graph && options.discount < 1 && !options.bootstrap)
-        TBN_TRY_GOTO(keep_arcs(context, table, best.graph, &options.knowledge, &rules));
-    if (options.discount < 1 || options.bootstrap)
-        status = tbn_learn_dynamic(context, device, table, &options, better);
-done:
-    free(rules);
-    tbn_learned_destroy(recent);
-    return status;
-}
-
-/* The three searches share the time limit. An interruption leaves the first one's result. */
-tbn_status tbn_learn_discounted(tbn_context *context, tbn_device *device, const tbn_table *table,
-                                const tbn_learn_options *options, tbn_learned **learned) {
-    tbn_learn_options each = *options;
-    each.time_limit /= 3;
-    tbn_learn_options pilot = each;
-    pilot.discount = 1;
-    pilot.bootstrap = 0;
-    TBN_TRY(tbn_learn_dynamic(context, device, table, &pilot, learned));
-    tbn_learned *better = NULL;
-    const tbn_status status = search_again(context, device, table, each, *learned, &better);
-    if (status == TBN_CANCELLED) {
-        (*learned)->stopped = TBN_STOP_INTERRUPTED;
-        return TBN_OK;
-    }
-    if (status != TBN_OK || better) {
-        tbn_learned_destroy(*learned);
-        *learned = better;
-    }
-    return status;
 }

@@ -8,17 +8,22 @@
 /* Gives the rows of a transition their weights. The initial network keeps the table's own. */
 TBN_MUST_CHECK tbn_status tbn_slice_discount(tbn_slice *slice, double discount);
 
-/* Finds the discount under which a transition graph, whose nodes are matched by name, best
- * predicts each step from those before it. A notice gives the result. */
-TBN_MUST_CHECK tbn_status tbn_discount_choose(tbn_context *context, const tbn_table *table,
-                                              const tbn_graph *graph, const tbn_fit_options *fit,
-                                              double *discount);
+/* Leaves a transition only its latest steps, as many as the root of their number. */
+void tbn_slice_keep_latest(tbn_slice *slice);
 
-/* tbn_learn_dynamic, for options that leave the discount to be chosen. */
-TBN_MUST_CHECK tbn_status tbn_learn_discounted(tbn_context *context, tbn_device *device,
-                                               const tbn_table *table,
-                                               const tbn_learn_options *options,
-                                               tbn_learned **learned);
+/* Finds the discount under which a transition graph, whose nodes are matched by name, best
+ * predicts each step from those before it. `rival` is NULL, or takes the place of `graph` if it
+ * does better under a discount. A notice gives the result. */
+TBN_MUST_CHECK tbn_status tbn_discount_choose(tbn_context *context, const tbn_table *table,
+                                              const tbn_graph **graph, const tbn_graph *rival,
+                                              const tbn_fit_options *fit, double *discount);
+
+/* Makes `known` require the graph's arcs from the past, in a list that the caller frees even on
+ * failure. A short memory often has too few rows for a score to find the very arcs that made it
+ * predict well. */
+TBN_MUST_CHECK tbn_status tbn_keep_past_arcs(tbn_context *context, const tbn_table *table,
+                                             const tbn_graph *graph, tbn_knowledge *known,
+                                             tbn_arc_rule **rules);
 
 /* The steps from a row to the table's latest time. Events share no clock, so they count to their
  * subject's last row. */

@@ -1,4 +1,5 @@
-/* Learns a dynamic network: chooses its lags, and runs a job for each of its two networks. */
+/* Learns a dynamic network: chooses its lags and its discount, and runs a job for each of its two
+ * networks. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -13,7 +14,8 @@ typedef struct learner {
     tbn_context *context;
     tbn_device *device;
     const tbn_table *table;
-    const tbn_learn_options *options;
+    const tbn_learn_options *options; /* of the present stage */
+    bool latest_only;                 /* it leaves out all but the latest steps */
     double deadline;
     bool interrupted, timed_out;
     uint64_t families;
@@ -53,6 +55,7 @@ static tbn_status open_stage(const learner *self, uint32_t lags, const tbn_job *
     TBN_TRY(tbn_slice_init(self->context, self->table, options->knowledge.interventions, NULL, lags,
                            &part->slice));
     TBN_TRY(tbn_slice_discount(&part->slice, options->discount));
+    if (self->latest_only) tbn_slice_keep_latest(&part->slice);
     if (earlier) part->slice.nodes.resident = earlier->view;
     TBN_TRY(tbn_slice_job(&part->slice, self->device, &options->knowledge, &part->job));
     if (lags > 0 && options->no_same_step) TBN_TRY(forbid_lag(part, 0, "lies within a step"));
@@ -146,8 +149,7 @@ static tbn_status learn_network(learner *self, uint32_t lags, const tbn_job *ear
     tbn_learn_options options = *self->options;
     options.start = part->start;
     if (lags == 0) options.bootstrap = 0;
-    /* The exact search of independent nodes has no limit on columns, but the initial network's has.
-     */
+    /* The exact search has a limit on columns here, which it has not for independent nodes. */
     if (lags == 0 && options.no_same_step && options.search && !strcmp(options.search, "exact"))
         options.search = NULL;
     if (status == TBN_OK)
@@ -158,13 +160,98 @@ static tbn_status learn_network(learner *self, uint32_t lags, const tbn_job *ear
     return learn_network(self, lags, earlier, part, learned);
 }
 
-static tbn_status conclude(learner *self, const tbn_slice *slice, tbn_learned *learned) {
+/* Destroy `learned` and close `part` even if this fails. */
+static tbn_status learn_transitions(learner *self, const tbn_job *earlier, stage *part,
+                                    tbn_learned **learned) {
+    const tbn_learn_options *options = self->options;
+    stage widest = {0};
+    tbn_status status;
+    uint32_t lags = options->max_lags ? options->max_lags : options->lags, least;
+    TBN_TRY_GOTO(check_reach(self, lags, &least));
+    least = TBN_MAX(least, 1);
+    if (options->max_lags) {
+        TBN_TRY_GOTO(open_stage(self, lags, earlier, &widest));
+        TBN_TRY_GOTO(compare_lags(self, &widest, least));
+        earlier = widest.job;
+    }
+    if (self->leader) lags = TBN_MAX(tbn_graph_lag(self->table, self->leader->graph), least);
+    TBN_TRY_GOTO(learn_network(self, lags, earlier, part, learned));
+    (*learned)->lag_scores = self->lag_scores;
+    (*learned)->lag_score_count = options->max_lags;
+    self->lag_scores = NULL;
+done:
+    close_stage(&widest);
+    free(self->lag_scores);
+    tbn_learned_destroy(self->leader);
+    self->lag_scores = NULL;
+    self->leader = NULL;
+    return status;
+}
+
+/* The graph of the latest steps, which has the arcs whose effects cancel over time. There is none
+ * if those steps have no row to score. */
+static tbn_status search_latest(learner self, const tbn_job *earlier, tbn_learned **learned) {
+    tbn_learn_options options = *self.options;
+    options.graph_only = true;
+    self.latest_only = true;
+    stage part = {0};
+    tbn_status status = open_stage(&self, TBN_MAX(options.lags, options.max_lags), earlier, &part);
+    options.start = part.start;
+    if (status == TBN_OK) status = run_stage(&self, &part, options, 1.0 / 3, learned);
+    close_stage(&part);
+    if (self.interrupted) return TBN_CANCELLED;
+    return status == TBN_ERROR_INPUT ? TBN_OK : status;
+}
+
+/* The choice of a discount needs a graph, and gets two: that of all the rows, and that of the
+ * latest ones. An interruption before the last search leaves the first one's result. */
+static tbn_status learn_discounted(learner *self, stage *part, tbn_learned **learned) {
+    const tbn_learn_options *given = self->options;
+    const double deadline = self->deadline;
+    tbn_learn_options options = *given;
+    tbn_learned *latest = NULL, *better = NULL;
+    tbn_arc_rule *rules = NULL;
+    stage last = {0};
+    tbn_status status;
+    options.discount = 1;
+    options.bootstrap = 0;
+    self->options = &options;
+    self->deadline -= given->time_limit * 2 / 3;
+    status = learn_transitions(self, NULL, part, learned);
+    self->deadline = deadline;
+    if (status != TBN_OK || self->interrupted) goto done;
+    const tbn_graph *graph = (*learned)->graph;
+    TBN_TRY_GOTO(search_latest(*self, part->job, &latest));
+    TBN_TRY_GOTO(tbn_discount_choose(self->context, self->table, &graph,
+                                     latest ? latest->graph : NULL, &options.fit,
+                                     &options.discount));
+    options.bootstrap = given->bootstrap;
+    if (options.discount == 1 && !options.bootstrap) goto done;
+    if (!options.bootstrap)
+        TBN_TRY_GOTO(
+            tbn_keep_past_arcs(self->context, self->table, graph, &options.knowledge, &rules));
+    TBN_TRY_GOTO(learn_transitions(self, part->job, &last, &better));
+    close_stage(part);
+    tbn_learned_destroy(*learned);
+    *part = last;
+    *learned = better;
+    last = (stage){0};
+    better = NULL;
+done:
+    self->options = given;
+    close_stage(&last);
+    free(rules);
+    tbn_learned_destroy(latest);
+    tbn_learned_destroy(better);
+    if (status != TBN_CANCELLED || !*learned) return status;
+    self->interrupted = true;
+    return TBN_OK;
+}
+
+static tbn_status conclude(const learner *self, const tbn_slice *slice, tbn_learned *learned) {
     tbn_learned *initial = learned->initial;
     learned->lags = slice->lags;
     learned->discount = slice->discount;
-    learned->lag_scores = self->lag_scores;
-    learned->lag_score_count = self->options->max_lags;
-    self->lag_scores = NULL;
     learned->families = self->families;
     if (self->timed_out) learned->stopped = TBN_STOP_TIME_LIMIT;
     if (self->interrupted) learned->stopped = TBN_STOP_INTERRUPTED;
@@ -178,20 +265,12 @@ static tbn_status conclude(learner *self, const tbn_slice *slice, tbn_learned *l
 tbn_status tbn_learn_dynamic(tbn_context *context, tbn_device *device, const tbn_table *table,
                              const tbn_learn_options *options, tbn_learned **learned) {
     learner self = {.context = context, .device = device, .table = table, .options = options};
-    stage widest = {0}, transition = {0}, initial = {0};
+    stage transition = {0}, initial = {0};
     tbn_status status;
-    uint32_t lags = options->max_lags ? options->max_lags : options->lags, least;
-    TBN_TRY_GOTO(check_reach(&self, lags, &least));
-    least = TBN_MAX(least, 1);
-    TBN_TRY_GOTO(tbn_device_wait(device));
+    TBN_TRY(tbn_device_wait(device));
     self.deadline = tbn_now() + options->time_limit;
-    if (options->max_lags) {
-        TBN_TRY_GOTO(open_stage(&self, lags, NULL, &widest));
-        TBN_TRY_GOTO(compare_lags(&self, &widest, least));
-    }
-    if (self.leader) lags = TBN_MAX(tbn_graph_lag(table, self.leader->graph), least);
-    TBN_TRY_GOTO(learn_network(&self, lags, widest.job, &transition, learned));
-    close_stage(&widest);
+    TBN_TRY_GOTO(isnan(options->discount) ? learn_discounted(&self, &transition, learned)
+                                          : learn_transitions(&self, NULL, &transition, learned));
     TBN_TRY_GOTO(learn_network(&self, 0, transition.job, &initial, &(*learned)->initial));
     TBN_TRY_GOTO(conclude(&self, &transition.slice, *learned));
     if (options->memory) status = tbn_job_remember(transition.job, device, options, *learned);
@@ -199,9 +278,6 @@ done:
     tbn_allow_cancelling(context, true);
     close_stage(&initial);
     close_stage(&transition);
-    close_stage(&widest);
-    tbn_learned_destroy(self.leader);
-    free(self.lag_scores);
     if (status == TBN_OK) return TBN_OK;
     tbn_learned_destroy(*learned);
     *learned = NULL;

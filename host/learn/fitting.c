@@ -167,8 +167,9 @@ static tbn_status pose_slice(tbn_context *context, tbn_device *device, const tbn
     TBN_TRY(tbn_slice_init(context, table, interventions, source, transition ? 0 : TBN_MAX(lags, 1),
                            slice));
     double discount = transition ? 1 : options->discount;
+    const tbn_graph *whole = source->graph;
     if (isnan(discount))
-        TBN_TRY(tbn_discount_choose(context, table, source->graph, &options->fit, &discount));
+        TBN_TRY(tbn_discount_choose(context, table, &whole, NULL, &options->fit, &discount));
     TBN_TRY(tbn_slice_discount(slice, discount));
     if (transition) slice->nodes.resident = transition->view;
     TBN_TRY(tbn_job_create_fixed(context, device, table, &slice->nodes, slice->rows, interventions,

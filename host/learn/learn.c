@@ -4,7 +4,6 @@
 #include <tallybn/inference.h>
 
 #include "base/memory.h"
-#include "learn/discount.h"
 #include "learn/gaps.h"
 #include "model/linear.h"
 #include "search/search.h"
@@ -188,9 +187,7 @@ static tbn_status learn(tbn_context *context, tbn_device *device, const tbn_tabl
     tbn_job *job;
     *learned = NULL;
     TBN_TRY(tbn_learn_options_check(context, options));
-    if (table->sequences)
-        return (isnan(options->discount) ? tbn_learn_discounted : tbn_learn_dynamic)(
-            context, device, table, options, learned);
+    if (table->sequences) return tbn_learn_dynamic(context, device, table, options, learned);
     if (options->discount != 1)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--discount needs --time");
     if (options->lags > 1 || options->max_lags || options->no_same_step || options->block ||

@@ -83,6 +83,24 @@ def test_an_arc_whose_effect_cancels_over_time_is_found(tallybn, write):
     assert result["arcs"] == [["X[t-1]", "Y"]]
 
 
+def test_the_searches_share_their_notices_and_choose_lags(tallybn, write):
+    lines = series(drifting_chain(11, 500, 3000)[0]).splitlines()
+    lines[50] = "49,"
+    write("d.csv", "\n".join(lines))
+    result = tallybn("learn", "d.csv", "--time=t", "--discount=auto", "--max-lags=2", "--json")
+    found = json.loads(result.stdout)
+    assert result.stderr.count("by EM") == 1
+    assert found["discount"] < 1
+    assert len(found["lag_scores"]) == 2
+
+
+def test_the_latest_steps_may_have_no_complete_row(tallybn, write):
+    states = drifting_chain(11, 500, 3000)[0]
+    write("d.csv", series(states) + "".join(f"{len(states) + t},\n" for t in range(100)))
+    found = tallybn.json("learn", "d.csv", "--time=t", "--discount=auto", "--gaps=drop")
+    assert found["arcs"] == [["X[t-1]", "X"]]
+
+
 @pytest.fixture
 def panel(write):
     """Subjects that start at different times, with a gap, weights, and a change of regime."""
