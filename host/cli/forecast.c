@@ -31,7 +31,7 @@ static const tbn_flag_group forecast_flags = {"Forecast", flags, init};
 /* One distribution of the forecast. */
 typedef struct entry {
     const tbn_table *variables;
-    const char *subject, *time;
+    const char *subject, *time, *when; /* the last is the CSV between the subject and the column */
     uint32_t ahead, variable, state_count;
     const double *probabilities, *errors;
     bool sampled, first;
@@ -40,7 +40,7 @@ typedef struct entry {
 static void print_lines(FILE *stream, const entry *item) {
     for (uint32_t state = 0; state < item->state_count; state++) {
         if (item->subject) tbn_csv_write_label(stream, item->subject, ',');
-        fprintf(stream, "%s%s,%u,", item->subject ? "," : "", item->time, item->ahead);
+        fputs_unlocked(item->when, stream);
         tbn_csv_write_label(stream, tbn_table_column_name(item->variables, item->variable), ',');
         putc_unlocked(',', stream);
         tbn_csv_write_label(stream, tbn_table_state_label(item->variables, item->variable, state),
@@ -85,14 +85,16 @@ static tbn_status print_object(tbn_cli *cli, const entry *item) {
 static tbn_status print_subject(tbn_cli *cli, FILE *stream, const tbn_forecast *made,
                                 uint32_t subject) {
     const tbn_sequences *sequences = tbn_table_sequences(cli->table);
-    char time[TBN_TIME_SIZE];
+    char time[TBN_TIME_SIZE], when[TBN_TIME_SIZE + 16];
     entry item = {.variables = tbn_model_variables(cli->network),
                   .subject = sequences->id ? sequences->subject_labels[subject] : NULL,
                   .time = time,
+                  .when = when,
                   .first = subject == 0};
     for (item.ahead = 1; item.ahead <= made->steps; item.ahead++) {
         const size_t step = (size_t)made->cases[subject] * made->steps + item.ahead - 1;
         tbn_table_time(cli->table, sequences->subject_starts[subject + 1] - 1, item.ahead, time);
+        snprintf(when, sizeof when, "%s%s,%u,", item.subject ? "," : "", time, item.ahead);
         for (uint32_t i = 0; i < made->target_count; i++, item.first = false) {
             item.variable = made->targets[i];
             item.state_count = made->offsets[i + 1] - made->offsets[i];

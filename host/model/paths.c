@@ -13,6 +13,9 @@
 
 enum { FEWEST_PARTICLES = 128, MOST_PARTICLES = 1 << 14, TASK_CELLS = 1 << 20 };
 
+/* Paths go on in groups, a variable at a time, so that no draw waits for the one before it. */
+enum { GROUP = 32, FEW_STATES = 12 };
+
 typedef struct sampler {
     const tbn_stepper *stepper;
     const tbn_tracks *tracks;
@@ -21,6 +24,7 @@ typedef struct sampler {
     uint32_t *offsets;       /* each variable's in a step of the forecast, or TBN_UNKNOWN */
     size_t paths, particles; /* of a batch */
     size_t window;           /* a particle's cells: a step, after those that it can reach */
+    size_t stride;           /* a path's cells: the steps that it can reach, and as many again */
     size_t task_tracks;
 } sampler;
 
@@ -29,7 +33,7 @@ typedef struct worker {
     tbn_solver solver;
     tbn_history history;
     tbn_random random;
-    uint32_t *particles, *spare, *path;
+    uint32_t *particles, *spare, *paths;
     uint32_t *picks; /* the particles that go on, as often as their weights say */
     double *weights;
     double *sums, *means, *squares; /* each has the size of one track's forecast */
@@ -93,19 +97,102 @@ static bool filter(worker *self, size_t count) {
     return true;
 }
 
-static void add_path(worker *self, const uint32_t *particle) {
+/* SplitMix64's output function (Steele, Lea and Flood 2014). It spreads one draw of the stream over
+ * a group, at a fraction of the cost of a draw for each path. */
+static inline double unit_of(uint64_t key) {
+    key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9;
+    key = (key ^ key >> 27) * 0x94d049bb133111eb;
+    return (uint32_t)(key >> 32) * 0x1p-32;
+}
+
+/* As draw_variable, from a small table, with the paths in the inner loops and no branch. */
+static void draw_together(worker *self, const tbn_rule *rule, uint32_t *now, uint32_t variable,
+                          size_t count, double *sums) {
+    const tbn_conditional *table = rule->table;
+    const size_t stride = self->job->stride;
+    uint32_t keys[GROUP] = {0};
+    const double *rows[GROUP];
+    double rests[GROUP];
+    for (uint32_t parent = 0; parent < table->parent_count; parent++)
+        for (size_t i = 0; i < count; i++)
+            keys[i] =
+                keys[i] * table->parent_sizes[parent] + (now + rule->places[parent])[i * stride];
+    uint64_t key = tbn_random_bits(&self->random);
+    key = key << 32 | tbn_random_bits(&self->random);
+    for (size_t i = 0; i < count; i++, key += 0x9e3779b97f4a7c15) {
+        rows[i] = tbn_conditional_row(table, table->index[keys[i]]);
+        rests[i] = unit_of(key);
+    }
+    uint32_t drawn[GROUP] = {0};
+    for (uint32_t state = 0; state < table->state_count; state++) {
+        double sum = 0;
+        for (size_t i = 0; i < count; i++) {
+            drawn[i] += (state > 0) & (rests[i] >= 0);
+            rests[i] -= rows[i][state];
+            sum += rows[i][state];
+        }
+        if (sums) sums[state] += sum;
+    }
+    for (size_t i = 0; i < count; i++) now[i * stride + variable] = drawn[i];
+}
+
+/* Draws a variable at `now` in each of `count` paths, and adds what it is drawn from to `sums`. */
+static void draw_variable(worker *self, uint32_t *now, uint32_t variable, size_t count,
+                          double *sums) {
+    const tbn_stepper *stepper = self->job->stepper;
+    const tbn_rule *rule = tbn_stepper_rule(stepper, variable, self->history.before);
+    const uint32_t states = rule->table->state_count;
+    if (rule->table->index && states <= FEW_STATES && !stepper->remembers[variable]) {
+        draw_together(self, rule, now, variable, count, sums);
+        return;
+    }
+    for (size_t i = 0; i < count; i++, now += self->job->stride) {
+        self->history.now = now;
+        const double *chances = tbn_stepper_distribution(stepper, variable, &self->history);
+        now[variable] = tbn_draw_state(chances, states, 1, &self->random);
+        for (uint32_t state = 0; sums && state < states; state++) sums[state] += chances[state];
+    }
+}
+
+/* Takes `count` paths, which hold their particles' steps, to the end of the forecast. */
+static void add_paths(worker *self, size_t count) {
     const sampler *job = self->job;
-    const tbn_forecast *forecast = job->forecast;
-    const size_t width = job->stepper->width;
-    memcpy(self->path, particle + width, (job->window - width) * sizeof *particle);
-    uint32_t *now = self->path + job->window - width;
-    for (size_t step = 0; step < forecast->steps; step++, now += width) {
-        double *sums = self->sums + step * forecast->state_count;
+    const tbn_stepper *stepper = job->stepper;
+    const size_t width = stepper->width, kept = job->window - width;
+    const bool *is_static = stepper->model->dynamics->is_static;
+    for (size_t step = 0, at = kept; step < job->forecast->steps; step++, at += width) {
+        double *sums = self->sums + step * job->forecast->state_count;
+        uint32_t *const end = self->paths + count * job->stride;
+        if (at == job->stride) {
+            for (uint32_t *path = self->paths; path < end; path += job->stride)
+                memcpy(path, path + at - kept, kept * sizeof *path);
+            at = kept;
+        }
+        for (uint32_t variable = 0; stepper->order_count < width && variable < width; variable++)
+            for (uint32_t *path = self->paths; is_static[variable] && path < end;
+                 path += job->stride) {
+                const uint32_t state = path[at + variable] = path[at + variable - width];
+                if (job->offsets[variable] != TBN_UNKNOWN) sums[job->offsets[variable] + state]++;
+            }
         self->history.before = self->solver.track.steps + step;
-        tbn_stepper_draw(job->stepper, now, self->history, &self->random, job->offsets, sums);
-        for (uint32_t i = 0; job->stepper->order_count < width && i < forecast->target_count; i++)
-            if (job->stepper->model->dynamics->is_static[forecast->targets[i]])
-                sums[forecast->offsets[i] + now[forecast->targets[i]]]++;
+        for (uint32_t i = 0; i < stepper->order_count; i++) {
+            const uint32_t offset = job->offsets[stepper->order[i]];
+            draw_variable(self, self->paths + at, stepper->order[i], count,
+                          offset == TBN_UNKNOWN ? NULL : sums + offset);
+        }
+    }
+}
+
+/* Spreads a batch's paths evenly over the `count` particles. */
+static void run_paths(worker *self, size_t count) {
+    const sampler *job = self->job;
+    const size_t width = job->stepper->width;
+    size_t place = tbn_random_below(&self->random, (uint32_t)count);
+    for (size_t i = 0; i < job->paths; i++, place += count) {
+        memcpy(self->paths + i % GROUP * job->stride,
+               self->particles + self->picks[place / job->paths] * job->window + width,
+               (job->window - width) * sizeof *self->paths);
+        if (i % GROUP == GROUP - 1 || i + 1 == job->paths) add_paths(self, i % GROUP + 1);
     }
 }
 
@@ -120,9 +207,7 @@ static uint32_t run_batches(worker *self, size_t size) {
         self->random = tbn_random_start(job->seed, batch);
         if ((count > 1 || batch == 0) && !filter(self, count)) continue;
         memset(self->sums, 0, size * sizeof(double));
-        size_t place = tbn_random_below(&self->random, (uint32_t)count);
-        for (size_t i = 0; i < job->paths; i++, place += count)
-            add_path(self, self->particles + self->picks[place / job->paths] * job->window);
+        run_paths(self, count);
         done++;
         for (size_t i = 0; i < size; i++) {
             const double value = self->sums[i] / (double)job->paths;
@@ -160,7 +245,7 @@ static tbn_status start_worker(tbn_context *context, worker *self) {
     TBN_TRY(tbn_history_start(context, job->stepper, &self->history));
     TBN_TRY(TBN_ALLOCATE(context, self->particles, job->particles * job->window));
     TBN_TRY(TBN_ALLOCATE(context, self->spare, job->particles * job->window));
-    TBN_TRY(TBN_ALLOCATE(context, self->path, job->window + steps * job->stepper->width));
+    TBN_TRY(TBN_ALLOCATE(context, self->paths, GROUP * job->stride));
     TBN_TRY(TBN_ALLOCATE(context, self->picks, job->particles));
     TBN_TRY(TBN_ALLOCATE(context, self->weights, job->particles));
     TBN_TRY(TBN_ALLOCATE(context, self->sums, steps * job->forecast->state_count));
@@ -177,7 +262,7 @@ static tbn_status sample_task(tbn_context *context, void *data, size_t task) {
         sample_track(&self, i);
     tbn_solver_clear(&self.solver);
     tbn_history_clear(&self.history);
-    void *arrays[] = {self.particles, self.spare, self.path,  self.picks,
+    void *arrays[] = {self.particles, self.spare, self.paths, self.picks,
                       self.weights,   self.sums,  self.means, self.squares};
     for (size_t i = 0; i < TBN_COUNT_OF(arrays); i++) free(arrays[i]);
     return status;
@@ -193,6 +278,7 @@ tbn_status tbn_forecast_sample(tbn_context *context, const tbn_stepper *stepper,
                    .paths = paths,
                    .particles = TBN_MIN(TBN_MAX(paths, FEWEST_PARTICLES), MOST_PARTICLES),
                    .window = ((size_t)stepper->reach + 1) * stepper->width,
+                   .stride = 2 * (size_t)stepper->reach * stepper->width,
                    .task_tracks =
                        TASK_CELLS / forecast->samples / forecast->steps / stepper->width + 1};
     TBN_TRY(TBN_ALLOCATE(context, job.offsets, stepper->width));

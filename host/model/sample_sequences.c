@@ -50,7 +50,7 @@ static tbn_status draw_sequence(tbn_context *context, const sampler *job, size_t
         }
         for (size_t i = 0; i < count; i++) {
             history.before = done + i;
-            tbn_stepper_draw(job->stepper, block + i * width, history, &random, NULL, NULL);
+            tbn_stepper_draw(job->stepper, block + i * width, history, &random);
         }
         store_block(job, block, first_row + done, count);
     }

@@ -213,7 +213,7 @@ const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t vari
 }
 
 void tbn_stepper_draw(const tbn_stepper *stepper, uint32_t *now, tbn_history history,
-                      tbn_random *random, const uint32_t *offsets, double *sums) {
+                      tbn_random *random) {
     const tbn_set order = tbn_stepper_order(stepper, history.before);
     history.now = now;
     if (order.size < stepper->width)
@@ -223,8 +223,5 @@ void tbn_stepper_draw(const tbn_stepper *stepper, uint32_t *now, tbn_history his
         const uint32_t count = stepper->model->conditionals[variable].state_count;
         const double *chances = tbn_stepper_distribution(stepper, variable, &history);
         now[variable] = tbn_draw_state(chances, count, 1, random);
-        if (!sums || offsets[variable] == TBN_UNKNOWN) continue;
-        for (uint32_t state = 0; state < count; state++)
-            sums[offsets[variable] + state] += chances[state];
     }
 }

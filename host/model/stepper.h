@@ -76,10 +76,8 @@ const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t vari
 void tbn_recall_distribution(const tbn_stepper *stepper, uint32_t variable,
                              const tbn_history *history);
 
-/* Draws the step at `now`, which takes the place of `history.now`. Unless `sums` is NULL, the
- * distribution that variable i is drawn from is added to `sums + offsets[i]`, if that offset is not
- * TBN_UNKNOWN. */
+/* Draws the step at `now`, which takes the place of `history.now`. */
 void tbn_stepper_draw(const tbn_stepper *stepper, uint32_t *now, tbn_history history,
-                      tbn_random *random, const uint32_t *offsets, double *sums);
+                      tbn_random *random);
 
 #endif
