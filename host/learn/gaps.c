@@ -222,7 +222,6 @@ tbn_status tbn_gaps_model(const tbn_gaps *gaps, const tbn_graph *graph, tbn_mode
     tbn_graph *inner = NULL;
     tbn_arc *arcs;
     size_t count = 0;
-    *model = NULL;
     TBN_TRY(TBN_ALLOCATE(job->context, arcs,
                          tbn_graph_arc_count(graph) +
                              (background ? tbn_graph_arc_count(background) : 0)));

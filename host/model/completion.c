@@ -189,9 +189,10 @@ static void pick(const dealer *self, uint32_t number, uint32_t count, tbn_random
     const double *shares = self->posteriors->shares + posterior->first;
     double rest = tbn_random_bits(random) * 0x1p-32 / count;
     for (uint32_t i = 0, at = 0, last = 0; posterior->whole && i < count; i++) {
-        for (; at < posterior->count; rest -= shares[at++]) {
+        for (; at < posterior->count; at++) {
             if (shares[at] > 0) last = at;
             if (rest < shares[at]) break;
+            rest -= shares[at];
         }
         self->picks[i] = last;
         rest += 1.0 / count;

@@ -38,7 +38,7 @@ static tbn_status encode_undeclared(tbn_encoder *encoder) {
     if (gaps && encoder->options->gaps != TBN_GAPS_STATE && tbn_encoder_may_drop(encoder)) {
         tbn_weight present, total;
         TBN_TRY(tbn_encoder_weigh(encoder, &present, &total));
-        if (encoder->options->keep_source ? present == 0 : present < total - present) {
+        if (present < total - present) {
             encoder->left_out = present ? "over half missing" : "empty";
             return TBN_OK;
         }

@@ -100,7 +100,7 @@ typedef struct tbn_read_options {
     tbn_date_order date_order;
 
     bool keep_numbers; /* binned columns keep their numbers too, for tbn_table_numbers */
-    bool keep_source;  /* set by tbn_table_read_to_fill; columns with many gaps then stay too */
+    bool keep_source;  /* set by tbn_table_read_to_fill */
 
     const tbn_declaration *declarations;
     size_t declaration_count;

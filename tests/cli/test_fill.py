@@ -84,10 +84,11 @@ def test_draws_follow_the_posterior_and_the_seed(tallybn, write):
 def test_a_binned_column_gets_its_own_numbers(tallybn, write):
     seen = [(f"{x},5", "low" if x < 51 else "high") for x in range(102)]
     lines = ["x;size"] + [";".join(row) for row in seen] + ["NA;low", "NA;high"] * 60
-    data = write("t.csv", "\n".join(lines) + "\n")  # x is over half missing
-    filled = tallybn("fill", data, "--bins=2").stdout.splitlines()
+    data = write("t.csv", "\n".join(lines) + "\n")
+    assert tallybn("fill", data).stdout == data.read_text()  # x is over half missing
+    filled = tallybn("fill", data, "--keep=x", "--bins=2").stdout.splitlines()
     assert filled == lines[:103] + ["25,5;low", "76,5;high"] * 60
-    drawn = tallybn("fill", data, "--bins=2", "--draw").stdout.splitlines()[103::2]
+    drawn = tallybn("fill", data, "--keep=x", "--bins=2", "--draw").stdout.splitlines()[103::2]
     values = [line.split(";")[0] for line in drawn]
     assert set(values) <= {x for x, _ in seen}
     assert len(set(values)) > 25
@@ -116,4 +117,5 @@ def test_in_time_both_neighbours_and_the_subject_count(tallybn, write):
     data = write(
         "t.csv", "".join(",".join(row) + "\n" for row in [["id", "t", "x", "sex"], *gappy])
     )
-    assert rows_of(tallybn("fill", data, "--time=t", "--id=id").stdout)[1:] == whole
+    result = tallybn("fill", data, "--time=t", "--id=id", "--keep=sex")
+    assert rows_of(result.stdout)[1:] == whole
