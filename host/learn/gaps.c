@@ -78,14 +78,8 @@ static tbn_status gather_column(tbn_gaps *self, uint32_t inner, uint32_t place) 
     TBN_TRY(tbn_column_copy_states(job->context, column, source));
     if (source->gaps) TBN_TRY(TBN_ALLOCATE(job->context, column->gaps, words));
     if (was_set) TBN_TRY(TBN_ALLOCATE(job->context, self->set[place], words));
-    const tbn_sequences *sequences = job->table->sequences;
-    const bool is_static =
-        source->gaps && sequences && sequences->is_static[job->columns[inner].column];
-    for (size_t i = 0, row = 0; i < count; i++) {
-        if (!is_static)
-            row = self->rows[i] - job->columns[inner].lag;
-        else if (i == 0 || sequences->subjects[row] != sequences->subjects[self->rows[i]])
-            row = tbn_static_row(job->table, source, sequences->subjects[self->rows[i]]);
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = self->rows[i] - job->columns[inner].lag;
         tbn_column_set_code(column, i, tbn_column_code(source, row));
         if (source->gaps)
             column->gaps[i / 64] |= (uint64_t)tbn_column_has_gap(source, row) << i % 64;

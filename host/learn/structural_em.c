@@ -279,7 +279,7 @@ static tbn_status climb(climber *self) {
     const int rounds = (int)(1.5 + tbn_log(self->sweep_boldness) / tbn_log(2));
     bool gained = false;
     TBN_TRY(sweep(self, rounds, &gained));
-    if (gained && self->sweep_boldness > 2) TBN_TRY(sweep(self, 1, &gained));
+    if (gained && self->sweep_boldness > 4) TBN_TRY(sweep(self, 1, &gained));
     gained = true;
     for (int round = 0; round < MOST_THOROUGH && gained; round++) {
         gained = false;
@@ -308,7 +308,8 @@ static void plan(climber *self) {
         mean += share / table->column_count;
     }
     self->boldness = fmin(1 / (least * mean * mean), MOST_BOLDNESS);
-    self->sweep_boldness = fmax(fmin(1 / (mean * mean * mean * mean), 0.9 * tbn_log(weight)), 1.01);
+    const double cube = mean * mean * mean;
+    self->sweep_boldness = fmax(fmin(1 / (cube * cube), 0.9 * tbn_log(weight)), 1.01);
     const double rows = fmax((double)DRAWN_CELLS / table->column_count, (double)table->row_count);
     for (self->draws = MOST_DRAWS; self->draws * weight > rows;) self->draws /= 2;
 }

@@ -142,10 +142,10 @@ void tbn_table_spread_static(tbn_table *table, uint32_t index) {
     for (uint32_t subject = 0; subject < sequences->subject_count; subject++) {
         const size_t first = sequences->subject_starts[subject];
         const size_t end = sequences->subject_starts[subject + 1];
-        size_t known = first;
-        while (known < end && tbn_column_has_gap(column, known)) known++;
-        whole &= known < end;
-        for (size_t row = first; known < end && row < end; row++) copy_cell(column, known, row);
+        const size_t known = tbn_static_row(table, column, subject);
+        const bool found = !tbn_column_has_gap(column, known);
+        whole &= found;
+        for (size_t row = first; found && row < end; row++) copy_cell(column, known, row);
     }
     if (!whole) return;
     free(column->gaps);

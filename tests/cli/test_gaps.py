@@ -261,3 +261,13 @@ def test_the_child_network_is_recovered(tallybn, shared, write):
     truth = gzip.decompress((shared / "data/networks/child.bif.gz").read_bytes())
     path = write("child.bif", truth.replace(b"LVHreport", b"LVHReport"))
     assert tallybn.json("compare", path, "m.json")["shd"] == 0
+
+
+def test_many_gaps_do_not_trap_the_search(tallybn, shared, write):
+    """On the cells that are left, the result should match the graph of the whole table."""
+    text = gzip.decompress((shared / "data/tables/insurance.csv.gz").read_bytes()).decode()
+    names, *rows = rows_of(text)[:3001]
+    tallybn("learn", write("whole.csv", text_of(names, rows)), "-o", "whole.json")
+    data = write("t.csv", text_of(names, hide(rows, random.Random(1), lambda row, column: 0.3)))
+    rival = tallybn.json("score", data, "--network=whole.json")["sum"]
+    assert tallybn.json("learn", data)["score"] > rival
