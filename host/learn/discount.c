@@ -54,14 +54,13 @@ void tbn_slice_keep_latest(tbn_slice *slice) {
 
 /* Improves `best`, which starts with infinite losses, by what this graph allows. A discount that
  * remembers more steps than there are is not tried. */
-static tbn_status try_graph(tbn_context *context, const tbn_table *table, const tbn_graph *graph,
-                            uint32_t lags, const tbn_fit_options *fit, choice *best) {
-    const double span = tbn_latest_position(table, lags);
+static tbn_status try_graph(const tbn_job *job, const tbn_graph *graph, uint32_t lags,
+                            const tbn_fit_options *fit, choice *best) {
+    const double span = tbn_latest_position(job->table, lags);
     size_t count = 2;
     while (count < TBN_COUNT_OF(CANDIDATES) && span * (1 - CANDIDATES[count]) >= 1) count++;
     double losses[TBN_COUNT_OF(CANDIDATES)], weight;
-    TBN_TRY(
-        tbn_one_step_losses(context, table, graph, lags, fit, CANDIDATES, count, losses, &weight));
+    TBN_TRY(tbn_one_step_losses(job, graph, lags, fit, CANDIDATES, count, losses, &weight));
     best->price = weight > 1 ? tbn_log(weight) / 2 / weight : INFINITY;
     best->plain_loss = fmin(best->plain_loss, losses[0]);
     for (size_t i = 1; i < count; i++) {
@@ -73,14 +72,15 @@ static tbn_status try_graph(tbn_context *context, const tbn_table *table, const 
     return TBN_OK;
 }
 
-tbn_status tbn_discount_choose(tbn_context *context, const tbn_table *table,
-                               const tbn_graph **graph, const tbn_graph *rival,
+tbn_status tbn_discount_choose(const tbn_job *job, const tbn_graph **graph, const tbn_graph *rival,
                                const tbn_fit_options *fit, double *discount) {
+    tbn_context *context = job->context;
+    const tbn_table *table = job->table;
     uint32_t lags = TBN_MAX(tbn_graph_lag(table, *graph), 1);
     if (rival) lags = TBN_MAX(lags, tbn_graph_lag(table, rival));
     choice best = {.loss = INFINITY, .plain_loss = INFINITY};
-    TBN_TRY(try_graph(context, table, *graph, lags, fit, &best));
-    if (rival) TBN_TRY(try_graph(context, table, rival, lags, fit, &best));
+    TBN_TRY(try_graph(job, *graph, lags, fit, &best));
+    if (rival) TBN_TRY(try_graph(job, rival, lags, fit, &best));
     *discount = 1;
     if (!(best.loss + best.price < best.plain_loss)) {
         tbn_notice(context,

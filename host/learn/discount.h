@@ -14,9 +14,9 @@ void tbn_slice_keep_latest(tbn_slice *slice);
 /* Finds the discount under which a transition graph, whose nodes are matched by name, best
  * predicts each step from those before it. `rival` is NULL, or takes the place of `graph` if it
  * does better under a discount. A notice gives the result. */
-TBN_MUST_CHECK tbn_status tbn_discount_choose(tbn_context *context, const tbn_table *table,
-                                              const tbn_graph **graph, const tbn_graph *rival,
-                                              const tbn_fit_options *fit, double *discount);
+TBN_MUST_CHECK tbn_status tbn_discount_choose(const tbn_job *job, const tbn_graph **graph,
+                                              const tbn_graph *rival, const tbn_fit_options *fit,
+                                              double *discount);
 
 /* Makes `known` require the graph's arcs from the past, in a list that the caller frees even on
  * failure. A short memory often has too few rows for a score to find the very arcs that made it
@@ -37,10 +37,10 @@ uint32_t tbn_latest_position(const tbn_table *table, uint32_t lags);
 
 /* Sets `losses[i]` to the log-loss, in nats a step, of predicting each step that has `lags` before
  * it from the earlier ones' counts under `discounts[i]`, and `weight` to those steps' total weight
- * (prequential.c). */
-TBN_MUST_CHECK tbn_status tbn_one_step_losses(tbn_context *context, const tbn_table *table,
-                                              const tbn_graph *graph, uint32_t lags,
-                                              const tbn_fit_options *fit, const double *discounts,
-                                              size_t count, double *losses, double *weight);
+ * (prequential.c). The job gives the table, and the cells that were set and so are left out. */
+TBN_MUST_CHECK tbn_status tbn_one_step_losses(const tbn_job *job, const tbn_graph *graph,
+                                              uint32_t lags, const tbn_fit_options *fit,
+                                              const double *discounts, size_t count, double *losses,
+                                              double *weight);
 
 #endif

@@ -222,8 +222,7 @@ static tbn_status learn_discounted(learner *self, stage *part, tbn_learned **lea
     if (status != TBN_OK || self->interrupted) goto done;
     const tbn_graph *graph = (*learned)->graph;
     TBN_TRY_GOTO(search_latest(*self, part->job, &latest));
-    TBN_TRY_GOTO(tbn_discount_choose(self->context, self->table, &graph,
-                                     latest ? latest->graph : NULL, &options.fit,
+    TBN_TRY_GOTO(tbn_discount_choose(part->job, &graph, latest ? latest->graph : NULL, &options.fit,
                                      &options.discount));
     options.bootstrap = given->bootstrap;
     if (options.discount == 1 && !options.bootstrap) goto done;

@@ -154,6 +154,24 @@ static tbn_status pose_graph(const tbn_graph *graph, const char *interventions,
     return tbn_job_network_pose(network, NULL, &own);
 }
 
+/* Replaces a transition's job by one under the graph's best discount, if that is not 1. */
+static tbn_status choose_discount(const tbn_graph *graph, const char *interventions,
+                                  const tbn_fit_options *fit, tbn_job_network *network) {
+    tbn_job *plain = network->job;
+    tbn_slice *slice = network->slice;
+    double discount;
+    TBN_TRY(tbn_discount_choose(plain, &graph, NULL, fit, &discount));
+    if (discount == 1) return TBN_OK;
+    TBN_TRY(tbn_slice_discount(slice, discount));
+    slice->nodes.resident = plain->view;
+    tbn_job *discounted;
+    TBN_TRY(tbn_job_create_fixed(plain->context, plain->device, plain->table, &slice->nodes,
+                                 slice->rows, interventions, &discounted));
+    network->job = discounted;
+    tbn_job_destroy(plain);
+    return TBN_OK;
+}
+
 /* The initial network, if `transition` has been posed, or else that one. A plain graph lends the
  * initial network its arcs within the step. */
 static tbn_status pose_slice(tbn_context *context, tbn_device *device, const tbn_table *table,
@@ -166,14 +184,12 @@ static tbn_status pose_slice(tbn_context *context, tbn_device *device, const tbn
     tbn_slice *slice = network->slice;
     TBN_TRY(tbn_slice_init(context, table, interventions, source, transition ? 0 : TBN_MAX(lags, 1),
                            slice));
-    double discount = transition ? 1 : options->discount;
-    const tbn_graph *whole = source->graph;
-    if (isnan(discount))
-        TBN_TRY(tbn_discount_choose(context, table, &whole, NULL, &options->fit, &discount));
-    TBN_TRY(tbn_slice_discount(slice, discount));
+    const bool choosing = !transition && isnan(options->discount);
+    TBN_TRY(tbn_slice_discount(slice, transition || choosing ? 1 : options->discount));
     if (transition) slice->nodes.resident = transition->view;
     TBN_TRY(tbn_job_create_fixed(context, device, table, &slice->nodes, slice->rows, interventions,
                                  &network->job));
+    if (choosing) TBN_TRY(choose_discount(source->graph, interventions, &options->fit, network));
     tbn_graph *graph;
     TBN_TRY(tbn_slice_graph(slice, (transition && dynamics ? dynamics->initial : source)->graph,
                             &graph));

@@ -17,6 +17,7 @@ enum { FEW_CELLS = 1 << 16 };
 static const double LARGEST_GROWTH = 300;
 
 typedef struct runner {
+    const tbn_job *source;
     const tbn_table *table;
     const tbn_graph *graph;
     const tbn_fit_options *fit;
@@ -34,6 +35,7 @@ typedef struct event {
 
 typedef struct family {
     uint32_t size;
+    uint32_t node;            /* the child, as the interventions number it */
     tbn_view_column *members; /* the parents, and then the child */
     event *events;
     size_t event_count, place_count;
@@ -55,6 +57,8 @@ static tbn_status find_members(tbn_context *context, const runner *job, uint32_t
             return TBN_FAIL(context, TBN_ERROR_INPUT, "there is no column for the node \"%s\"",
                             name);
     }
+    TBN_TRY(tbn_graph_find_node(context, job->source->nodes, job->graph->names[node], &made->node));
+    made->node = job->source->inner[made->node];
     return TBN_OK;
 }
 
@@ -65,17 +69,19 @@ static tbn_status place_of(tbn_context *context, tbn_map *places, tbn_digest key
     return tbn_map_add(context, places, key);
 }
 
-/* A row with a missing cell in the family is no event. */
+/* A row with a missing cell in the family is no event, nor one in which the child was set. */
 static tbn_status list_events(tbn_context *context, const runner *job, family *made) {
     const tbn_table_column *columns = job->table->columns;
     double cells = 1;
     for (uint32_t i = 0; i < made->size; i++) cells *= columns[made->members[i].column].state_count;
     const bool dense = cells <= FEW_CELLS;
+    const tbn_interventions *interventions = &job->source->interventions;
+    const bool was_set = tbn_interventions_touch(interventions, made->node);
     TBN_TRY(TBN_ALLOCATE_BULK(context, made->events, job->row_count));
     for (size_t at = 0; at < job->row_count; at++) {
         event next = {.clock = (uint32_t)(job->order[at] >> 32), .row = (uint32_t)job->order[at]};
         tbn_digest parents = 0, all = tbn_digest_of(0, TBN_ROLE_KIND);
-        bool known = true;
+        bool known = !was_set || !tbn_interventions_set(interventions, made->node, next.row);
         for (uint32_t i = 0; i < made->size; i++) {
             const tbn_table_column *column = &columns[made->members[i].column];
             const uint32_t state = tbn_column_code(column, next.row - made->members[i].lag);
@@ -173,10 +179,12 @@ static tbn_status order_rows(tbn_context *context, runner *job, uint32_t lags, d
     return TBN_OK;
 }
 
-tbn_status tbn_one_step_losses(tbn_context *context, const tbn_table *table, const tbn_graph *graph,
-                               uint32_t lags, const tbn_fit_options *fit, const double *discounts,
-                               size_t count, double *losses, double *weight) {
-    runner job = {.table = table,
+tbn_status tbn_one_step_losses(const tbn_job *source, const tbn_graph *graph, uint32_t lags,
+                               const tbn_fit_options *fit, const double *discounts, size_t count,
+                               double *losses, double *weight) {
+    tbn_context *context = source->context;
+    runner job = {.source = source,
+                  .table = source->table,
                   .graph = graph,
                   .fit = fit,
                   .discounts = discounts,

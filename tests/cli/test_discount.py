@@ -101,6 +101,16 @@ def test_the_latest_steps_may_have_no_complete_row(tallybn, write):
     assert found["arcs"] == [["X[t-1]", "X"]]
 
 
+@pytest.mark.parametrize("command", [["learn", "--interventions=set"], ["fit", "--network=m.json"]])
+def test_an_experiment_is_no_drift(tallybn, write, command):
+    states = drifting_chain(21, 10**9, 3000)[0]
+    lines = [f"{t},0,X" if t // 300 % 2 else f"{t},{x}," for t, x in enumerate(states)]
+    data = [write("d.csv", "t,X,set\n" + "\n".join(lines)), "--time=t"]
+    tallybn("learn", *data, "--interventions=set", "-o", "m.json")
+    assert tallybn.json(*command, *data, "--discount=auto")["discount"] == 1
+    assert tallybn.json("learn", *data, "--drop=set", "--discount=auto")["discount"] < 1
+
+
 @pytest.fixture
 def panel(write):
     """Subjects that start at different times, with a gap, weights, and a change of regime."""
