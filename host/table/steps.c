@@ -41,7 +41,7 @@ static double distance_to(const tbn_times *times, bool months, size_t row) {
     return (double)((uint64_t)to - (uint64_t)from);
 }
 
-/* Whether most neighbours are whole months apart, and those are not all multiples of some weeks. */
+/* Whether most neighbours are whole months apart. */
 static bool counts_months(const tbn_times *times, const uint32_t *subjects, size_t count) {
     size_t pairs = 0, monthly = 0;
     if (times->kind != TBN_TIME_INSTANT) return false;
@@ -142,7 +142,8 @@ tbn_status tbn_spacing_read(tbn_context *context, const char *text, tbn_time_kin
                         text);
     if ((length > 0) != (kind == TBN_TIME_INSTANT))
         return TBN_FAIL(context, TBN_ERROR_INPUT, "the step is %s, but the times are %s", text,
-                        length > 0 ? "numbers" : "dates, whose step is such as \"1 day\"");
+                        length > 0 ? "numbers; give a --step such as 1"
+                                   : "dates; give a --step such as \"1 day\"");
     describe(step->length == floor(step->length) ? kind : TBN_TIME_REAL, step);
     return TBN_OK;
 }
@@ -153,15 +154,18 @@ double tbn_steps_between(tbn_time_kind kind, const tbn_spacing *step, int64_t fr
     return round(distance / (step->months ? step->length * MEAN_MONTH : step->length));
 }
 
-/* A month's last day stays the last. */
-static int64_t add_months(int64_t instant, int months) {
-    tbn_date date = tbn_date_of(instant);
-    const bool last = ends_month(date);
+/* Keeps the day of the month. A month's last day may stand for a later one, which the subject's
+ * earlier rows show; if a year of them are all last days, it stays the last. */
+static int64_t add_months(const tbn_table *table, size_t row, int months) {
+    const size_t first = table->sequences->subject_starts[table->sequences->subjects[row]];
+    tbn_date date = tbn_date_of(table->times.keys[row]), shown = date;
+    for (size_t at = row; ends_month(shown) && at > first && row - at < 12;)
+        shown = tbn_date_of(table->times.keys[--at]);
     months += date.month - 1;
     date.year += months / 12;
     date.month = months % 12 + 1;
     const int days = tbn_days_in_month(date.year, date.month);
-    date.day = last ? days : TBN_MIN(date.day, days);
+    date.day = ends_month(shown) ? days : TBN_MIN(TBN_MAX(date.day, shown.day), days);
     return tbn_instant_of(date);
 }
 
@@ -182,6 +186,7 @@ char *tbn_table_time(const tbn_table *table, size_t row, uint32_t steps, char te
     }
     const double span = step->months ? distance * 31 * TBN_DAY : distance;
     if (steps > 0 && fabs((double)key) + span > 9e18) return text;
-    key = step->months ? add_months(key, (int)distance) : key + (int64_t)distance;
+    key =
+        step->months && steps > 0 ? add_months(table, row, (int)distance) : key + (int64_t)distance;
     return tbn_time_write(&(tbn_times){kind, &key}, 0, text);
 }

@@ -155,6 +155,22 @@ static bool are_months(const tbn_texts *texts) {
     return true;
 }
 
+/* School or fiscal years, such as 2011-12 or 2011/2012, each of which stands for its first year.
+ * Months never fit this throughout, unless there is just one. */
+static bool read_year_spans(const tbn_texts *texts, int64_t *keys) {
+    bool several = false;
+    for (size_t text = 0; text < texts->count; text++) {
+        char *end, *rest;
+        const long year = strtol(texts->items[text], &rest, 10);
+        if (year < FIRST_YEAR || year > LAST_YEAR || (*rest != '-' && *rest != '/')) return false;
+        const long next = strtol(++rest, &end, 10);
+        if (*end || next != (end - rest == 2 ? (year + 1) % 100 : year + 1)) return false;
+        keys[text] = year;
+        several |= year != keys[0] || next > 12;
+    }
+    return several;
+}
+
 /* Gives each text its key. The first says whether they are numbers or dates. */
 static tbn_status read_texts(tbn_encoder *encoder, tbn_time_kind *kind, int64_t *keys) {
     const tbn_texts *texts = &encoder->texts;
@@ -173,7 +189,7 @@ static tbn_status read_texts(tbn_encoder *encoder, tbn_time_kind *kind, int64_t 
     tbn_number number;
     const bool months = are_months(texts);
     *kind = TBN_TIME_INTEGER;
-    if (!months && read_integers(texts, keys)) return TBN_OK;
+    if (read_year_spans(texts, keys) || (!months && read_integers(texts, keys))) return TBN_OK;
     const bool numeric =
         !months && (read_integer(first, keys) || tbn_number_read(first, '.', &number) ||
                     tbn_number_read(first, ',', &number));
