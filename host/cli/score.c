@@ -172,6 +172,8 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_read_prior(cli, &options));
     if (network_path) TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], NULL));
+    if (!network_path && tbn_table_sequences(cli->table))
+        return tbn_cli_usage(cli, "a table in time is scored only with --network");
 
     score_job job = {.cli = cli};
     const tbn_status status = score_families(&job, &options);
@@ -194,7 +196,7 @@ const tbn_command tbn_score_command = {
                 "tallybn score survey.csv --all 3 --score bdeu --ess 10 --sum --json",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&family_flags, &tbn_score_flags, &tbn_prior_flags, &tbn_table_flags,
+    .groups = {&family_flags, &tbn_score_flags, &tbn_prior_flags, &tbn_time_flags, &tbn_table_flags,
                &tbn_device_flags, &tbn_output_flags},
     .run = run,
 };

@@ -156,6 +156,14 @@ def test_a_limit_on_parents_is_never_met_by_a_guess(tallybn, write):
     assert "too many to try them all" in tallybn.fails(*learn, "--max-parents=7")
 
 
+def test_a_list_of_arcs_is_scored_in_time(tallybn, panel, write):
+    found = tallybn.json("learn", *panel, "--search=hc")
+    write("arcs.csv", "from,to\n" + "".join(f"{a},{b}\n" for a, b in found["arcs"]))
+    scored = tallybn.json("score", *panel, "--network=arcs.csv")
+    assert scored["sum"] == pytest.approx(found["score"])
+    assert "--network" in tallybn.fails("score", *panel, "--all=1", status=2)
+
+
 def test_a_score_of_zero_has_no_sign(tallybn, write):
     table = write("one.csv", "t,X,Y\n1,,a\n2,a,b\n3,b,b\n4,b,a\n5,a,a\n6,b,b\n")
     assert "1 row\nbic 0.000000\n" in tallybn("learn", table, "--time=t").stdout
