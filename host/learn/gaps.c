@@ -164,12 +164,10 @@ static bool is_statistic(const tbn_gaps *self) {
 static tbn_status find_baselines(tbn_gaps *self) {
     const tbn_job *job = self->job;
     TBN_TRY(TBN_ALLOCATE(job->context, self->baselines, job->node_count));
-    TBN_TRY(tbn_gaps_model(self, job->nodes, &self->model));
+    TBN_TRY(tbn_gaps_reset(self, job->nodes));
     TBN_TRY(tbn_gaps_improve(self, NULL));
     for (uint32_t i = 0; i < job->node_count; i++)
         self->baselines[i] = self->em.likelihoods[i] + self->em.completion.entropies[i];
-    tbn_model_destroy(self->model);
-    self->model = NULL;
     return TBN_OK;
 }
 
@@ -209,7 +207,7 @@ static tbn_status add_arcs(const tbn_job *job, const tbn_graph *graph, tbn_arc *
     return TBN_OK;
 }
 
-tbn_status tbn_gaps_model(const tbn_gaps *gaps, const tbn_graph *graph, tbn_model **model) {
+tbn_status tbn_gaps_reset(tbn_gaps *gaps, const tbn_graph *graph) {
     const tbn_job *job = gaps->job;
     const tbn_graph *background = job->background ? job->background->graph : NULL;
     tbn_status status;
@@ -224,7 +222,10 @@ tbn_status tbn_gaps_model(const tbn_gaps *gaps, const tbn_graph *graph, tbn_mode
     TBN_TRY_GOTO(tbn_graph_create(job->context,
                                   (const char *const *)job->constraints.required->names,
                                   job->node_count, arcs, count, &inner));
-    status = tbn_em_model(&gaps->em, inner, model);
+    tbn_model *model;
+    status = tbn_em_model(&gaps->em, inner, &model);
+    tbn_model_destroy(gaps->model);
+    gaps->model = model;
 done:
     tbn_graph_destroy(inner);
     free(arcs);
@@ -262,7 +263,7 @@ tbn_status tbn_gaps_improve(tbn_gaps *gaps, const tbn_fit_options *options) {
 tbn_status tbn_gaps_fit(tbn_job *job, const tbn_job_rows *rows, const tbn_graph *graph,
                         const tbn_learn_options *options, tbn_gaps *gaps) {
     TBN_TRY(tbn_gaps_open(job, rows, options, gaps));
-    TBN_TRY(tbn_gaps_model(gaps, graph, &gaps->model));
+    TBN_TRY(tbn_gaps_reset(gaps, graph));
     return tbn_gaps_improve(gaps, options->graph_only ? NULL : &options->fit);
 }
 

@@ -35,10 +35,9 @@ TBN_MUST_CHECK tbn_status tbn_gaps_open(tbn_job *job, const tbn_job_rows *rows,
                                         const tbn_learn_options *options, tbn_gaps *gaps);
 void tbn_gaps_release(tbn_gaps *gaps);
 
-/* Makes a model with uniform tables for a graph on the job's nodes, which are matched by name.
- * Destroy it even if this fails. */
-TBN_MUST_CHECK tbn_status tbn_gaps_model(const tbn_gaps *gaps, const tbn_graph *graph,
-                                         tbn_model **model);
+/* Replaces `gaps->model` by one with uniform tables, for a graph on the job's nodes, which are
+ * matched by name. */
+TBN_MUST_CHECK tbn_status tbn_gaps_reset(tbn_gaps *gaps, const tbn_graph *graph);
 
 /* Points the twin at the latest completed rows. */
 TBN_MUST_CHECK tbn_status tbn_gaps_follow(tbn_gaps *gaps);

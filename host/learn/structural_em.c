@@ -61,9 +61,7 @@ static tbn_status adopt(climber *self, const tbn_graph *graph) {
     tbn_fit_options smoothed;
     tbn_fit_options_init(&smoothed);
     self->at_best = false;
-    tbn_model_destroy(gaps->model);
-    gaps->model = NULL;
-    TBN_TRY(tbn_gaps_model(gaps, graph, &gaps->model));
+    TBN_TRY(tbn_gaps_reset(gaps, graph));
     return gaps->em.view ? tbn_em_maximise(&gaps->em, &smoothed, gaps->model) : TBN_OK;
 }
 
