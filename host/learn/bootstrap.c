@@ -68,6 +68,12 @@ static tbn_status run_replicates(tally *self, const tbn_learn_options *options) 
                                 .run = run_replicate,
                                 .take = take_replicate,
                                 .data = self};
+    const size_t rows = tbn_view_row_count(self->job->view);
+    if (options->block > 1 && options->block > rows / 2)
+        return TBN_FAIL(self->job->context, TBN_ERROR_INPUT,
+                        "with blocks of %u of the %zu transitions, every replicate would be nearly "
+                        "the same; give a --block of at most half of them",
+                        options->block, rows);
     tbn_status status = tbn_resampler_init(self->job->view, &self->resampler);
     if (status == TBN_OK && self->job->table->sequences)
         tbn_resampler_follow(&self->resampler, options->block);

@@ -164,6 +164,12 @@ def test_a_list_of_arcs_is_scored_in_time(tallybn, panel, write):
     assert "--network" in tallybn.fails("score", *panel, "--all=1", status=2)
 
 
+def test_a_block_must_leave_something_to_draw(tallybn, write):
+    learn = ("learn", write("d.csv", text_of(simulate({"X": None}, 1, 21))), *PANEL)
+    assert tallybn.json(*learn, "--bootstrap=2", "--block=10")["replicates"] == 2
+    assert "at most half" in tallybn.fails(*learn, "--bootstrap=2", "--block=11")
+
+
 def test_a_score_of_zero_has_no_sign(tallybn, write):
     table = write("one.csv", "t,X,Y\n1,,a\n2,a,b\n3,b,b\n4,b,a\n5,a,a\n6,b,b\n")
     assert "1 row\nbic 0.000000\n" in tallybn("learn", table, "--time=t").stdout
