@@ -15,7 +15,7 @@ MPIRUN = shlex.split(
 CASES = {
     "alarm, 40 replicates": ("alarm", "learn --bootstrap 40"),
     "hepar2-100k, 11 restarts": ("hepar2-100k", "learn --restarts 11"),
-    "alarm, up to 4 parents": ("alarm-1m", "parent-sets --max-parents 4"),
+    "alarm-1m, up to 4 parents": ("alarm-1m", "parent-sets --max-parents 4"),
 }
 MOST_RUNS = 3
 
