@@ -68,18 +68,13 @@ tbn_status tbn_memory_read(tbn_context *context, const char *path, tbn_memory **
     return TBN_FAIL(context, status, "%s: %s", tbn_input_name(path), tbn_context_message(context));
 }
 
-/* Starts `asked` from `reading`. An answer log's times only order it, unless it has a step. */
 static tbn_status start_reading(tbn_context *context, const tbn_read_options *reading,
-                                tbn_link link, const char *step, tbn_read_options *asked) {
+                                tbn_read_options *asked) {
     TBN_TRY(
         tbn_check_options_size(context, reading->size, sizeof *reading, "tbn_read_options_init"));
     *asked = *reading;
-    if (!asked->step && !asked->events) asked->step = step;
-    asked->events |= link == TBN_LINK_GUESS_FORGET && !asked->step;
-    if (asked->time || asked->events) return TBN_OK;
-    return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
-                    "name the column of times with --time, or say with --events that the rows are "
-                    "in order");
+    asked->keep_gaps = true;
+    return TBN_OK;
 }
 
 /* Points `list` at a copy of itself with those of two names that are not NULL. Free `items`. */
@@ -99,7 +94,13 @@ tbn_status tbn_table_read_to_remember(tbn_context *context, const char *path,
     *table = NULL;
     tbn_read_options asked;
     TBN_TRY(tbn_memory_options_check(context, options));
-    TBN_TRY(start_reading(context, reading, options->link, NULL, &asked));
+    TBN_TRY(start_reading(context, reading, &asked));
+    /* An answer log's times only order it, unless it has a step. */
+    asked.events |= options->link == TBN_LINK_GUESS_FORGET && !asked.step;
+    if (!asked.time && !asked.events)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "name the column of times with --time, or say with --events that the rows "
+                        "are in order");
     const char **lists[3] = {0};
     tbn_status status;
     asked.columns = options->inputs;
@@ -121,16 +122,22 @@ tbn_status tbn_table_read_for_memory(tbn_context *context, const char *path,
                                      tbn_table **table) {
     *table = NULL;
     tbn_read_options asked;
-    TBN_TRY(start_reading(context, reading, memory->link, memory->step, &asked));
+    TBN_TRY(start_reading(context, reading, &asked));
     const tbn_answers *answers = memory->answers;
     const tbn_table_column *columns = memory->variables->columns;
     const char **list;
     TBN_TRY(extend(context, &asked.items,
                    answers && answers->item ? columns[answers->item].name : NULL,
                    answers && answers->group ? columns[answers->group].name : NULL, &list));
-    /* Matching asks a model only for its variables and settings. */
+    /* Matching asks a model only for its variables, its settings and how its rows were ordered. */
     tbn_setting marks = {"missing_marks", memory->missing_marks};
-    const tbn_model bare = {.variables = memory->variables, .settings = &marks, .setting_count = 1};
+    tbn_dynamics order = {.variable_count = memory->variables->column_count,
+                          .time = memory->time,
+                          .id = memory->id,
+                          .step = memory->step,
+                          .events = memory->events};
+    const tbn_model bare = {
+        .variables = memory->variables, .settings = &marks, .setting_count = 1, .dynamics = &order};
     const tbn_status status =
         tbn_table_read_for_model(context, path, &asked, &bare, TBN_MATCH_NODES, table);
     free((void *)list);

@@ -163,6 +163,9 @@ tbn_status tbn_memory_of_json(tbn_context *context, const json_t *object, tbn_me
     made->forget = number_field(object, "forget");
     made->filters = count_field(object, "filters");
     made->rows = count_field(object, "rows");
+    made->events = json_is_true(json_object_get(object, "events"));
+    TBN_TRY(take_text(context, object, "time", &made->time));
+    TBN_TRY(take_text(context, object, "id", &made->id));
     TBN_TRY(take_text(context, object, "step", &made->step));
     TBN_TRY(take_text(context, object, "missing_marks", &made->missing_marks));
     TBN_TRY(take_variables(context, json_object_get(object, "variables"), made));

@@ -126,6 +126,9 @@ tbn_status tbn_memory_write_fields(tbn_context *context, const tbn_memory *memor
     write_number(&self, "forget", memory->forget);
     fprintf(stream, ",\n%s\"filters\": %u, \"lags\": %u, \"rows\": %zu", indent, memory->filters,
             memory->lags, memory->rows);
+    if (memory->time) write_text(&self, ", \"time\": ", memory->time);
+    if (memory->id) write_text(&self, ", \"id\": ", memory->id);
+    if (memory->events) fputs(", \"events\": true", stream);
     if (memory->step) write_text(&self, ", \"step\": ", memory->step);
     if (memory->missing_marks) write_text(&self, ", \"missing_marks\": ", memory->missing_marks);
     write_variables(&self, memory->variables);

@@ -350,8 +350,8 @@ static tbn_status order_rows(tbn_context *context, reader *job, tbn_table *table
         tbn_table_find_column(context, table, job->options->interventions, &regimes) == TBN_OK)
         ((bool *)table->sequences->is_static)[regimes] = false;
     /* A model says for itself what is static, and a file that is written back keeps its gaps. */
-    const bool spreads =
-        job->options->tidy && !job->options->declared_only && !job->options->keep_source;
+    const bool spreads = job->options->tidy && !job->options->declared_only &&
+                         !job->options->keep_source && !job->options->keep_gaps;
     for (uint32_t column = 0; status == TBN_OK && spreads && column < table->column_count; column++)
         tbn_table_spread_static(table, column);
     const size_t *rows = timeline->faults;

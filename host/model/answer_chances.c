@@ -26,6 +26,15 @@ static tbn_estimate summarise(const double *shares, uint32_t side, uint32_t stri
                           centre + spread * ends[1], ends[1] - ends[0] <= 1};
 }
 
+static double chance_of_right(const tbn_rate_grid *g, const double *shares, double logistic) {
+    double total = 0, right = 0;
+    for (uint32_t q = 0; q < g->side * g->side; q++) {
+        total += shares[q];
+        right += shares[q] * (g->base[TBN_RIGHT][q] + g->slope[q] * logistic);
+    }
+    return right / total;
+}
+
 static void follow_learner(const follower *job, uint32_t learner) {
     const tbn_answer_pass *pass = job->pass;
     const tbn_rate_grid *g = &pass->grid;
@@ -34,14 +43,11 @@ static void follow_learner(const follower *job, uint32_t learner) {
     double shares[TBN_MOST_POINTS];
     size_t answers = 0;
     for (uint32_t q = 0; q < count; q++) shares[q] = 1.0 / count;
-    for (size_t row = first; row < end; row++) {
-        if (job->chances) {
-            double total = 0, right = 0;
-            for (uint32_t q = 0; q < count; q++) {
-                total += shares[q];
-                right += shares[q] * (g->base[TBN_RIGHT][q] + g->slope[q] * pass->logistics[row]);
-            }
-            job->chances[row] = right / total;
+    for (size_t row = first, predicted = first; row < end; row++) {
+        /* All the rows of one time are predicted before any of them is observed. */
+        while (job->chances && predicted < end && tbn_rows_seen(pass->log, predicted, row) == row) {
+            job->chances[predicted] = chance_of_right(g, shares, pass->logistics[predicted]);
+            predicted++;
         }
         tbn_shares_observe(pass, row, shares, count);
         if ((row - first) % TBN_ROWS_PER_RESCALE == 0 || row == end - 1)

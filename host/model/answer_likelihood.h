@@ -34,6 +34,7 @@ typedef struct tbn_answer_log {
     uint32_t learner_count;
     const uint32_t *starts; /* each learner's first row, and then row_count */
     uint8_t *answers;       /* a tbn_answer for each row */
+    bool *tied; /* for each row, whether it has the time of the one before; or NULL if none has */
     uint32_t item_count;
     uint32_t *items;     /* for each row; item_count or more where it has none, or an unseen one */
     tbn_row_ease *eases; /* for each row; or NULL, and then the items' ease is summed out */
@@ -47,6 +48,13 @@ typedef struct tbn_answer_log {
     uint32_t filtered_count, lasting_count; /* the weights, in this order */
     float *lasting;                         /* for each row, what the lasting weights multiply */
 } tbn_answer_log;
+
+/* Rows that share a time have no known order, and may be one answer that is logged under several
+ * skills. So a row sees only those before the first of its time, which this gives from the same for
+ * the row before. */
+static inline size_t tbn_rows_seen(const tbn_answer_log *log, size_t row, size_t before) {
+    return log->tied && log->tied[row] ? before : row;
+}
 
 /* A vector of parameters is ordered as those of a tbn_answers. */
 enum { TBN_WEIGHTS = TBN_TERM_STATE };

@@ -76,10 +76,9 @@ static tbn_status read_rows(builder *b) {
     for (size_t row = 0; row < log->row_count; row++) {
         log->answers[row] =
             b->inputs[row] == NONE ? TBN_UNGRADED : b->inputs[row] == answers->right;
-        b->items[row] = b->inputs[row] == NONE ? NONE : 0; /* with no column, all are one item */
         b->groups[row] = NONE;
     }
-    b->item_count = 1;
+    b->item_count = 1; /* with no column, all are item 0 */
     if (answers->item) {
         TBN_TRY(find_column(b, answers->item, &column));
         copy_codes(column, log->row_count, b->items);
@@ -91,6 +90,27 @@ static tbn_status read_rows(builder *b) {
         TBN_TRY(find_column(b, answers->group, &column));
         copy_codes(column, log->row_count, b->groups);
     }
+    return TBN_OK;
+}
+
+static tbn_status find_ties(const builder *b) {
+    const tbn_sequences *sequences = b->table->sequences;
+    const int64_t *times = b->table->times.keys;
+    tbn_answer_log *log = b->log;
+    size_t count = 0;
+    for (size_t row = 1; times && row < log->row_count; row++) {
+        if (times[row] != times[row - 1] || sequences->history[row] == 0) continue;
+        if (count++ == 0) TBN_TRY(TBN_ALLOCATE(b->context, log->tied, log->row_count));
+        log->tied[row] = true;
+    }
+    if (count)
+        tbn_notice(b->context,
+                   "%zu of %zu rows repeat a learner's time, and rows of one time do not see each "
+                   "other; %s",
+                   count, log->row_count,
+                   sequences->id ? "if each is an answer of its own and the file has them in "
+                                   "order, fit without --time"
+                                 : "if there are several learners, name their column with --id");
     return TBN_OK;
 }
 
@@ -153,18 +173,21 @@ static size_t first_remembered(const builder *b, size_t row, size_t from) {
 static tbn_status mark_practice(const builder *b) {
     const uint32_t *positions = b->table->sequences->positions;
     const tbn_answer_log *log = b->log;
-    for (size_t row = 0, first = 0; row < log->row_count; row++) {
+    for (size_t row = 0, first = 0, seen = 0; row < log->row_count; row++) {
         if (row % POLLED_ROWS == 0) TBN_TRY(tbn_poll(b->context));
         first = first_remembered(b, row, first);
+        seen = tbn_rows_seen(log, row, seen);
         for (uint32_t lag = 0; lag < log->lags; lag++) flip(b, row, b->rest_channel, lag);
         const uint32_t item = b->items[row], group = b->groups[row];
         for (size_t earlier = first; earlier < row; earlier++) {
-            if (b->items[earlier] == NONE && log->answers[earlier] == TBN_UNGRADED) continue;
+            const bool unseen = earlier >= seen;
+            const bool has_item = b->memory->answers->item && b->items[earlier] != NONE;
+            if (!unseen && !has_item && log->answers[earlier] == TBN_UNGRADED) continue;
             const size_t relation = item != NONE && item == b->items[earlier]      ? SAME
                                     : group != NONE && group == b->groups[earlier] ? COMPETING
                                                                                    : UNRELATED;
             const uint32_t lag = positions[row] - positions[earlier] - 1;
-            flip(b, row, b->channels[relation][log->answers[earlier]], lag);
+            if (!unseen) flip(b, row, b->channels[relation][log->answers[earlier]], lag);
             flip(b, row, b->rest_channel, lag);
         }
     }
@@ -181,9 +204,11 @@ static tbn_status mark_states(const builder *b) {
             if (row % POLLED_ROWS == 0) TBN_TRY(tbn_poll(b->context));
             if (b->inputs[row] != weight->state) continue;
             const size_t end = b->log->starts[b->table->sequences->subjects[row] + 1];
-            for (size_t later = row + 1;
-                 later < end && positions[later] - positions[row] <= b->log->lags; later++)
-                flip(b, later, k, positions[later] - positions[row] - 1);
+            for (size_t later = row + 1, seen = row;
+                 later < end && positions[later] - positions[row] <= b->log->lags; later++) {
+                seen = tbn_rows_seen(b->log, later, seen);
+                if (row < seen) flip(b, later, k, positions[later] - positions[row] - 1);
+            }
         }
     }
     return TBN_OK;
@@ -196,7 +221,10 @@ static tbn_status count_tries(const builder *b) {
         uint32_t learner, answers[ANSWERS];
     } * tallies;
     TBN_TRY(TBN_ALLOCATE(b->context, tallies, b->item_count));
-    for (size_t row = 0; row < log->row_count; row++) {
+    for (size_t row = 0, counted = 0; row < log->row_count; row++) {
+        for (const size_t seen = tbn_rows_seen(log, row, counted); counted < seen; counted++)
+            if (b->items[counted] != NONE)
+                tallies[b->items[counted]].answers[log->answers[counted]]++;
         if (b->items[row] == NONE) continue;
         const uint32_t learner = b->table->sequences->subjects[row];
         uint32_t *counts = tallies[b->items[row]].answers;
@@ -208,7 +236,6 @@ static tbn_status count_tries(const builder *b) {
                 (float)(weights[k].term == TBN_TERM_LASTING_PRACTICE
                             ? tbn_log1p(right + wrong + counts[TBN_UNGRADED])
                             : (right - wrong) / (2 + right + wrong));
-        counts[log->answers[row]]++;
     }
     free(tallies);
     return TBN_OK;
@@ -224,6 +251,7 @@ static tbn_status build(builder *b) {
     TBN_TRY(TBN_ALLOCATE(context, log->answers, rows));
     TBN_TRY(TBN_ALLOCATE(context, log->items, rows));
     TBN_TRY(read_rows(b));
+    TBN_TRY(find_ties(b));
     TBN_TRY(plan_channels(b));
     TBN_TRY(TBN_ALLOCATE(context, log->history, rows * log->channel_count * b->bytes));
     TBN_TRY(TBN_ALLOCATE(context, log->lasting, rows * log->lasting_count));
@@ -255,6 +283,7 @@ tbn_status tbn_answer_log_create(tbn_context *context, const tbn_memory *memory,
 
 void tbn_answer_log_clear(tbn_answer_log *log) {
     free(log->answers);
+    free(log->tied);
     free(log->items);
     free(log->eases);
     free(log->channels);

@@ -213,6 +213,9 @@ tbn_status tbn_linear_fit(tbn_context *context, tbn_device *device, const tbn_ta
     TBN_TRY_GOTO(name_series(context, table, options, &regression, variables, &count));
     TBN_TRY_GOTO(choose_lags(context, table, variables, &regression, &lags));
     TBN_TRY_GOTO(tbn_tape_create(context, table, variables, count, tbn_gram_reach(lags), &tape));
+    for (uint32_t i = 1; i < regression.series_count; i++)
+        if (!regression.series[i].first_lag)
+            tbn_tape_carry_forward(&tape, regression.series[i].column);
     status = tbn_linear_regress(context, &regression, options, memory);
 done:
     tbn_tape_clear(&tape);

@@ -85,6 +85,8 @@ void tbn_memory_destroy(tbn_memory *memory) {
     tbn_table_destroy(memory->variables);
     free(memory->inputs);
     free(memory->base);
+    free(memory->time);
+    free(memory->id);
     free(memory->step);
     free(memory->missing_marks);
     tbn_answers_destroy(memory->answers);
@@ -102,10 +104,12 @@ static tbn_status require_sequences(tbn_context *context, const tbn_table *table
 
 static tbn_status fit(tbn_context *context, tbn_device *device, const tbn_table *table,
                       const tbn_memory_options *options, tbn_memory *memory) {
-    const char *step = table->sequences->step, *marks = table->missing_marks;
-    if ((step && !(memory->step = strdup(step))) ||
-        (marks && !(memory->missing_marks = strdup(marks))))
-        return TBN_NO_MEMORY(context);
+    const tbn_sequences *order = table->sequences;
+    const char *const texts[] = {order->time, order->id, order->step, table->missing_marks};
+    char **const copies[] = {&memory->time, &memory->id, &memory->step, &memory->missing_marks};
+    for (size_t i = 0; i < TBN_COUNT_OF(texts); i++)
+        if (texts[i] && !(*copies[i] = strdup(texts[i]))) return TBN_NO_MEMORY(context);
+    memory->events = order->events;
     if (options->link == TBN_LINK_GUESS_FORGET)
         return tbn_answers_fit(context, table, options, memory);
     return tbn_linear_fit(context, device, table, options, memory);

@@ -80,6 +80,9 @@ tbn_status tbn_linear_predict(tbn_context *context, const tbn_memory *memory,
         job.columns[i] = i;
     }
     TBN_TRY_GOTO(tbn_tape_create(context, table, variables, count, memory->lags, &job.tape));
+    for (uint32_t i = 0; i < memory->input_count; i++)
+        if (!memory->inputs[i].first_lag)
+            tbn_tape_carry_forward(&job.tape, memory->inputs[i].variable);
     for (; job.first < table->row_count; job.first += (size_t)ROWS_A_TASK * TASKS_A_POLL) {
         const size_t tasks = tbn_divide_up(table->row_count - job.first, ROWS_A_TASK);
         tbn_parallel_for(TBN_MIN(tasks, TASKS_A_POLL), predict_rows, &job);

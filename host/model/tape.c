@@ -85,6 +85,15 @@ void tbn_tape_clear(tbn_tape *tape) {
     *tape = (tbn_tape){0};
 }
 
+void tbn_tape_carry_forward(tbn_tape *tape, uint32_t column) {
+    const uint32_t *subjects = tape->source->sequences->subjects, *places = tape->places;
+    const uint32_t absent = tape->variables[column]->state_count;
+    uint8_t *codes = tape->table->columns[column].codes;
+    for (size_t row = 1; row < tape->source->row_count; row++)
+        if (codes[places[row]] == absent && subjects[row] == subjects[row - 1])
+            codes[places[row]] = codes[places[row - 1]];
+}
+
 tbn_status tbn_tape_view(tbn_device *device, tbn_tape *tape, const tbn_view_column *columns,
                          size_t count, const uint8_t *mask) {
     tbn_view_options options;

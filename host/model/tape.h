@@ -26,6 +26,9 @@ TBN_MUST_CHECK tbn_status tbn_tape_create(tbn_context *context, const tbn_table 
                                           uint32_t reach, tbn_tape *tape);
 void tbn_tape_clear(tbn_tape *tape);
 
+/* Gives each absent cell of a column its subject's last known state, and never a later one. */
+void tbn_tape_carry_forward(tbn_tape *tape, uint32_t column);
+
 static inline const uint8_t *tbn_tape_codes(const tbn_tape *tape, uint32_t column) {
     return tape->table->columns[column].codes;
 }

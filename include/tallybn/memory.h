@@ -97,9 +97,10 @@ typedef struct tbn_memory {
     double floor;
 
     size_t rows; /* that it was fitted to */
-    /* How those were read: the length of a step, and the marks of a missing cell, one a line. Each
-     * is NULL if there was nothing to say. */
-    char *step, *missing_marks;
+    /* How those were read: as in tbn_sequences, and the marks of a missing cell, one a line. Each
+     * text is NULL if there was nothing to say. */
+    char *time, *id, *step, *missing_marks;
+    bool events;
     /* For each tbn_memory_kernel, how far its penalised marginal likelihood lies below the chosen
      * one's, in nats; NaN for a kernel that was not tried, as one is not if it could not win. */
     double kernel_fits[7];
@@ -133,13 +134,16 @@ typedef struct tbn_memory_prediction {
     double auc;            /* the area under the ROC curve; NaN unless the target has two states */
 } tbn_memory_prediction;
 
-/* As tbn_table_read, for the columns of a memory, which are binned at its cut points. */
+/* As tbn_table_read, for the columns of a memory, which are binned at its cut points. The rows are
+ * ordered as those of the fit were, unless `reading` says otherwise; an `id` of "" is one series.
+ */
 TBN_API TBN_MUST_CHECK tbn_status tbn_table_read_for_memory(tbn_context *context, const char *path,
                                                             const tbn_read_options *reading,
                                                             const tbn_memory *memory,
                                                             tbn_table **table);
 
-/* Predicts every row of a table that has sequences. Columns and states are matched by name. */
+/* Predicts every row of a table that has sequences. Columns and states are matched by name.
+ * Where an input of the same step is missing, the subject's last known value stands in. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_memory_predict(tbn_context *context, const tbn_memory *memory,
                                                      const tbn_table *table,
                                                      tbn_memory_prediction **prediction);

@@ -100,6 +100,7 @@ typedef struct tbn_read_options {
     tbn_date_order date_order;
 
     bool keep_numbers; /* binned columns keep their numbers too, for tbn_table_numbers */
+    bool keep_gaps;    /* with `tidy`, a static column's value still fills no other rows */
     bool keep_source;  /* set by tbn_table_read_to_fill */
 
     const tbn_declaration *declarations;

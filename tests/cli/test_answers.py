@@ -180,7 +180,7 @@ def test_a_saved_fit_predicts_by_the_formula(tallybn, tmp_path, small, learners)
         ("id,time,Skill_ID,topic,correct", lambda r: r, []),
         ("id,time,word,topic,correct", lambda r: r, ["--item=word"]),
         (QUIZ, lambda r: r, ["--inputs=item,correct"]),
-        (QUIZ, lambda r: (r[0], r[1] ** 2 // 9, *r[2:]), []),
+        (QUIZ, lambda r: (r[0], r[1] ** 2, *r[2:]), []),
         (QUIZ, lambda r: (*r[:2], "3." + r[2][1:], *r[3:]), []),
         (QUIZ, lambda r: (*r[:2], f"What is, say, {r[2]}?", *r[3:]), []),
         (QUIZ, lambda r: (*r[:4], ["Incorrect", "Correct"][r[4]]), []),
