@@ -74,6 +74,12 @@ TBN_INLINE tbn_wide tbn_wide_round(tbn_wide x, int scale) {
     return x;
 }
 
+/* A cell has up to 32 `bits` after the point. */
+TBN_INLINE tbn_real tbn_real_of_cell(u64 cell, int bits) {
+    const tbn_real real = {cell >> bits, cell << (32 - bits) << 32};
+    return real;
+}
+
 /* `x` is not 0. */
 TBN_INLINE tbn_float tbn_normalise(tbn_real x) {
     const int zeros = TBN_LEADING_ZEROS(x.whole ? x.whole : x.fraction);

@@ -118,7 +118,7 @@ typedef struct tbn_launch {
     u32 scale;
     u32 group_cells; /* cells that each group reuses for its jobs, or 0 if jobs have places */
     u32 first_ticket, grain; /* groups draw tickets from word 0 of the plan, for `grain` tasks */
-    u32 unused;
+    u32 cell_bits;           /* after the point */
 } tbn_launch;
 
 #endif

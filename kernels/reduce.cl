@@ -23,8 +23,7 @@ INLINE __global const tbn_function *term_function(const task *t, uint term) {
 INLINE tbn_sum add_evaluated(const task *t, uint term, cell count, tbn_sum sum) {
     __global const tbn_function *function = term_function(t, term);
     __global const long *nodes = (__global const long *)(t->plan + function->curve);
-    const tbn_real n = {FRACTIONAL ? (ulong)count >> 32 : count,
-                        FRACTIONAL ? (ulong)count << 32 : 0};
+    const tbn_real n = tbn_real_of_cell(count, FRACTIONAL ? 32 : t->launch.cell_bits);
     if (count <= t->launch.total)
         return tbn_sum_add_value(sum, tbn_function_at(function, nodes, n, t->launch.scale));
     sum.check++;
@@ -68,7 +67,8 @@ INLINE cell add_cell(const task *t, reducer *r, cell count) {
 }
 
 INLINE tbn_sum sum_of(const reducer *r) {
-    return (tbn_sum){r->remembered, 0, tbn_check_of(r->weight), r->occupied};
+    return (tbn_sum){r->remembered, (ushort)((long)r->remembered >> 63), tbn_check_of(r->weight),
+                     r->occupied};
 }
 
 /* Adds every `step`th line from `line` to `end`. The term has `unrolled` planes, a constant, or any

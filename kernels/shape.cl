@@ -1,7 +1,7 @@
 /* What differs between the CPU shape and the GPU shape. The host defines:
  *
  *   LANES       work-items in a group: 1 is the CPU shape, which works on vectors instead
- *   FRACTIONAL  1 if cells are 32.32 fixed point, 0 if they are 32-bit counts
+ *   FRACTIONAL  1 if cells are 32.32 fixed point, 0 if they have 32 bits in all
  *   VPOPCNT     1 if the CPU has AVX-512's population count, which PoCL may not know of */
 #ifndef TBN_KERNELS_SHAPE_CL
 #define TBN_KERNELS_SHAPE_CL

@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "count/batch.h"
 
+enum { LARGEST_DIGIT = 1 << 16 };
+
 typedef struct cell_list {
     uint32_t *states;
     double *weights;
@@ -24,10 +26,8 @@ typedef struct reader {
     cell_list dense, hashed;
     cell_list sorted;
     uint32_t *places; /* for each column of the view, its place in the job's order */
-    uint32_t *order;
-    size_t order_capacity;
-    const cell_list *unsorted; /* these two are what compare_cells reads */
-    tbn_set set;
+    uint32_t *room;   /* for sort_cells */
+    size_t room_capacity;
 } reader;
 
 static tbn_status reserve_cells(tbn_context *context, cell_list *list, size_t count) {
@@ -44,7 +44,7 @@ static uint64_t cell_at(const tbn_view *view, const tbn_job_output *output, size
 static tbn_status add_cell(const tbn_view *view, cell_list *list, uint64_t cell,
                            uint32_t **states) {
     TBN_TRY(reserve_cells(view->context, list, list->count + 1));
-    list->weights[list->count] = (double)cell / (view->fractional ? (double)TBN_WEIGHT_ONE : 1);
+    list->weights[list->count] = (double)cell / (double)((uint64_t)1 << view->cell_bits);
     list->total += cell;
     *states = list->states + list->count++ * list->size;
     return TBN_OK;
@@ -105,33 +105,54 @@ static tbn_status list_term(const tbn_view *view, const tbn_job_output *output, 
     return TBN_OK;
 }
 
-static int compare_cells(const void *a, const void *b, void *data) {
-    const reader *r = data;
-    const uint32_t *left = r->unsorted->states + (size_t) * (const uint32_t *)a * r->set.size;
-    const uint32_t *right = r->unsorted->states + (size_t) * (const uint32_t *)b * r->set.size;
-    for (size_t i = 0; i < r->set.size; i++) {
-        const uint32_t place = r->places[r->set.columns[i]];
-        if (left[place] != right[place]) return left[place] < right[place] ? -1 : 1;
+/* Sets `*order` to the cells' numbers by their states. A radix sort, whose digit is as many columns
+ * as have about as many configurations as there are cells. */
+static tbn_status sort_cells(reader *r, const cell_list *list, tbn_set set,
+                             const uint32_t **order) {
+    const tbn_column_facts *facts = r->view->facts;
+    const size_t count = list->count;
+    size_t most = TBN_MIN(2 * count + 16, LARGEST_DIGIT);
+    for (size_t k = 0; k < set.size; k++) most = TBN_MAX(most, facts[set.columns[k]].states);
+    TBN_TRY(TBN_RESERVE(r->view->context, r->room, r->room_capacity, 3 * count + most + 1));
+    uint32_t *from = r->room, *to = from + count, *digits = to + count, *starts = digits + count;
+    for (uint32_t i = 0; i < count; i++) from[i] = i;
+    for (size_t end = set.size, first = end; end > 0; end = first) {
+        size_t range = 1;
+        while (first > 0 && range * facts[set.columns[first - 1]].states <= most)
+            range *= facts[set.columns[--first]].states;
+        memset(starts, 0, (range + 1) * sizeof *starts);
+        for (size_t i = 0; i < count; i++) {
+            const uint32_t *states = list->states + i * set.size;
+            uint32_t digit = 0;
+            for (size_t k = first; k < end; k++)
+                digit = digit * facts[set.columns[k]].states + states[r->places[set.columns[k]]];
+            digits[i] = digit;
+            starts[digit + 1]++;
+        }
+        for (size_t digit = 1; digit < range; digit++) starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++) to[starts[digits[from[i]]]++] = from[i];
+        uint32_t *sorted = to;
+        to = from;
+        from = sorted;
     }
-    return 0;
+    *order = from;
+    return TBN_OK;
 }
 
 static tbn_status hand_over(reader *r, const cell_list *list, size_t index) {
+    const tbn_set set = r->sets[index];
     cell_list *sorted = &r->sorted;
+    const uint32_t *order;
     if (list->total != tbn_weight_as_cell(r->view, r->view->total))
         return tbn_wrong_counts(r->view);
-    r->unsorted = list;
-    r->set = r->sets[index];
     sorted->size = list->size;
     TBN_TRY(reserve_cells(r->view->context, sorted, list->count));
-    TBN_TRY(TBN_RESERVE(r->view->context, r->order, r->order_capacity, list->count));
-    for (uint32_t i = 0; i < list->count; i++) r->order[i] = i;
-    qsort_r(r->order, list->count, sizeof *r->order, compare_cells, r);
+    TBN_TRY(sort_cells(r, list, set, &order));
     for (size_t i = 0; i < list->count; i++) {
-        const uint32_t *states = list->states + (size_t)r->order[i] * list->size;
-        sorted->weights[i] = list->weights[r->order[i]];
+        const uint32_t *states = list->states + (size_t)order[i] * list->size;
+        sorted->weights[i] = list->weights[order[i]];
         for (size_t k = 0; k < list->size; k++)
-            sorted->states[i * list->size + k] = states[r->places[r->set.columns[k]]];
+            sorted->states[i * list->size + k] = states[r->places[set.columns[k]]];
     }
     const tbn_cells cells = {list->count, list->size, sorted->states, sorted->weights};
     return r->callback(r->data, index, &cells);
@@ -208,7 +229,7 @@ done:
     free(families);
     free(r.handed);
     free(r.places);
-    free(r.order);
+    free(r.room);
     free_list(&r.dense);
     free_list(&r.hashed);
     free_list(&r.sorted);

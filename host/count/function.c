@@ -7,21 +7,30 @@
 #include "base/memory.h"
 #include "count/view.h"
 
-enum { FINEST_SCALE = 46, COARSEST_SCALE = 33, SUM_BITS = 80, MEMO_SUM_BITS = 64 };
+enum {
+    FINEST_SCALE = 46,
+    FAINT_SCALE = 40,
+    COARSEST_SCALE = 33,
+    SUM_BITS = 80,
+    MEMO_SUM_BITS = 64
+};
 enum { MOST_POOL_VALUES = 2 << 20, LARGEST_MEMOS_A_POOL = 8 };
 
 /* A function is at most 24 for each unit of weight. lnG adds up to -ln n for a cell below 1, which
  * is under 8 unless the cell's rows are light, and under 32 even then. With a sign, that is 6 bits.
  *
- * Cells with equal counts round the same way, and each may add as little as ln 2 to a score. So a
- * view that would have fewer than COARSEST_SCALE bits in a memo does without. */
+ * Cells with equal counts round the same way, and each may add as little as a third of a nat to a
+ * score. So a view that would have fewer than COARSEST_SCALE bits in a memo does without, and uses
+ * all the bits of a sum. Cells below a quarter may add nearly nothing, and need FAINT_SCALE. */
 void tbn_functions_init(tbn_functions *functions, const tbn_view *view) {
     const uint64_t size =
         TBN_MAX(view->total / TBN_WEIGHT_ONE, view->row_count) + view->light_count;
     const int whole_bits = 64 - __builtin_clzll(size) + 6;
-    const bool has_memos = !view->fractional && MEMO_SUM_BITS - whole_bits >= COARSEST_SCALE;
-    const int scale = (has_memos ? MEMO_SUM_BITS : SUM_BITS) - whole_bits;
-    *functions = (tbn_functions){.scale = TBN_MIN(scale, FINEST_SCALE), .has_memos = has_memos};
+    const bool is_short =
+        MEMO_SUM_BITS - whole_bits >= (view->cell_bits > 2 ? FAINT_SCALE : COARSEST_SCALE);
+    const int scale = (is_short ? MEMO_SUM_BITS : SUM_BITS) - whole_bits;
+    *functions = (tbn_functions){.scale = TBN_MIN(scale, FINEST_SCALE),
+                                 .has_memos = is_short && !view->fractional};
 }
 
 void tbn_functions_destroy(tbn_functions *functions) {
@@ -112,7 +121,7 @@ static uint32_t largest_memo(const tbn_view *view) {
  * faster than the host that far less is worth it. */
 static uint32_t worthwhile_size(const tbn_view *view, const tbn_function_entry *entry) {
     if (!view->functions.has_memos) return 1;
-    const double weight = tbn_view_weight(view);
+    const double weight = (double)tbn_weight_as_cell(view, view->total);
     const double balance = sqrt(entry->tables * weight) / (view->driver->is_cpu ? 2 : 16);
     return (uint32_t)TBN_MIN(TBN_MIN(balance, entry->cells / 4) + 1,
                              TBN_MIN(weight + 1, largest_memo(view)));
@@ -123,15 +132,17 @@ static tbn_status extend_memo(tbn_view *view, tbn_function_entry *entry, tbn_mem
     tbn_function *function = &entry->function;
     if (entry->memo_generation != pool->generation) function->memo = function->memo_size = 0;
     const uint32_t size = worthwhile_size(view, entry);
-    const bool completes = size > function->memo_size && size > tbn_view_weight(view);
+    const bool completes =
+        size > function->memo_size && size > tbn_weight_as_cell(view, view->total);
     if ((size < 3 * function->memo_size && !completes) || size > pool_size(view) - pool->used)
         return TBN_OK;
     TBN_TRY(TBN_RESERVE(view->context, update->values, update->capacity, update->count + size));
     uint64_t *values = update->values + update->count;
     values[0] = 0;
     for (uint32_t n = 1; n < size; n++)
-        values[n] =
-            tbn_function_at(function, entry->nodes, (tbn_real){n, 0}, view->functions.scale).low;
+        values[n] = tbn_function_at(function, entry->nodes, tbn_real_of_cell(n, view->cell_bits),
+                                    view->functions.scale)
+                        .low;
     entry->memo_generation = pool->generation;
     function->memo = pool->used;
     function->memo_size = size;

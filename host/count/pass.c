@@ -225,7 +225,8 @@ tbn_status tbn_flight_launch(tbn_view *view, tbn_flight *flight, tbn_scratch *sc
                           .job_count = (uint32_t)pass->job_count,
                           .plane_count = view->plane_count,
                           .weighted = view->weights != NULL,
-                          .scale = (uint32_t)view->functions.scale},
+                          .scale = (uint32_t)view->functions.scale,
+                          .cell_bits = (uint32_t)view->cell_bits},
              flight->groups};
     const size_t result_bytes = TBN_MAX(pass->result_count, 1) * sizeof *flight->results;
     TBN_TRY(

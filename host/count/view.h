@@ -56,7 +56,8 @@ struct tbn_view {
     size_t bit_count;   /* rows in the bit layouts: one for each set bit of each weight */
     size_t light_count; /* rows that weigh less than 2^-11 */
     tbn_weight total;
-    bool fractional;
+    int cell_bits;   /* after the point, in a cell: as few as hold every weight, or else 32 */
+    bool fractional; /* they are 32, and a cell has 64 bits */
 
     tbn_layouts layouts;
     tbn_functions functions;
@@ -79,7 +80,7 @@ static inline size_t tbn_cell_size(const tbn_view *view) {
 
 /* A weight as the kernels count it. */
 static inline uint64_t tbn_weight_as_cell(const tbn_view *view, tbn_weight weight) {
-    return view->fractional ? weight : weight / TBN_WEIGHT_ONE;
+    return weight >> (32 - view->cell_bits);
 }
 
 static inline uint32_t tbn_plane_count(const tbn_column_facts *column) {

@@ -32,6 +32,8 @@ const conformance_case CONFORMANCE_CASES[] = {
     {"mask", 2100, 5, {2, 3, 4}, {2, 6, 4, 3}, .mask = true},
     {"gaps", 600, 5, {2, 3, 256}, {1, 6, 3, 2}, .gaps = true},
     {"whole weights", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_WHOLE},
+    {"halves", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_HALVES},
+    {"a quarter each", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_QUARTER},
     {"huge weights", 300, 3, {2, 3, 2}, {2, 0, 0, 0}, .weights = WEIGHTS_HUGE},
     {"fractional weights", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_FRACTIONAL,
      .tags = "long-loops"},
@@ -41,7 +43,7 @@ const conformance_case CONFORMANCE_CASES[] = {
     {"derived view", 900, 3, {2, 3, 4}, {2, 4, 4, 2}, .weights = WEIGHTS_WHOLE, .mask = true,
      .lags = true, .derived = true},
     {"a small table", 150, 3, {2, 3, 4}, {2, 0, 0, 0}, .tags = "quick"},
-    {"a little of everything", 180, 2, {2, 5}, {1, 2, 3, 0}, .weights = WEIGHTS_HALVES,
+    {"a little of everything", 180, 2, {2, 5}, {1, 2, 3, 0}, .weights = WEIGHTS_FEW_BITS,
      .unseen = true, .gaps = true, .mask = true, .lags = true, .derived = true, .tags = "quick"},
     {"a few wide tables", 70, 6, {3, 300, 300, 300, 300}, {0, 2, 5, 0}, .tags = "quick"},
     {"streamed", 20001, 24, {2, 3, 4, 5, 40}, {0, 6, 6, 2}, .memory_limit = 256 << 10},
@@ -88,6 +90,9 @@ static double draw_weight(tbn_random *random, case_weights kind, size_t rows) {
     switch (kind) {
     case WEIGHTS_WHOLE: return tbn_random_below(random, 6);
     case WEIGHTS_HALVES: return 0.5 * tbn_random_below(random, 4);
+    case WEIGHTS_QUARTER: return 0.25;
+    case WEIGHTS_FEW_BITS:
+        return tbn_random_below(random, 2) + 0x1p-9 * tbn_random_below(random, 2);
     case WEIGHTS_HUGE: return huge - tbn_random_below(random, huge / 8);
     case WEIGHTS_HUGE_FRACTIONAL: return huge * (1 - tbn_random_unit(random) / 8);
     default: break;

@@ -7,9 +7,11 @@
 
 typedef enum case_weights {
     WEIGHTS_NONE,
-    WEIGHTS_WHOLE,      /* 0 to 5 */
-    WEIGHTS_HUGE,       /* whole, with a total near 2^32 */
-    WEIGHTS_HALVES,     /* 0 to 1.5 */
+    WEIGHTS_WHOLE,  /* 0 to 5 */
+    WEIGHTS_HUGE,   /* whole, with a total near 2^32 */
+    WEIGHTS_HALVES, /* 0 to 1.5 */
+    WEIGHTS_QUARTER,
+    WEIGHTS_FEW_BITS,   /* two, which need a fractional cell all the same */
     WEIGHTS_FRACTIONAL, /* below 3, some of them tiny */
     WEIGHTS_HUGE_FRACTIONAL
 } case_weights;
