@@ -72,13 +72,14 @@ COUNTING_KERNEL(run_tasks) {
 #else
 
 /* There is a work-group for each task, and a kernel for each step, with the registers and the
- * local memory that it alone needs. */
+ * local memory that it alone needs. Word 0 of the plan counts the groups that have finished. */
 #define TASK_KERNEL(name, work_bytes, step)                                                        \
     COUNTING_KERNEL(name) {                                                                        \
         __local ulong2 work[(work_bytes) / sizeof(ulong2)];                                        \
         DECLARE_TASK(t, (WORK uchar *)work);                                                       \
         take_task(&t, get_group_id(0), cells);                                                     \
         step;                                                                                      \
+        if (LANE == 0) atomic_inc(plan);                                                           \
     }
 
 TASK_KERNEL(count_planes, WORK_BYTES, count_by_planes(&t))

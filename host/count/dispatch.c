@@ -61,6 +61,7 @@ tbn_status tbn_dispatch(tbn_view *view, tbn_cell_reader reader, tbn_status (*wor
     const tbn_phase phase = tbn_enter_phase(view->context, TBN_PHASE_COMPUTE);
     tbn_status status;
     unsigned failures = 0;
+    for (tbn_view *twin = view; twin; twin = twin->twin) twin->driver->exhausted = false;
     do {
         status = attempt(view, reader, work, data);
     } while (tbn_relieve_devices(view, status, &failures));

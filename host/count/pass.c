@@ -30,7 +30,7 @@ size_t tbn_job_cell_limit(const tbn_view *view) {
 }
 
 tbn_status tbn_pass_extend(tbn_context *context, tbn_pass *pass, size_t count, uint32_t *offset) {
-    const size_t start = TBN_MAX(pass->word_count, 2); /* word 0 counts the tickets */
+    const size_t start = TBN_MAX(pass->word_count, 2); /* word 0 counts tickets or groups */
     TBN_TRY(TBN_RESERVE(context, pass->plan, pass->word_capacity, start + count + 1));
     pass->plan[0] = pass->plan[1] = pass->plan[start + count] = 0;
     pass->word_count = tbn_round_up(start + count, 2);
@@ -126,6 +126,7 @@ static tbn_status launch_entry(run *r, const tbn_layout *layout, size_t entry, s
                                       TBN_BUFFER_ARGUMENT(r->scratch->cells),
                                       TBN_BUFFER_ARGUMENT(r->scratch->work),
                                       TBN_BUFFER_ARGUMENT(r->flight->device_results)};
+    if (view->device->lanes > 1) r->flight->groups_started += (uint32_t)groups;
     return tbn_driver_launch(view->driver, view->kernels->entries[entry], arguments,
                              TBN_COUNT_OF(arguments), groups, view->device->lanes);
 }
@@ -237,7 +238,11 @@ tbn_status tbn_flight_launch(tbn_view *view, tbn_flight *flight, tbn_scratch *sc
                                    (size_t)view->device->groups * TBN_CPU_WORK_BYTES));
     TBN_TRY(complete_plan(view, flight, serial, &r.launch));
     const size_t parts = choose_parts(view, pass);
+    flight->groups_started = flight->groups_finished = 0;
     TBN_TRY(pass->placed || parts > 1 ? run_placed(&r, parts) : run_whole(&r));
+    if (view->device->lanes > 1)
+        TBN_TRY(tbn_buffer_read(view->driver, &flight->plan, &flight->groups_finished,
+                                sizeof flight->groups_finished));
     if (read_cells) {
         const size_t bytes = pass->cells * tbn_cell_size(view);
         TBN_TRY(TBN_RESERVE(view->context, flight->cells, flight->cell_capacity, bytes));

@@ -37,6 +37,9 @@ typedef struct tbn_flight {
     size_t function_count, function_capacity;
     tbn_memo_update memo;
     size_t groups; /* the most work-groups that the CPU shape may use */
+    /* In the GPU shape. A watchdog may end a kernel with no error, and where cells are found by
+     * subtraction, the rows that it left out would not be missed from the total. */
+    uint32_t groups_started, groups_finished;
     cl_event done;
 } tbn_flight;
 

@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "device/store.h"
 
-enum { MAX_PLATFORMS = 32, LONGEST_TEXT = 1024 };
+enum { MAX_PLATFORMS = 32, LONGEST_TEXT = 1024, MOST_DIMENSIONS = 16 };
 enum { LEAST_LOCAL_MEMORY = 32768, LEAST_GROUP = 64 };
 
 /* Asks a driver about a device. An answer that does not come leaves its variable as it was. */
@@ -65,6 +65,7 @@ static tbn_found_device describe(cl_platform_id platform, const char *platform_n
     inquiry query = {id, false}, optional = query;
     cl_device_type type = 0;
     cl_ulong max_buffer = 0;
+    size_t item_limits[MOST_DIMENSIONS] = {0};
     cl_uint clock = 0;
     cl_bool shares_memory = CL_FALSE;
     name_device(&query, platform_name, info);
@@ -74,15 +75,20 @@ static tbn_found_device describe(cl_platform_id platform, const char *platform_n
     ASK(&query, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory);
     ASK(&query, CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_buffer);
     ASK(&query, CL_DEVICE_MAX_WORK_GROUP_SIZE, device.max_group);
+    ASK(&query, CL_DEVICE_MAX_WORK_ITEM_SIZES, item_limits);
     ASK(&optional, CL_DEVICE_MAX_CLOCK_FREQUENCY, clock);
     ASK(&optional, CL_DEVICE_HOST_UNIFIED_MEMORY, shares_memory); /* deprecated since 2.0 */
     info->is_gpu = type & CL_DEVICE_TYPE_GPU;
     info->compute_units = TBN_MAX(info->compute_units, 1);
+    device.max_group = TBN_MIN(device.max_group, item_limits[0]);
     info->skipped = reason_to_skip(&query, device.max_group);
     device.is_cpu = (type & CL_DEVICE_TYPE_CPU) && !info->is_gpu;
     device.max_buffer = (size_t)max_buffer;
-    /* Cards first, then integrated GPUs, then CPUs; and among equals the most cycles. */
-    const double rank = info->is_gpu ? 3 - (double)shares_memory : device.is_cpu;
+    /* Cards first, then integrated GPUs, then CPUs; and among equals the most cycles. Mesa's CPU
+     * driver cuts long loops short, so it comes last. */
+    const double rank = strstr(info->name, "llvmpipe") ? 0
+                        : info->is_gpu                 ? 3 - (double)shares_memory
+                                                       : device.is_cpu;
     device.merit = 1e9 * rank + (double)info->compute_units * clock;
     return device;
 }

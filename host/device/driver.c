@@ -5,11 +5,12 @@
 tbn_status tbn_driver_check(tbn_driver *driver, cl_int code, const char *call) {
     if (code == CL_SUCCESS) return TBN_OK;
     if (code == CL_OUT_OF_HOST_MEMORY || code == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
-        code == CL_OUT_OF_RESOURCES) {
+        code == CL_OUT_OF_RESOURCES || code == CL_MAP_FAILURE) {
         driver->exhausted = true;
         return TBN_FAIL(driver->context, TBN_ERROR_MEMORY,
-                        "%s is out of memory (%s gave OpenCL error %d)", driver->info.name, call,
-                        code);
+                        "%s is out of memory%s (%s gave OpenCL error %d)", driver->info.name,
+                        code == CL_OUT_OF_RESOURCES ? ", or its driver has stopped a kernel" : "",
+                        call, code);
     }
     return TBN_FAIL(driver->context, TBN_ERROR_DEVICE, "%s failed on %s, with OpenCL error %d",
                     call, driver->info.name, code);

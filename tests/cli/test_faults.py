@@ -17,7 +17,7 @@ import pytest
 from conftest import ROOT, Program
 
 SETTING = os.environ.get("TALLYBN_FAULTS", "2")
-OUT_OF_MEMORY, INVALID_OPERATION = -4, -59
+OUT_OF_MEMORY, MAP_FAILURE, INVALID_OPERATION, LOST = -4, -12, -59, 1
 
 COMMANDS = [
     "count data.csv.gz weather late --json",
@@ -246,6 +246,26 @@ def test_wrong_counts_are_refused(inputs, tmp_path, command):
     garbled = run(inputs, tmp_path / "run", command, FAULT_GARBLE=1)
     assert (garbled.status, garbled.result) == (1, (b"", {}))
     assert "do not add up" in garbled.stderr
+
+
+def test_a_kernel_that_the_driver_drops_is_missed(inputs, tmp_path):
+    command = "score data.csv --drop w --all 1 --kernel-shape gpu"
+    run(inputs, tmp_path / "warm", command)
+    clean = run(inputs, tmp_path / "clean", command)
+    paths = [(site, where(site)) for site in clean.sites if site.name == "clEnqueueNDRangeKernel"]
+    launches = [site for site, path in paths if "tbn_layout_acquire" not in path]
+    assert len(launches) >= 3
+    for site in launches:
+        lost = run(inputs, tmp_path / site.key, command, FAULT_AT=f"{site.key} 1 {LOST}")
+        assert (lost.status, "has stopped a kernel" in lost.stderr) == (1, True), where(site)
+
+
+def test_a_buffer_that_cannot_be_mapped_leads_to_smaller_batches(inputs, tmp_path):
+    run(inputs, tmp_path / "warm", COMMANDS[0])
+    clean = run(inputs, tmp_path / "clean", COMMANDS[0])
+    site = next(site for site in clean.sites if site.name == "clEnqueueMapBuffer")
+    faulty = run(inputs, tmp_path / "faulty", COMMANDS[0], FAULT_AT=f"{site.key} 1 {MAP_FAILURE}")
+    assert (faulty.status, faulty.result) == (0, clean.result), faulty.stderr
 
 
 def test_a_device_that_fails_its_self_test_is_not_used_later_either(inputs, tmp_path):

@@ -3,7 +3,8 @@
  *
  *   FAULT_REPORT   a file that gets, at exit, a line for each site:
  *                  its key, name, calls, blocks still allocated, and stack
- *   FAULT_AT       "KEY N CODE": call number N at that site fails, with that OpenCL error
+ *   FAULT_AT       "KEY N CODE": call number N at that site fails, with that OpenCL error;
+ *                  with the code 1, a launch does nothing and reports success
  *   FAULT_MEMORY   the bytes that the device has room for
  *   FAULT_GARBLE   if set, what is read back from the device is wrong
  *
@@ -22,7 +23,7 @@
 
 #pragma GCC visibility push(default)
 
-enum { MOST_FRAMES = 48, SITES = 1 << 15, BLOCKS = 1 << 20 };
+enum { MOST_FRAMES = 48, SITES = 1 << 15, BLOCKS = 1 << 20, LOST = 1 };
 
 typedef struct site {
     uint64_t key;
@@ -234,7 +235,6 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 CALL(clBuildProgram)
 CALL(clEnqueueBarrierWithWaitList)
 CALL(clEnqueueFillBuffer)
-CALL(clEnqueueNDRangeKernel)
 CALL(clEnqueueUnmapMemObject)
 CALL(clEnqueueWriteBuffer)
 CALL(clFinish)
@@ -258,6 +258,7 @@ RELEASE(clReleaseEvent)
 RELEASE(clReleaseKernel)
 RELEASE(clReleaseMemObject)
 RELEASE(clReleaseProgram)
+FORWARD(cl_int, clEnqueueNDRangeKernel, return code == LOST ? CL_SUCCESS : code, , )
 FORWARD(void *, clEnqueueMapBuffer, FAIL_THROUGH(j), , )
 /* The driver frees that memory when it pleases, which may be after the report. */
 FORWARD(cl_int, clSetMemObjectDestructorCallback, return code, , track(c, NULL, -1, 0))
