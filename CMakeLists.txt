@@ -26,13 +26,14 @@ if(TALLYBN_SANITIZE)
 endif()
 
 find_package(EXPAT REQUIRED)
-find_package(OpenCL REQUIRED)
+find_package(OpenCL 1.2 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_package(ZLIB 1.2.11 REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash>=0.8) # XXH3 gave other hashes before
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_library(LBFGS_LIBRARY lbfgs REQUIRED)
 # The shared LAPACK is whichever the machine prefers, and OpenBLAS starts its threads as it loads,
 # which costs every command several milliseconds. The reference archives add only the few routines
@@ -80,6 +81,7 @@ endforeach()
 
 add_library(tallybn_objects OBJECT ${sources} ${embedded_kernels})
 target_include_directories(tallybn_objects PRIVATE include host . ${CMAKE_BINARY_DIR}/embedded)
+target_include_directories(tallybn_objects SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(tallybn_objects PRIVATE TBN_VERSION="${PROJECT_VERSION}"
                                                    CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(tallybn_objects PRIVATE ${dependencies})

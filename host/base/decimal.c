@@ -1,26 +1,25 @@
 #include "base/decimal.h"
 
 #include <float.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Returns the thread's locale, for leave_locale. The C locale is built in, so this is cheap. */
-static locale_t enter_c_locale(void) {
+/* The C locale is built in, so this is cheap. */
+locale_t tbn_enter_c_locale(void) {
     return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
-static void leave_locale(locale_t before) {
+void tbn_leave_locale(locale_t before) {
     const locale_t left = uselocale(before);
     if (left != before) freelocale(left);
 }
 
 tbn_decimal tbn_decimal_rounded(double value, int digits) {
     tbn_decimal decimal;
-    const locale_t before = enter_c_locale();
+    const locale_t before = tbn_enter_c_locale();
     (void)snprintf(decimal.text, sizeof decimal.text, "%.*g", digits, value);
-    leave_locale(before);
+    tbn_leave_locale(before);
     return decimal;
 }
 
@@ -35,8 +34,8 @@ tbn_decimal tbn_decimal_of(double value) {
 
 bool tbn_decimal_parse(const char *text, double *value) {
     char *end;
-    const locale_t before = enter_c_locale();
+    const locale_t before = tbn_enter_c_locale();
     *value = strtod(text, &end);
-    leave_locale(before);
+    tbn_leave_locale(before);
     return end > text && *end == '\0' && isfinite(*value);
 }

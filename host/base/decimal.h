@@ -2,6 +2,7 @@
 #ifndef TBN_BASE_DECIMAL_H
 #define TBN_BASE_DECIMAL_H
 
+#include <locale.h>
 #include <stdbool.h>
 
 typedef struct tbn_decimal {
@@ -16,5 +17,9 @@ tbn_decimal tbn_decimal_of(double value);
 
 /* Whether all of `text` is one finite number. */
 bool tbn_decimal_parse(const char *text, double *value);
+
+/* For printf's other formats. The first returns the thread's locale, which the second restores. */
+locale_t tbn_enter_c_locale(void);
+void tbn_leave_locale(locale_t before);
 
 #endif

@@ -10,12 +10,20 @@
 #include "io/slices.h"
 
 enum { LINE_BYTES = 22, LABEL_HEAD = 40, LABEL_TAIL = 44, MANY_ARCS = 150, MANY_NODES = 500 };
+enum { STRING_BYTES = 2048 };
 
-/* Graphviz reads entities and backslash codes in a string. */
+/* Graphviz reads entities and backslash codes in a string, and at most 16 KiB of it on one line. It
+ * copies U+FFFE and U+FFFF into SVG, which cannot hold them. */
 static void write_escaped(FILE *stream, const char *text, const char *end) {
-    for (; text < end; text++) {
+    for (const char *line = text; text < end; text++) {
         const unsigned char byte = (unsigned char)*text;
-        if (byte == '&')
+        if (text - line >= STRING_BYTES && (byte & 0xc0) != 0x80) {
+            fputs("\\\n", stream);
+            line = text;
+        }
+        if (byte == 0xef && text[1] == '\xbf' && (unsigned char)text[2] >= 0xbe)
+            fputs(*(text += 2) == '\xbe' ? "U+FFFE" : "U+FFFF", stream);
+        else if (byte == '&')
             fputs("&amp;", stream);
         else if (byte == '"' || byte == '\\')
             fprintf(stream, "\\%c", byte);

@@ -129,10 +129,12 @@ static tbn_status encode(tbn_context *context, const char *encoding, char *text,
                          FILE *stream) {
     iconv_t converter = iconv_open(encoding, "UTF-8");
     bool fits = (intptr_t)converter != -1;
-    while (fits && size > 0) {
+    for (bool ended = false; fits && !ended;) {
         char buffer[BUFSIZ], *end = buffer;
         size_t room = sizeof buffer;
-        fits = iconv(converter, &text, &size, &end, &room) != SIZE_MAX || errno == E2BIG;
+        ended = size == 0; /* the last turn writes what the converter has held back */
+        fits = iconv(converter, ended ? NULL : &text, &size, &end, &room) != SIZE_MAX ||
+               errno == E2BIG;
         fwrite(buffer, 1, (size_t)(end - buffer), stream);
     }
     if ((intptr_t)converter != -1) iconv_close(converter);

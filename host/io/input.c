@@ -101,12 +101,16 @@ static tbn_status convert(tbn_context *context, tbn_input *input) {
     input->raw_size += size;
     char *from = input->raw, *to = input->text;
     size_t room = STEP;
-    const size_t result = iconv(input->converter, &from, &input->raw_size, &to, &room);
+    /* At the end, a converter gives up a letter that it held back in case an accent followed. */
+    const bool ended = input->raw_size == 0;
+    const size_t result =
+        iconv(input->converter, ended ? NULL : &from, &input->raw_size, &to, &room);
     memmove(input->raw, from, input->raw_size);
     input->text_start = 0;
     input->text_end = STEP - room;
     for (size_t at = 0; at < input->text_end; at++) input->line += input->text[at] == '\n';
-    if (result != (size_t)-1 || input->text_end > 0) return TBN_OK;
+    if (input->text_end > 0) return TBN_OK;
+    if (result != (size_t)-1) return ended ? TBN_OK : convert(context, input);
     return TBN_FAIL(context, TBN_ERROR_INPUT, "%s, line %zu: the text is not %s; check --encoding",
                     input->name, input->line, input->encoding);
 }

@@ -4,6 +4,7 @@
 #include <tallybn/parent_sets.h>
 
 #include "base/context.h"
+#include "base/decimal.h"
 
 static void write_node(const tbn_parent_sets *sets, uint32_t node, bool numbers, FILE *stream) {
     if (numbers)
@@ -29,6 +30,7 @@ tbn_status tbn_parent_sets_write_jkl(tbn_context *context, const tbn_parent_sets
         TBN_TRY(tbn_poll(context));
         write_node(sets, node, numbers, stream);
         fprintf(stream, " %zu\n", count);
+        const locale_t before = tbn_enter_c_locale();
         for (size_t i = 0; i < count; i++) {
             double score;
             const tbn_family family = tbn_parent_sets_get(sets, node, i, &score);
@@ -39,6 +41,7 @@ tbn_status tbn_parent_sets_write_jkl(tbn_context *context, const tbn_parent_sets
             }
             putc('\n', stream);
         }
+        tbn_leave_locale(before);
     }
     return TBN_OK;
 }

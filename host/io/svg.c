@@ -66,7 +66,9 @@ static tbn_status run_dot(tbn_context *context, char *flag, FILE *streams[STREAM
     if (outcome == 0) return TBN_OK;
     char line[256] = "";
     rewind(streams[STDERR_FILENO]);
-    if (fgets(line, sizeof line, streams[STDERR_FILENO])) line[strcspn(line, "\n")] = '\0';
+    /* Warnings, as about fonts, may come before the error. */
+    while (strncmp(line, "Error", 5) != 0 && fgets(line, sizeof line, streams[STDERR_FILENO]))
+        line[strcspn(line, "\n")] = '\0';
     return TBN_FAIL(context, TBN_ERROR_IO, "Graphviz's dot failed: %s",
                     *line ? line : "it gave no reason");
 }

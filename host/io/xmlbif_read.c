@@ -141,7 +141,10 @@ tbn_status tbn_xmlbif_read(tbn_draft *draft, char *text, size_t size, tbn_model 
     XML_SetCharacterDataHandler(self.expat, on_text);
     XML_SetEntityDeclHandler(self.expat, on_entity);
     XML_SetSkippedEntityHandler(self.expat, refuse_entity);
-    if (XML_Parse(self.expat, text, (int)size, XML_TRUE) != XML_STATUS_OK && self.status == TBN_OK)
+    const bool parsed = XML_Parse(self.expat, text, (int)size, XML_TRUE) == XML_STATUS_OK;
+    if (XML_GetErrorCode(self.expat) == XML_ERROR_NO_MEMORY)
+        self.status = TBN_NO_MEMORY(draft->context);
+    if (!parsed && self.status == TBN_OK)
         self.status =
             TBN_DRAFT_FAIL(draft, self.lines_before + XML_GetCurrentLineNumber(self.expat),
                            "bad XML: %s", XML_ErrorString(XML_GetErrorCode(self.expat)));

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "table/bins.h"
 #include "table/calendar.h"
@@ -75,8 +76,8 @@ static double commonest(const tbn_tally *tallies, size_t count, double slack) {
 
 static void describe(tbn_time_kind kind, tbn_spacing *step) {
     if (kind != TBN_TIME_INSTANT) {
-        snprintf(step->text, sizeof step->text, "%.*g", kind == TBN_TIME_REAL ? 6 : 20,
-                 step->length);
+        snprintf(step->text, sizeof step->text, "%s",
+                 tbn_decimal_rounded(step->length, kind == TBN_TIME_REAL ? 6 : 20).text);
         return;
     }
     size_t unit = 0;
@@ -84,8 +85,8 @@ static void describe(tbn_time_kind kind, tbn_spacing *step) {
            (units[unit].months != step->months || fmod(step->length, units[unit].length) != 0))
         unit++;
     const double count = step->length / units[unit].length;
-    snprintf(step->text, sizeof step->text, "%.15g %s%s", count, units[unit].name,
-             count == 1 ? "" : "s");
+    snprintf(step->text, sizeof step->text, "%s %s%s", tbn_decimal_rounded(count, 15).text,
+             units[unit].name, count == 1 ? "" : "s");
 }
 
 tbn_status tbn_spacing_find(tbn_context *context, const tbn_times *times, const uint32_t *subjects,

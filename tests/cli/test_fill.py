@@ -45,6 +45,13 @@ def test_only_the_gaps_change(tallybn, tmp_path, separator, end, encoding, flags
     assert (tmp_path / "out.csv").read_bytes() == saved(PAIRS, separator, end).encode(encoding)
 
 
+def test_an_encoding_with_shifts_ends_as_it_began(tallybn, tmp_path):
+    text = "A,B\n" + "x,雨\ny,雪\n" * 9 + "{},雨"
+    data = text.format("").encode("iso2022_jp")
+    tallybn("fill", "-", "--encoding=ISO-2022-JP", "-o", "out.csv", input=data)
+    assert (tmp_path / "out.csv").read_bytes() == text.format("x").encode("iso2022_jp")
+
+
 def test_a_table_with_no_gaps_comes_back_whole(tallybn, root):
     path = root / "docs/example/commute.csv"
     assert tallybn("fill", path).stdout == path.read_text()

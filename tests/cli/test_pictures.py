@@ -62,6 +62,14 @@ def test_names_stay_text_in_svg(tallybn, awkward):
     assert labels == {f"node-{i}": name for i, name in enumerate(shown)}
 
 
+def test_graphviz_takes_long_names_and_those_that_xml_forbids(tallybn, write):
+    long = "é" * 20000
+    arcs = write("arcs.csv", f"from,to\n{long},a\ufffe\n{long},a\uffff\n")
+    picture = ElementTree.fromstring(tallybn("convert", arcs, "-", "--format=svg").stdout)
+    nodes = [group for group in picture.iter(f"{SVG}g") if group.get("class") == "node"]
+    assert {node.find(f"{SVG}title").text for node in nodes} == {long, "aU+FFFE", "aU+FFFF"}
+
+
 def test_dot_shows_gains_and_reversible_arcs(tallybn, write):
     table = "A,B,C,D,E\n" + "".join(
         f"{a},{a},{c},{d},{c & d}\n" for a, c, d in [(0, 0, 0), (1, 0, 1), (0, 1, 0), (1, 1, 1)] * 9

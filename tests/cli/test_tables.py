@@ -24,6 +24,7 @@ def test_gzip_on_standard_input(tallybn):
     [
         (b"V1\n\xe9\n", "line 2: the text is not UTF-8", ["--encoding", "latin1"], {"é": 1}),
         ("V1\né\n".encode("utf-16"), "UTF-16", ["--encoding", "UTF-16"], {"é": 1}),
+        ("V1\nכן".encode("cp1255"), "not UTF-8", ["--encoding", "windows-1255"], {"כן": 1}),
         ("V1\nYes\nyes\nyes\n", '"yes" beside "Yes"', ["--spelling", "fold"], {"yes": 3}),
         ("V1\nAa\naa\n", '"aa" beside "Aa"', ["--spelling", "keep"], {"Aa": 1, "aa": 1}),
         ("1,0\n1,1\n", "line 1: this looks like data", ["--header", "0"], {"1": 2}),
