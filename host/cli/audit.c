@@ -113,7 +113,7 @@ const tbn_command tbn_audit_command = {
                 "tallybn audit '[age][income|age]' survey.csv --score bdeu --json",
     .min_operands = 2,
     .max_operands = 2,
-    .groups = {&tbn_score_flags, &tbn_prior_flags, &tbn_table_flags, &tbn_time_flags,
-               &tbn_device_flags, &tbn_output_flags},
+    .groups = {&tbn_intervention_flags, &tbn_score_flags, &tbn_prior_flags, &tbn_table_flags,
+               &tbn_time_flags, &tbn_device_flags, &tbn_output_flags},
     .run = run,
 };

@@ -168,6 +168,10 @@ extern const tbn_flag_group tbn_estimator_flags, tbn_prior_flags, tbn_format_fla
 /* --seed, for tbn_cli_network_options. */
 extern const tbn_flag_group tbn_seed_flags;
 
+/* --interventions of a given network, for tbn_cli_read_options and tbn_cli_network_options. */
+extern const tbn_flag_group tbn_intervention_flags;
+const char *tbn_cli_interventions(void);
+
 /* Reads a file, or takes bnlearn's model string in place of one. */
 TBN_MUST_CHECK tbn_status tbn_cli_read_model(tbn_cli *cli, const char *path, tbn_model **model);
 

@@ -34,6 +34,8 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_hide(cli, &hidden));
     if (hidden && tbn_cli_discount() != 1)
         return tbn_cli_usage(cli, "--discount does not go with hidden nodes or --samples");
+    if (hidden && tbn_cli_interventions())
+        return tbn_cli_usage(cli, "--interventions does not go with hidden nodes or --samples");
     TBN_TRY(tbn_cli_read_table(cli, data, &reading));
     TBN_TRY(hidden ? tbn_cli_fit_hidden(cli, &fitting, tbn_cli_network_options(cli, &scoring).seed)
                    : tbn_cli_apply_network(cli, &scoring, &fitting));
@@ -63,8 +65,9 @@ const tbn_command tbn_fit_command = {
                 "tallybn fit survey.csv --network '[age][income|age]' --estimator mle -o model.bif",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&network_flags, &tbn_estimator_flags, &tbn_hidden_flags, &tbn_seed_flags,
-               &tbn_score_flags, &tbn_prior_flags, &tbn_table_flags, &tbn_time_flags,
-               &tbn_discount_flags, &tbn_device_flags, &tbn_format_flags, &tbn_output_flags},
+    .groups = {&network_flags, &tbn_intervention_flags, &tbn_estimator_flags, &tbn_hidden_flags,
+               &tbn_seed_flags, &tbn_score_flags, &tbn_prior_flags, &tbn_table_flags,
+               &tbn_time_flags, &tbn_discount_flags, &tbn_device_flags, &tbn_format_flags,
+               &tbn_output_flags},
     .run = run,
 };

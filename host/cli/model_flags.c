@@ -51,6 +51,20 @@ static tbn_flag seed_flags[] = {
 
 const tbn_flag_group tbn_seed_flags = {"Draws", seed_flags, NULL};
 
+static const char *interventions;
+
+static tbn_flag intervention_flags[] = {
+    TBN_FLAG("interventions", "COLUMN", &interventions,
+             "the column that says which variable was set by experiment in each row, or '' for "
+             "none (default: the network's)"),
+    {0}};
+
+const tbn_flag_group tbn_intervention_flags = {"Experiments", intervention_flags, NULL};
+
+const char *tbn_cli_interventions(void) {
+    return interventions;
+}
+
 tbn_status tbn_cli_read_model(tbn_cli *cli, const char *path, tbn_model **model) {
     return tbn_model_read(cli->context, path, model);
 }
@@ -75,6 +89,7 @@ tbn_learn_options tbn_cli_network_options(const tbn_cli *cli, const tbn_score_op
     tbn_learn_options_init(&options);
     options.score = *score;
     options.seed = seed;
+    options.knowledge.interventions = interventions;
     options.prior_network = cli->prior_network;
     options.discount = tbn_cli_discount();
     return options;

@@ -165,6 +165,8 @@ static tbn_status run(tbn_cli *cli) {
     if (other && !strcmp(other, "-") && !strcmp(cli->operands[0], "-"))
         return tbn_cli_usage(cli, "the table and the %s cannot both be standard input",
                              list_path ? "list" : "network");
+    if (tbn_cli_interventions() && !network_path)
+        return tbn_cli_usage(cli, "--interventions needs --network");
     tbn_score_options options;
     TBN_TRY(tbn_cli_score_options(cli, &options));
     options.cache_bytes = 0;
@@ -196,7 +198,7 @@ const tbn_command tbn_score_command = {
                 "tallybn score survey.csv --all 3 --score bdeu --ess 10 --sum --json",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&family_flags, &tbn_score_flags, &tbn_prior_flags, &tbn_time_flags, &tbn_table_flags,
-               &tbn_device_flags, &tbn_output_flags},
+    .groups = {&family_flags, &tbn_intervention_flags, &tbn_score_flags, &tbn_prior_flags,
+               &tbn_time_flags, &tbn_table_flags, &tbn_device_flags, &tbn_output_flags},
     .run = run,
 };

@@ -159,6 +159,7 @@ const tbn_flag_group tbn_time_flags = {"Time", time_flags, NULL};
 tbn_status tbn_cli_read_options(tbn_cli *cli, tbn_read_options *options) {
     (void)cli;
     *options = settings;
+    options->interventions = tbn_cli_interventions();
     options->gaps = (tbn_gap_method)gaps.index;
     options->spelling = (tbn_spelling)spelling.index;
     options->date_order = (tbn_date_order)date_order.index;

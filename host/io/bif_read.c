@@ -231,6 +231,12 @@ bool tbn_is_bif(const char *text) {
 }
 
 tbn_status tbn_bif_read(tbn_draft *draft, char *text, size_t size, tbn_model **model) {
+    static const char key[] = "// " TBN_INTERVENTIONS_KEY;
+    const char *column = memmem(text, strcspn(text, "}"), key, strlen(key));
+    if (column) {
+        column += strlen(key);
+        TBN_TRY(tbn_draft_set_interventions(draft, column, strcspn(column, "\r\n")));
+    }
     blank_comments(text);
     parser self = {draft, text};
     for (skip_blanks(&self); self.at < text + size; skip_blanks(&self)) {

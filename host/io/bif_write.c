@@ -83,7 +83,10 @@ tbn_status tbn_bif_write(tbn_context *context, const tbn_model *model, FILE *str
     tbn_dense dense = {0};
     tbn_status status;
     TBN_TRY_GOTO(tbn_dense_prepare(context, model, "BIF", spell, &dense));
-    fputs("network tallybn {\n}\n", stream);
+    fputs("network tallybn {\n", stream);
+    if (dense.interventions)
+        fprintf(stream, "  // " TBN_INTERVENTIONS_KEY "%s\n", dense.interventions);
+    fputs("}\n", stream);
     for (uint32_t node = 0; node < model->graph->node_count; node++)
         write_variable(&dense, node, stream);
     for (uint32_t node = 0; node < model->graph->node_count; node++) {

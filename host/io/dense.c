@@ -5,6 +5,7 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "io/formats.h"
 
 #define MOST_PROBABILITIES 0x1p24
 
@@ -76,6 +77,13 @@ static tbn_status check_size(tbn_context *context, const tbn_model *model, const
                     format, total, most, model->graph->names[largest], MOST_PROBABILITIES);
 }
 
+/* Some readers look for punctuation before they look for comments. */
+static bool is_plain(const char *text) {
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ' || strchr("\"{};/\xef", *text)) return false;
+    return true;
+}
+
 tbn_status tbn_dense_prepare(tbn_context *context, const tbn_model *model, const char *format,
                              tbn_speller *speller, tbn_dense *dense) {
     TBN_TRY(tbn_model_require_tables(context, model));
@@ -104,6 +112,11 @@ tbn_status tbn_dense_prepare(tbn_context *context, const tbn_model *model, const
                    job.changed, job.example, format);
     if (binned)
         tbn_notice(context, "%s has no place for cut points; a .json file keeps them", format);
+    const char *interventions = tbn_model_interventions(model, NULL);
+    if (interventions && is_plain(interventions))
+        dense->interventions = interventions;
+    else
+        tbn_notice_lost_interventions(context, model);
     return TBN_OK;
 }
 

@@ -10,11 +10,12 @@ typedef void tbn_speller(const char *text, bool label, char *safe);
 
 typedef struct tbn_dense {
     const tbn_model *model;
-    tbn_dictionary names;   /* number i is node i's */
-    tbn_dictionary *labels; /* for each node; a constant has a second state, of probability 0 */
-    uint32_t *sizes;        /* of the parents of the node that is being written */
-    uint32_t *states;       /* and their states in this row */
-    uint32_t *own_states;   /* the same in the model */
+    tbn_dictionary names;      /* number i is node i's */
+    tbn_dictionary *labels;    /* for each node; a constant has a second state, of probability 0 */
+    uint32_t *sizes;           /* of the parents of the node that is being written */
+    uint32_t *states;          /* and their states in this row */
+    uint32_t *own_states;      /* the same in the model */
+    const char *interventions; /* their column, if there is one and its name is safe to write */
 } tbn_dense;
 
 /* Refuses a model that is bare or too large, and says in a notice what `format` loses. `dense`

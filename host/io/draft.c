@@ -32,6 +32,7 @@ void tbn_draft_clear(tbn_draft *draft) {
     free(draft->tables);
     free(draft->entries);
     free(draft->numbers);
+    free(draft->interventions);
     *draft = (tbn_draft){0};
 }
 
@@ -43,6 +44,12 @@ static tbn_status add_word(tbn_draft *draft, tbn_words *list, tbn_range *span, c
     list->items[list->count++] = word;
     span->count++;
     return TBN_OK;
+}
+
+tbn_status tbn_draft_set_interventions(tbn_draft *draft, const char *text, size_t length) {
+    free(draft->interventions);
+    draft->interventions = length ? strndup(text, length) : NULL;
+    return draft->interventions || !length ? TBN_OK : TBN_NO_MEMORY(draft->context);
 }
 
 tbn_status tbn_draft_add_variable(tbn_draft *draft, const char *text, size_t length) {

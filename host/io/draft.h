@@ -52,8 +52,9 @@ typedef struct tbn_draft_number {
 typedef struct tbn_draft {
     tbn_context *context;
     const char *source;
-    size_t line; /* which the reader keeps up to date, or 0 if it cannot */
-    bool bare;   /* there are only names and arcs */
+    size_t line;         /* which the reader keeps up to date, or 0 if it cannot */
+    bool bare;           /* there are only names and arcs */
+    char *interventions; /* NULL, or their column */
 
     tbn_dictionary words;
     tbn_words labels, families, given;
@@ -77,6 +78,7 @@ TBN_MUST_CHECK tbn_status tbn_draft_check_text(const tbn_draft *draft, const cha
 /* Takes a name or a label, which belongs to the latest variable, table or entry. */
 typedef tbn_status tbn_word_taker(tbn_draft *draft, const char *text, size_t length);
 
+tbn_word_taker tbn_draft_set_interventions;
 tbn_word_taker tbn_draft_add_variable, tbn_draft_add_label;
 
 TBN_MUST_CHECK tbn_status tbn_draft_add_table(tbn_draft *draft);

@@ -128,6 +128,8 @@ tbn_status tbn_draft_build(const tbn_draft *draft, tbn_model **model) {
     for (size_t i = 0; i < draft->table_count; i++) TBN_TRY_GOTO(take_family(&job, i));
     TBN_TRY_GOTO(make_graph(&job, &graph));
     TBN_TRY_GOTO(tbn_model_create(context, graph, model));
+    if (draft->interventions)
+        TBN_TRY_GOTO(tbn_model_set_setting(context, *model, "interventions", draft->interventions));
     if (!draft->bare) status = take_tables(&job, *model);
 done:
     tbn_graph_destroy(graph);

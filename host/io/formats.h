@@ -13,6 +13,13 @@ typedef tbn_status tbn_model_writer(tbn_context *context, const tbn_model *model
 tbn_model_writer tbn_json_write, tbn_bif_write, tbn_xmlbif_write, tbn_arcs_write, tbn_string_write,
     tbn_dot_write, tbn_svg_write, tbn_html_write;
 
+/* The column of interventions follows this: in a comment of BIF, whose properties aGrUM does not
+ * take in quotes, and in a property of XMLBIF. */
+#define TBN_INTERVENTIONS_KEY "interventions = "
+
+/* Says that a file lacks the model's column of interventions, if there is one. */
+void tbn_notice_lost_interventions(tbn_context *context, const tbn_model *model);
+
 /* Whether `text`, which starts with no white space, opens as a BIF file does. */
 bool tbn_is_bif(const char *text);
 

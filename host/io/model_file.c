@@ -63,6 +63,15 @@ tbn_status tbn_format_check(tbn_context *context, tbn_format format) {
     return format >= TBN_FORMAT_SVG ? tbn_graphviz_check(context) : TBN_OK;
 }
 
+void tbn_notice_lost_interventions(tbn_context *context, const tbn_model *model) {
+    const char *column = tbn_model_interventions(model, NULL);
+    if (column)
+        tbn_notice(context,
+                   "the file cannot record that \"%s\" holds interventions; name it in "
+                   "--interventions when you fit, score or audit this network",
+                   column);
+}
+
 static tbn_status write_unrolled(tbn_context *context, const tbn_model *model, tbn_format format,
                                  FILE *stream) {
     tbn_model *unrolled;
@@ -82,6 +91,8 @@ tbn_status tbn_model_write(tbn_context *context, const tbn_model *model, tbn_for
         TBN_TRY(tbn_model_require_no_memory(context, model, names[format]));
     if (model->dynamics && (format == TBN_FORMAT_BIF || format == TBN_FORMAT_XMLBIF))
         return write_unrolled(context, model, format, stream);
+    if (format == TBN_FORMAT_ARCS || format == TBN_FORMAT_STRING)
+        tbn_notice_lost_interventions(context, model);
     return formats[format].write(context, model, stream);
 }
 

@@ -73,6 +73,10 @@ static tbn_status close_element(parser *self, const char *tag) {
         if (self->place == IN_TABLE) TBN_TRY(tbn_draft_add_entry(draft, self->whole_kind));
         return tbn_draft_add_numbers(draft, start, self->length);
     }
+    const size_t key = strlen(TBN_INTERVENTIONS_KEY);
+    if (self->place == OUTSIDE && is(tag, "PROPERTY") && self->length > key &&
+        memcmp(start, TBN_INTERVENTIONS_KEY, key) == 0)
+        return tbn_draft_set_interventions(draft, start + key, self->length - key);
     tbn_word_taker *taker = find_taker(self, tag);
     if (!taker) return TBN_OK;
     const bool name = is(tag, "NAME") || is(tag, "FOR");

@@ -48,6 +48,11 @@ tbn_status tbn_xmlbif_write(tbn_context *context, const tbn_model *model, FILE *
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
           "<BIF VERSION=\"0.3\">\n<NETWORK>\n<NAME>tallybn</NAME>\n",
           stream);
+    if (dense.interventions) {
+        fputs("<PROPERTY>" TBN_INTERVENTIONS_KEY, stream);
+        tbn_markup_write_text(stream, dense.interventions);
+        fputs("</PROPERTY>\n", stream);
+    }
     for (uint32_t node = 0; node < model->graph->node_count; node++) {
         fputs("<VARIABLE TYPE=\"nature\">\n", stream);
         write_element(stream, "NAME", &dense.names, node);

@@ -177,7 +177,7 @@ static tbn_status choose_discount(const tbn_graph *graph, const char *interventi
 static tbn_status pose_slice(tbn_context *context, tbn_device *device, const tbn_table *table,
                              const tbn_model *source, const tbn_learn_options *options,
                              const tbn_job *transition, tbn_job_network *network) {
-    const char *interventions = tbn_model_setting(source, "interventions");
+    const char *interventions = tbn_model_interventions(source, options->knowledge.interventions);
     const tbn_dynamics *dynamics = source->dynamics;
     const uint32_t lags = dynamics ? dynamics->lags : tbn_graph_lag(table, source->graph);
     TBN_TRY(TBN_ALLOCATE(context, network->slice, 1));
@@ -213,7 +213,7 @@ tbn_status tbn_job_network_init(tbn_context *context, tbn_device *device, const 
     if (source->dynamics)
         return TBN_FAIL(context, TBN_ERROR_INPUT,
                         "a dynamic model needs a table in time: give --time");
-    const char *interventions = tbn_model_setting(source, "interventions");
+    const char *interventions = tbn_model_interventions(source, options->knowledge.interventions);
     TBN_TRY(tbn_job_create_fixed(context, device, table, NULL, (tbn_job_rows){0}, interventions,
                                  &network->job));
     return pose_graph(source->graph, interventions, options, network);

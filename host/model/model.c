@@ -190,6 +190,11 @@ const char *tbn_model_setting(const tbn_model *model, const char *name) {
     return i < model->setting_count ? model->settings[i].value : NULL;
 }
 
+const char *tbn_model_interventions(const tbn_model *model, const char *given) {
+    if (given) return *given ? given : NULL;
+    return tbn_model_setting(model, "interventions");
+}
+
 tbn_status tbn_model_set_setting(tbn_context *context, tbn_model *model, const char *name,
                                  const char *value) {
     const size_t i = find_setting(model, name);

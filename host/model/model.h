@@ -181,4 +181,7 @@ TBN_MUST_CHECK tbn_status tbn_model_require_dynamic(tbn_context *context, const 
 TBN_MUST_CHECK tbn_status tbn_model_require_static(tbn_context *context, const tbn_model *model,
                                                    const char *use);
 
+/* The column of interventions, or NULL: the `given` one, where "" is none, or else the model's. */
+const char *tbn_model_interventions(const tbn_model *model, const char *given);
+
 #endif

@@ -146,8 +146,8 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_save(tbn_context *context, const tbn
 typedef enum tbn_match {
     /* To fit or score the graph: every node must be a column. A column takes its node's states if
      * it has no others, and else keeps its own. Other columns are ignored, unless the model is a
-     * list of arcs, which cannot name the nodes that have none. If the model records
-     * interventions, their column is required too, and comes last. */
+     * list of arcs, which cannot name the nodes that have none. A column of interventions is
+     * required too, and comes last: that of the options, where "" is none, or else the model's. */
     TBN_MATCH_GRAPH = 0,
     /* For a prior network: the same, with no column of interventions. */
     TBN_MATCH_NODES,

@@ -144,6 +144,28 @@ def test_arcs_are_judged_where_the_child_was_not_set(tallybn, write, blank, labe
     assert result["model_divergence"] > result["divergence"] > 0
 
 
+@pytest.mark.parametrize("kind", ["bif", "xmlbif", "csv", "txt"])
+@pytest.mark.parametrize("column", ["what & <why> é", "a;{b}"])
+def test_every_format_keeps_the_interventions_or_says_how_to(tallybn, write, kind, column):
+    seen = [("a", "x")] * 30 + [("a", "y")] * 10 + [("b", "y")] * 20
+    rows = [(*row, "") for row in seen] + [("b", "x", "B")] * 40
+    data = write("t.csv", csv_text(["A", "B", f'"{column}"'], rows))
+    flag, name = f"--interventions={column}", f"m.{kind}"
+    notice = tallybn("learn", data, flag, "--require=A->B", "-o", name).stderr
+    kept = "bif" in kind and ";" not in column
+    assert ("--interventions" in notice) != kept
+    flags = [] if kept else [flag]
+    information = entropy(seen, [0]) + entropy(seen, [1]) - entropy(seen, [0, 1])
+    audit = tallybn.json("audit", name, data, *flags)
+    assert by_arc(audit)["AB"]["cmi"] == pytest.approx(information)
+    assert tallybn.json("score", data, "--network", name, *flags)["sum"] == audit["score"]
+    tallybn("fit", data, "--network", name, *flags, "--estimator=mle", "-o", "fit.json")
+    assert "y,1\n" in tallybn("predict", "fit.json", "--target=B", "--given=A=b").stdout
+    plain = write("plain.csv", csv_text("AB", seen))
+    audit = tallybn.json("audit", "fit.json", plain, "--interventions=")
+    assert by_arc(audit)["AB"]["cmi"] == pytest.approx(information)
+
+
 @pytest.mark.parametrize("names", ["BAs", "sAB", "xABs"])
 def test_a_numbered_intervention_does_not_slip_to_another_node(tallybn, write, names):
     rows = [{"A": i % 2, "B": i // 2 % 2, "x": 1, "s": i % 3} for i in range(24)]

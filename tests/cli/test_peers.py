@@ -38,7 +38,8 @@ def export(tallybn, write, tmp_path):
     """export(name) writes a model with awkward names, and gives its path and its content."""
 
     def export_as(name):
-        tallybn("convert", write("m.json", json.dumps(random_model(AWKWARD))), name)
+        model = random_model(AWKWARD) | {"settings": {"interventions": "variable (set), é"}}
+        tallybn("convert", write("m.json", json.dumps(model)), name)
         return tmp_path / name, load(tallybn, name)
 
     return export_as

@@ -136,6 +136,8 @@ def fit(data: Data, network: Source, **options: Unpack[keywords.Fit]) -> Model:
         if graph.setting("hidden") or job.keywords.get("samples"):
             if job.keywords.get("discount", 1) != 1:
                 raise ValueError("discount does not go with hidden nodes or samples")
+            if "interventions" in job.keywords:
+                raise ValueError("interventions do not go with hidden nodes or samples")
             settings = job.options("hidden")
             arguments = (job.device, job.read(data, graph, tidy=True), graph._pointer, settings)
             model = HiddenFit(job.make(lib.tbn_learn_hidden, job.context, *arguments))

@@ -201,6 +201,7 @@ def score(
     families: Families | FilePath | None = None,
     all: int | None = None,
     network: "Source | None" = None,
+    interventions: str | None = None,
     sum: bool = False,
     **options: Unpack[keywords.Scoring],
 ) -> Frame | float:
@@ -210,8 +211,10 @@ def score(
     """
     if [families is None, all is None, network is None].count(False) != 1:
         raise TypeError("score needs one of families, all and network")
+    if interventions is not None and network is None:
+        raise TypeError("interventions need a network")
     if network is not None:
-        with Job(options, keywords.Scoring) as job:
+        with Job(options, keywords.Scoring, interventions=interventions) as job:
             model = apply_network(job, data, network, fit=False)
         names = model.nodes
         children, parents = np.arange(len(names)), _padded([model._find(n)[1] for n in names])

@@ -117,11 +117,15 @@ class Hidden(TypedDict, total=False):
     epochs: int | None
 
 
-class Fit(Scoring, Estimator, Hidden, Dynamic, total=False):
+class Given(Scoring, total=False):
+    interventions: str | None  # "" for none; by default the network's own
+
+
+class Fit(Given, Estimator, Hidden, Dynamic, total=False):
     seed: int | None
 
 
-class Audit(Scoring, Time, total=False):
+class Audit(Given, Time, total=False):
     pass
 
 
