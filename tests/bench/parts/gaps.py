@@ -23,8 +23,8 @@ def distance(bench: Bench, graph: str | Path) -> int:
     truth = bench.folder / "child.bif"
     text = gzip.decompress((bench.shared / "data/networks/child.bif.gz").read_bytes())
     truth.write_bytes(text.replace(b"LVHreport", b"LVHReport"))
-    command = [bench.build / "tallybn", "compare", truth, graph, "--json"]
-    return int(bench.execute_json(command).answer["shd"])
+    run = bench.execute_json([bench.build / "tallybn", "compare", truth, graph, "--json"])
+    return int(run.answer["shd"])
 
 
 def measure(bench: Bench, name: str) -> Row:

@@ -74,10 +74,10 @@ def pgmpy(path: str, keywords: dict[str, Any]) -> Times:
     HillClimbSearch(scoring_method=Recorder(frame, **keywords), show_progress=False).fit(frame)
 
     def replay(make: Callable[[], Any]) -> tuple[float, list[float]]:
-        start = time.perf_counter()
+        start = time.process_time()
         local_score = make().local_score
         scores = [local_score(variable, parents) for variable, parents in asked]
-        return time.perf_counter() - start, scores
+        return time.process_time() - start, scores
 
     ours, our_scores = replay(lambda: tallybn.pgmpy.Score(frame, **keywords))
     theirs, their_scores = replay(lambda: BIC(frame))
