@@ -74,6 +74,12 @@ static tbn_status start_reading(tbn_context *context, const tbn_read_options *re
         tbn_check_options_size(context, reading->size, sizeof *reading, "tbn_read_options_init"));
     *asked = *reading;
     asked->keep_gaps = true;
+    if (reading->columns.count)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "a memory takes no --columns; it reads its --target and --inputs");
+    if (reading->gaps == TBN_GAPS_DROP)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "a memory takes no --gaps drop; it uses every step whose target is known");
     return TBN_OK;
 }
 

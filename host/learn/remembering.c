@@ -151,8 +151,7 @@ static tbn_status regress(tbn_rememberer *self, draft *made, bool mapped) {
     return tbn_linear_regress(self->context, &regression, &options, made->memory);
 }
 
-/* Fits the variable's table to the marked steps, as a model whose last node it is. To such a table
- * an absent parent is one more state, so it answers at every step that a memory does. */
+/* Fits the variable's table to the marked steps, as a model whose last node it is. */
 static tbn_status fit_rival(tbn_rememberer *self, uint32_t variable, tbn_view_column *columns,
                             tbn_model **rival) {
     const tbn_graph *whole = self->model->graph;
@@ -185,8 +184,9 @@ done:
     return status;
 }
 
-/* Whether the memory wins on the marked steps. `scratch` has room for the family and the memory's
- * variables. */
+/* Whether the memory wins on the marked steps whose parents are all known. At the others a network
+ * infers the parents from older steps, so a memory would win there even if the table were the
+ * truth. `scratch` has room for the family and the memory's variables. */
 static bool judge(const tbn_rememberer *self, const tbn_memory *memory, const tbn_model *rival,
                   const tbn_view_column *family, uint32_t *scratch, tbn_memory_trial *trial) {
     const tbn_tape *tape = &self->tape;
@@ -198,8 +198,12 @@ static bool judge(const tbn_rememberer *self, const tbn_memory *memory, const tb
     double total = 0, losses[2] = {0}, squares = 0;
     for (size_t row = 0; row < tape->source->row_count; row++) {
         if (!self->mask[row]) continue;
-        for (uint32_t i = 0; i <= child; i++)
+        bool known = true;
+        for (uint32_t i = 0; i <= child; i++) {
             scratch[i] = tbn_tape_codes(tape, family[i].column)[tape->places[row] - family[i].lag];
+            known &= scratch[i] < tape->variables[family[i].column]->state_count;
+        }
+        if (!known) continue;
         double chances[TBN_MAX_TAPE_STATES];
         tbn_linear_sum(memory, tape, columns, row, chances);
         tbn_linear_normalise(memory, chances);
@@ -212,6 +216,7 @@ static bool judge(const tbn_rememberer *self, const tbn_memory *memory, const tb
         losses[1] += weight * memory_loss;
         squares += weight * (table_loss - memory_loss) * (table_loss - memory_loss);
     }
+    if (total == 0) return false;
     const double gain = (losses[0] - losses[1]) / total;
     *trial = (tbn_memory_trial){losses[0] / total, losses[1] / total,
                                 sqrt(fmax(squares / total - gain * gain, 0) / total)};

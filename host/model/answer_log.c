@@ -106,11 +106,9 @@ static tbn_status find_ties(const builder *b) {
     if (count)
         tbn_notice(b->context,
                    "%zu of %zu rows repeat a learner's time, and rows of one time do not see each "
-                   "other; %s",
-                   count, log->row_count,
-                   sequences->id ? "if each is an answer of its own and the file has them in "
-                                   "order, fit without --time"
-                                 : "if there are several learners, name their column with --id");
+                   "other; if each is an answer of its own and the file has them in order, fit "
+                   "without --time",
+                   count, log->row_count);
     return TBN_OK;
 }
 

@@ -203,6 +203,7 @@ static tbn_status make_plan(plan *p, tbn_memory *memory) {
     if (p->table->weights) return REFUSE("the guess-forget link takes no weights for rows");
     if (p->options->learners == TBN_LEARNERS_GROUP && sequences->subject_count < 2)
         return REFUSE("a group needs several learners; name their column with --id");
+    if (!sequences->id) tbn_notice(p->context, "with no --id, all rows are of one learner");
     TBN_TRY(add_roles(p));
     TBN_TRY(find_right(p));
     TBN_TRY(add_terms(p));

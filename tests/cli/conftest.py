@@ -13,6 +13,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 TIMEOUT = 300
+# The oracles' matrices are small, and numpy's threads spin for seconds when the cores are busy.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 class Program:

@@ -212,6 +212,8 @@ def test_a_damaged_memory_is_refused(tallybn, write, saved):
         ("--time t --target x --kernel tc --order 1", 2, "no pole or order"),
         ("--time t --target x --inputs x,x", 2, "named twice"),
         ("--time t --target x -o m.bif", 2, "bif cannot hold a memory"),
+        ("--time t --target x --columns one", 2, "no --columns"),
+        ("--time t --target x --gaps drop", 2, "no --gaps drop"),
         ("--time t --target y", 1, '"y"'),
         ("--time t --target x --inputs one", 1, "fewer than two states"),
         ("--time t --target x --lags 3000", 1, "6000 weights"),

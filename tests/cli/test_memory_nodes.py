@@ -197,3 +197,13 @@ def test_the_flags_need_each_other(tallybn, write):
         "learn", data, *LEARN[:2], "--memory-lags", 5, status=2
     )
     assert tallybn.json("learn", data, *LEARN)["memories"] == []
+
+
+def test_missing_cells_do_not_give_a_chain_a_memory(tallybn, write):
+    rng = np.random.default_rng(210)
+    chain = copies(rng, 4000, np.ones(1), faithful=0.9)
+    echo = np.where(rng.random(4000) < 0.8, chain, rng.integers(3, size=4000))
+    for column in (chain, echo):
+        column[rng.random(4000) < 0.2] = -1
+    result = tallybn.json("learn", write("data.csv", series_csv(chain=chain, echo=echo)), *LEARN)
+    assert [trial["chosen"] for trial in result["memories"]] == [False, False]
