@@ -36,6 +36,7 @@ typedef struct worker {
     uint32_t *particles, *spare, *paths;
     uint32_t *picks; /* the particles that go on, as often as their weights say */
     double *weights;
+    bool *needed; /* for each cell of the future: whether a sampled answer depends on it */
     double *sums, *means, *squares; /* each has the size of one track's forecast */
 } worker;
 
@@ -176,6 +177,7 @@ static void add_paths(worker *self, size_t count) {
             }
         self->history.before = self->solver.track.steps + step;
         for (uint32_t i = 0; i < stepper->order_count; i++) {
+            if (!self->needed[step * width + stepper->order[i]]) continue;
             const uint32_t offset = job->offsets[stepper->order[i]];
             draw_variable(self, self->paths + at, stepper->order[i], count,
                           offset == TBN_UNKNOWN ? NULL : sums + offset);
@@ -219,6 +221,31 @@ static uint32_t run_batches(worker *self, size_t size) {
     return done;
 }
 
+/* Marks the sampled targets and their ancestors. A memory may read any cell before its own. */
+static void mark_needed(worker *self, const bool *sampled) {
+    const tbn_stepper *stepper = self->job->stepper;
+    const tbn_forecast *forecast = self->job->forecast;
+    const size_t width = stepper->width;
+    memset(self->needed, false, forecast->steps * width);
+    for (size_t step = forecast->steps; step-- > 0;) {
+        bool *now = self->needed + step * width;
+        for (uint32_t i = 0; i < forecast->target_count; i++)
+            now[forecast->targets[i]] |= sampled[step * forecast->target_count + i];
+        for (uint32_t place = stepper->order_count; place-- > 0;) {
+            const uint32_t variable = stepper->order[place];
+            if (!now[variable]) continue;
+            if (stepper->remembers[variable]) {
+                memset(self->needed, true, (step + 1) * width);
+                return;
+            }
+            const tbn_rule *rule =
+                tbn_stepper_rule(stepper, variable, self->solver.track.steps + step);
+            for (uint32_t i = 0; i < rule->table->parent_count; i++)
+                if (rule->places[i] >= self->needed - now) now[rule->places[i]] = true;
+        }
+    }
+}
+
 static void sample_track(worker *self, size_t number) {
     tbn_forecast *forecast = self->job->forecast;
     const size_t size = (size_t)forecast->steps * forecast->state_count;
@@ -226,6 +253,7 @@ static void sample_track(worker *self, size_t number) {
     const bool *sampled = forecast->sampled + number * flags;
     if (!memchr(sampled, true, flags)) return;
     tbn_solver_link(&self->solver, tbn_track_at(self->job->tracks, number));
+    mark_needed(self, sampled);
     const double batches = run_batches(self, size);
     for (size_t flag = 0, i = 0; flag < flags; flag++) {
         const uint32_t *offset = forecast->offsets + flag % forecast->target_count;
@@ -246,6 +274,7 @@ static tbn_status start_worker(tbn_context *context, worker *self) {
     TBN_TRY(TBN_ALLOCATE(context, self->particles, job->particles * job->window));
     TBN_TRY(TBN_ALLOCATE(context, self->spare, job->particles * job->window));
     TBN_TRY(TBN_ALLOCATE(context, self->paths, GROUP * job->stride));
+    TBN_TRY(TBN_ALLOCATE(context, self->needed, steps * job->stepper->width));
     TBN_TRY(TBN_ALLOCATE(context, self->picks, job->particles));
     TBN_TRY(TBN_ALLOCATE(context, self->weights, job->particles));
     TBN_TRY(TBN_ALLOCATE(context, self->sums, steps * job->forecast->state_count));
@@ -262,7 +291,7 @@ static tbn_status sample_task(tbn_context *context, void *data, size_t task) {
         sample_track(&self, i);
     tbn_solver_clear(&self.solver);
     tbn_history_clear(&self.history);
-    void *arrays[] = {self.particles, self.spare, self.paths, self.picks,
+    void *arrays[] = {self.particles, self.spare, self.paths, self.picks,  self.needed,
                       self.weights,   self.sums,  self.means, self.squares};
     for (size_t i = 0; i < TBN_COUNT_OF(arrays); i++) free(arrays[i]);
     return status;

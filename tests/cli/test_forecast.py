@@ -228,6 +228,18 @@ def test_a_wide_network_is_exact_at_first_and_then_sampled(tallybn, write):
         assert abs(p - q) < 5 * error + 1e-12
 
 
+def test_one_target_is_sampled_from_its_ancestors(tallybn, write):
+    parents = {"A": ["A[t-1]"], "B": ["A", "B[t-2]"], "C": ["B[t-1]"], "D": ["C", "D[t-1]"]}
+    write("m.json", json.dumps(random_model(4, parents)))
+    tallybn("sample", "m.json", "--rows=3", "-o", "d.csv")
+    command = ("forecast", "m.json", "d.csv", "--steps=6", "--target=C")
+    exact = tallybn.json(*command)["forecasts"]
+    sampled = tallybn.json(*command, "--memory=0", "--samples=100000")["forecasts"]
+    assert [(a["exact"], b["exact"]) for a, b in zip(exact, sampled, strict=True)] == [(1, 0)] * 6
+    for a, b in zip(exact, sampled, strict=True):
+        assert b["p"] == pytest.approx(a["p"], abs=0.005)
+
+
 def test_a_past_that_cannot_be_has_no_forecast(tallybn, write):
     model = random_model(1, {"H": ["H[t-1]"], "O": ["H"]})
     model["nodes"][1]["rows"] = [{"given": [label], "p": [1, 0]} for label in "ab"]
