@@ -28,7 +28,9 @@ enum {
 };
 
 static const double ROUGH_TOLERANCE = 0.02, LEAST_GAIN = 0.005; /* nats for each node */
-static const double MOST_BOLDNESS = 3;
+/* Past this much of the E steps' work, only a gain of this part of the score earns another try. */
+static const double AMPLE_WORK = 8e6, LARGE_GAIN = 1e-3;
+static const double MOST_BOLDNESS = 3, RECKLESSNESS = 6;
 static const double SWEEP_EFFORT = 0.2, SWEEP_COOLING = 0.65;
 
 typedef struct climber {
@@ -45,6 +47,7 @@ typedef struct climber {
     tbn_learned *found; /* by the latest search, until it is judged */
     tbn_learned *trial, *best;
     tbn_model *best_model;
+    double gain;  /* of the latest proposal */
     bool settled; /* no step gains */
     bool at_best; /* the latest E step was for that model */
     uint64_t families;
@@ -53,6 +56,18 @@ typedef struct climber {
 
 static double value_of(const tbn_learned *learned) {
     return learned->score + learned->prior;
+}
+
+static double allowed_work(const climber *self) {
+    return AMPLE_WORK * self->options->effort;
+}
+
+static bool is_spent(const climber *self) {
+    return self->gaps.em.work > allowed_work(self);
+}
+
+static bool goes_on(const climber *self, double gain) {
+    return !is_spent(self) || gain > LARGE_GAIN * fabs(value_of(self->best));
 }
 
 /* Fits a graph to the latest completed rows, if there are any. */
@@ -153,12 +168,14 @@ static bool mark_losers(tbn_model *weighed) {
 static tbn_status prune_trial(climber *self) {
     bool any = true;
     for (int pass = 0; any && pass < MOST_PRUNINGS; pass++) {
+        const double before = value_of(self->trial);
         tbn_model *weighed = NULL;
         tbn_status status = weigh_arcs(self, self->trial->graph, &weighed, NULL);
         any = status == TBN_OK && mark_losers(weighed);
         if (any) status = try_without(self, weighed);
         tbn_model_destroy(weighed);
         TBN_TRY(status);
+        any &= goes_on(self, value_of(self->trial) - before);
     }
     return TBN_OK;
 }
@@ -233,11 +250,13 @@ static bool are_same(const tbn_graph *a, const tbn_graph *b) {
 }
 
 static tbn_status judge(climber *self, bool *gained) {
+    const double before = value_of(self->best);
     if (!are_same(self->found->graph, self->best->graph)) {
         TBN_TRY(try_graph(self, self->found->graph));
         TBN_TRY(prune_trial(self));
         *gained |= keep_if_best(self);
     }
+    self->gain = value_of(self->best) - before;
     tbn_learned_destroy(self->found);
     self->found = NULL;
     return TBN_OK;
@@ -257,14 +276,15 @@ static bool only_climbs(const climber *self) {
 }
 
 /* It stays at its boldest for `rounds`, and then cools. */
-static tbn_status sweep(climber *self, int rounds, bool *gained) {
+static tbn_status sweep(climber *self, double boldness, int rounds, bool *gained) {
     tbn_em *em = &self->gaps.em;
     tbn_learn_options options = *self->options;
     options.effort *= SWEEP_EFFORT;
     if (!only_climbs(self)) options.search = NULL;
     TBN_TRY(return_to_best(self));
-    for (double boldness = self->sweep_boldness;;) {
+    for (;;) {
         TBN_TRY(search_completed(self, options, boldness));
+        if (is_spent(self)) rounds = 0;
         if (--rounds <= 0 && boldness <= 1) return judge(self, gained);
         if (rounds <= 0) boldness *= SWEEP_COOLING;
         TBN_TRY(adopt(self, self->found->graph));
@@ -274,16 +294,22 @@ static tbn_status sweep(climber *self, int rounds, bool *gained) {
 }
 
 static tbn_status climb(climber *self) {
-    const int rounds = (int)(1.5 + tbn_log(self->sweep_boldness) / tbn_log(2));
+    const double boldness = self->sweep_boldness;
     bool gained = false;
-    TBN_TRY(sweep(self, rounds, &gained));
-    if (gained && self->sweep_boldness > 4) TBN_TRY(sweep(self, 1, &gained));
+    TBN_TRY(sweep(self, boldness, (int)(1.5 + tbn_log(boldness) / tbn_log(2)), &gained));
+    /* With so many gaps, a large family can hide from all but a reckless search, whose dense graphs
+     * are costly to complete. */
+    if (gained && boldness > 4 && 3 * self->gaps.em.work < allowed_work(self))
+        TBN_TRY(sweep(self, RECKLESSNESS * boldness, 2, &gained));
+    if (gained && boldness > 4 && !is_spent(self)) TBN_TRY(sweep(self, boldness, 1, &gained));
     gained = true;
-    for (int round = 0; round < MOST_THOROUGH && gained; round++) {
+    for (int round = 0;
+         round < MOST_THOROUGH && gained && (round == 0 || goes_on(self, self->gain)); round++) {
         gained = false;
         TBN_TRY(propose(self, self->options->search, 1, &gained));
     }
-    for (int round = 0; round < MOST_ROUNDS && !self->settled; round++) {
+    for (int round = 0; round < MOST_ROUNDS && !self->settled && goes_on(self, self->gain);
+         round++) {
         gained = false;
         TBN_TRY(propose(self, "hc", self->boldness, &gained));
         if (!gained && self->boldness > 1.5) TBN_TRY(propose(self, "hc", 1, &gained));

@@ -122,6 +122,7 @@ static tbn_status complete(tbn_em *em) {
 tbn_status tbn_em_infer(tbn_em *em, const tbn_model *model, uint32_t breadth) {
     const tbn_posterior_options options = {
         .breadth = breadth, .max_cells = em->max_cells, .seed = em->seed};
+    for (uint32_t i = 0; i < em->pieces.count; i++) em->work += em->pieces.pieces[i].table_count;
     return tbn_posteriors_find(em->context, model, &em->pieces, options, &em->posteriors);
 }
 

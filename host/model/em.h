@@ -30,6 +30,7 @@ typedef struct tbn_em {
     uint32_t breadth;
     bool by_shares;
     uint32_t steps; /* M steps so far */
+    double work;    /* the tables of all the pieces that have been solved so far */
 } tbn_em;
 
 /* The rows and the device must outlive it. Release it even if this fails. */

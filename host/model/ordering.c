@@ -1,13 +1,13 @@
-/* Greedy orders of elimination: next comes the variable that adds the fewest links between its
- * neighbours, or the one whose bucket has the fewest cells. Neither rule always wins, so a costly
- * problem gets both. */
+/* Greedy orders of elimination: next comes the variable whose bucket has the fewest cells, or the
+ * one that adds the fewest links between its neighbours. The second rule is slower to follow and
+ * does not always win, so only a costly problem gets both. */
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "model/elimination.h"
 
-enum { MAX_VARIABLES = 1 << 15, CHEAP_CELLS = 1 << 14 };
+enum { MAX_VARIABLES = 1 << 15, CHEAP_CELLS = 1 << 12 };
 
 #define WAITING UINT32_MAX
 
@@ -37,22 +37,27 @@ static void rate(tbn_elimination *elimination, uint32_t variable, bool by_fill) 
     tbn_variable *rated = &elimination->variables[variable];
     uint32_t members[TBN_MAX_FACTOR_SIZE];
     uint32_t count = 0;
-    rated->weight = 1;
-    rated->fill = 0;
-    FOR_MEMBERS(member, links_of(elimination, variable), word_count(elimination)) {
-        rated->weight *= elimination->variables[member].state_count;
-        if (count == TBN_MAX_FACTOR_SIZE || rated->weight > (double)elimination->max_cells) {
-            rated->weight = INFINITY;
-            rated->fill = UINT32_MAX;
-            return;
+    const uint64_t *own = links_of(elimination, variable);
+    const double most = (double)elimination->max_cells;
+    double weight = 1;
+    uint32_t fill = 0;
+    for (uint32_t first = 0; first < elimination->variable_count; first += 64)
+        for (uint64_t bits = own[first / 64]; bits; bits &= bits - 1) {
+            const uint32_t member = first + (uint32_t)__builtin_ctzll(bits);
+            weight *= elimination->variables[member].state_count;
+            if (count == TBN_MAX_FACTOR_SIZE || weight > most) {
+                rated->weight = INFINITY;
+                rated->fill = UINT32_MAX;
+                return;
+            }
+            members[count++] = member;
         }
-        members[count++] = member;
-    }
     for (uint32_t i = 0; by_fill && i < count; i++) {
         const uint64_t *links = links_of(elimination, members[i]);
-        for (uint32_t j = 0; j < i; j++)
-            rated->fill += !(links[members[j] / 64] >> members[j] % 64 & 1);
+        for (uint32_t j = 0; j < i; j++) fill += !(links[members[j] / 64] >> members[j] % 64 & 1);
     }
+    rated->weight = weight;
+    rated->fill = fill;
 }
 
 static void link_factors(tbn_elimination *elimination) {
@@ -125,9 +130,9 @@ tbn_status tbn_elimination_order(tbn_elimination *elimination) {
     const size_t words = (elimination->variable_count + 1) * word_count(elimination);
     if (!TBN_MAKE_ROOM(elimination->links, elimination->link_capacity, words))
         return TBN_ERROR_MEMORY;
-    const double by_fill = order_greedily(elimination, true);
-    if (by_fill <= CHEAP_CELLS) return TBN_OK;
     const double by_weight = order_greedily(elimination, false);
-    if (by_fill < by_weight) order_greedily(elimination, true);
+    if (by_weight <= fmin(CHEAP_CELLS, (double)elimination->max_cells / 4)) return TBN_OK;
+    const double by_fill = order_greedily(elimination, true);
+    if (by_weight < by_fill) order_greedily(elimination, false);
     return isinf(by_fill) && isinf(by_weight) ? TBN_ERROR_LIMIT : TBN_OK;
 }

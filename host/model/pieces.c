@@ -25,6 +25,7 @@ typedef struct finder {
     uint32_t *nodes, *tables, *key;
     uint32_t size, table_count;
     size_t key_size;
+    uint64_t *ranked; /* a bit for each rank, clear between pieces */
 } finder;
 
 static tbn_status prepare(finder *self) {
@@ -33,6 +34,7 @@ static tbn_status prepare(finder *self) {
     uint32_t **lists[] = {&self->ranks,       &self->states, &self->gaps,  &self->node_marks,
                           &self->table_marks, &self->nodes,  &self->tables};
     TBN_TRY(TBN_ALLOCATE(self->context, self->key, (TBN_COUNT_OF(lists) + 2) * nodes + arcs));
+    TBN_TRY(TBN_ALLOCATE(self->context, self->ranked, tbn_divide_up(nodes, 64)));
     uint32_t *next = self->key + 2 * nodes + arcs;
     for (size_t i = 0; i < TBN_COUNT_OF(lists); i++, next += nodes) *lists[i] = next;
 
@@ -88,10 +90,13 @@ static void walk_piece(finder *self, uint32_t start) {
     }
 }
 
-static int by_rank(const void *left, const void *right, void *data) {
-    const uint32_t *ranks = data, a = ranks[*(const uint32_t *)left];
-    const uint32_t b = ranks[*(const uint32_t *)right];
-    return (a > b) - (a < b);
+/* Puts parents first. */
+static void sort_tables(const finder *self) {
+    for (uint32_t i = 0; i < self->table_count; i++)
+        tbn_bit_set(self->ranked, self->ranks[self->tables[i]]);
+    for (size_t word = 0, count = 0; count < self->table_count; word++)
+        for (uint64_t *bits = &self->ranked[word]; *bits; *bits &= *bits - 1)
+            self->tables[count++] = self->graph->order[64 * word + (size_t)__builtin_ctzll(*bits)];
 }
 
 static tbn_status add_piece(finder *self, tbn_digest key) {
@@ -104,7 +109,7 @@ static tbn_status add_piece(finder *self, tbn_digest key) {
                         self->member_count + self->size + self->table_count));
     tbn_piece *piece = &found->pieces[found->count++];
     *piece = (tbn_piece){self->member_count, self->size, self->table_count, self->row, 0, 0, 1};
-    qsort_r(self->tables, self->table_count, sizeof *self->tables, by_rank, self->ranks);
+    sort_tables(self);
     uint32_t *nodes = found->members + piece->first, *tables = nodes + piece->size;
     for (uint32_t i = 0; i < self->table_count; i++) {
         const uint32_t node = tables[i] = self->tables[i];
@@ -168,6 +173,7 @@ tbn_status tbn_pieces_find(tbn_context *context, const tbn_graph *graph, tbn_par
 done:
     tbn_map_clear(&self.known);
     free(self.key);
+    free(self.ranked);
     return status;
 }
 
@@ -184,6 +190,12 @@ void tbn_pieces_clear(tbn_pieces *pieces) {
 void tbn_piece_read(const tbn_pieces *pieces, const tbn_piece *piece, const tbn_graph *graph,
                     uint32_t *states) {
     const tbn_table_column *columns = pieces->rows.table->columns;
+    /* Families overlap, so for a large piece the whole row is less to read. */
+    if (3 * (size_t)piece->table_count > graph->node_count) {
+        for (uint32_t node = 0; node < graph->node_count; node++)
+            states[node] = tbn_column_code(&columns[node], piece->example);
+        return;
+    }
     for (uint32_t i = 0; i < piece->table_count; i++) {
         const uint32_t node = tbn_piece_tables(pieces, piece)[i];
         states[node] = tbn_column_code(&columns[node], piece->example);

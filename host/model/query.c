@@ -68,11 +68,12 @@ void tbn_query_select_joint(tbn_query *query, const uint32_t *targets, uint32_t 
 static uint32_t list_hidden(const tbn_query *query, uint32_t node) {
     const tbn_graph *graph = query->model->graph;
     uint32_t count = 0;
-    for (size_t arc = graph->first[node]; arc < graph->first[node + 1]; arc++)
-        if (query->roles[graph->parents[arc]] & TBN_HIDDEN)
-            query->family[count++] = graph->parents[arc];
-    if (query->roles[node] & TBN_HIDDEN) query->family[count++] = node;
-    return count;
+    for (size_t arc = graph->first[node]; arc < graph->first[node + 1]; arc++) {
+        query->family[count] = graph->parents[arc];
+        count += query->roles[graph->parents[arc]] & TBN_HIDDEN;
+    }
+    query->family[count] = node;
+    return count + (query->roles[node] & TBN_HIDDEN);
 }
 
 static uint32_t find_group(uint32_t *groups, uint32_t node) {
@@ -118,31 +119,38 @@ tbn_status tbn_query_plan(tbn_query *query, const uint32_t *targets, uint32_t co
     return tbn_elimination_plan(elimination, kept, count);
 }
 
-/* Steps the hidden ones among the states of `parents` to their next configuration. */
-static bool next_hidden(const tbn_query *query, const tbn_conditional *table,
-                        const uint32_t *parents, uint32_t *states) {
-    for (uint32_t i = table->parent_count; i-- > 0;) {
-        if (!(query->roles[parents[i]] & TBN_HIDDEN)) continue;
-        if (++states[i] < table->parent_sizes[i]) return true;
-        states[i] = 0;
-    }
-    return false;
-}
-
 /* Only the rows that agree with the evidence are looked up, so a sparse table stays small. */
 static void fill_factor(const tbn_query *query, uint32_t node, double *values) {
     const tbn_conditional *table = &query->model->conditionals[node];
     const uint32_t *parents = tbn_graph_parents(query->model->graph, node);
     uint32_t *states = query->family;
-    for (uint32_t i = 0; i < table->parent_count; i++)
-        states[i] = query->roles[parents[i]] & TBN_HIDDEN ? 0 : query->states[parents[i]];
+    /* The hidden parents, fastest first, and how far each moves the place in the table's index. */
+    uint32_t open[TBN_MAX_FACTOR_SIZE + 1], count = 0;
+    size_t strides[TBN_MAX_FACTOR_SIZE + 1], place = 0, stride = 1;
+    for (uint32_t i = table->parent_count; i-- > 0; stride *= table->parent_sizes[i]) {
+        const uint32_t hidden = query->roles[parents[i]] & TBN_HIDDEN;
+        states[i] = query->states[parents[i]] * !hidden;
+        place += stride * states[i];
+        open[count] = i;
+        strides[count] = stride;
+        count += hidden;
+    }
     const bool hidden = query->roles[node] & TBN_HIDDEN;
     const uint32_t first = hidden ? 0 : query->states[node];
     const uint32_t end = hidden ? table->state_count : first + 1;
-    do {
-        const double *row = tbn_conditional_row(table, tbn_conditional_find(table, states));
+    for (;;) {
+        const double *row = tbn_conditional_row(
+            table, table->index ? table->index[place] : tbn_conditional_find(table, states));
         for (uint32_t state = first; state < end; state++) *values++ = row[state];
-    } while (next_hidden(query, table, parents, states));
+        uint32_t at = 0;
+        for (; at < count && states[open[at]] + 1 == table->parent_sizes[open[at]]; at++) {
+            place -= strides[at] * states[open[at]];
+            states[open[at]] = 0;
+        }
+        if (at == count) return;
+        states[open[at]]++;
+        place += strides[at];
+    }
 }
 
 const double *tbn_query_run(tbn_query *query, int64_t *exponent) {
@@ -155,14 +163,6 @@ void tbn_normalise(double *values, size_t count) {
     double sum = 0;
     for (size_t i = 0; i < count; i++) sum += values[i];
     for (size_t i = 0; i < count; i++) values[i] = sum > 0 ? values[i] / sum : NAN;
-}
-
-const double *tbn_query_row(const tbn_query *query, uint32_t node) {
-    const tbn_graph *graph = query->model->graph;
-    const tbn_conditional *table = &query->model->conditionals[node];
-    for (uint32_t j = 0; j < table->parent_count; j++)
-        query->family[j] = query->states[graph->parents[graph->first[node] + j]];
-    return tbn_conditional_row(table, tbn_conditional_find(table, query->family));
 }
 
 /* Draws the hidden nodes into `states`. The weight is the result times 2^`exponent`. */

@@ -44,7 +44,18 @@ TBN_MUST_CHECK tbn_status tbn_query_plan(tbn_query *query, const uint32_t *targe
 const double *tbn_query_run(tbn_query *query, int64_t *exponent);
 
 /* A node's distribution given its parents' `states`, whatever their roles. */
-const double *tbn_query_row(const tbn_query *query, uint32_t node);
+static inline const double *tbn_query_row(const tbn_query *query, uint32_t node) {
+    const tbn_conditional *table = &query->model->conditionals[node];
+    const uint32_t *parents = query->model->graph->parents + query->model->graph->first[node];
+    if (table->index) {
+        size_t place = 0;
+        for (uint32_t i = 0; i < table->parent_count; i++)
+            place = place * table->parent_sizes[i] + query->states[parents[i]];
+        return tbn_conditional_row(table, table->index[place]);
+    }
+    for (uint32_t i = 0; i < table->parent_count; i++) query->family[i] = query->states[parents[i]];
+    return tbn_conditional_row(table, tbn_conditional_find(table, query->family));
+}
 
 /* Estimates a posterior from the chosen tables by likelihood weighting, and returns the largest
  * standard error. If no sample agrees with the evidence, the posterior is NaN. */
