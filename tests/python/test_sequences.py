@@ -66,6 +66,8 @@ def test_learn_fit_and_audit(report, panel):
     assert (found.score, found.initial.score) == (expected["score"], expected["initial"]["score"])
     expected = report("fit", "panel.csv", "--network", "model.json", *FLAGS)
     assert tallybn.fit(panel, model, **ORDER).score == expected["score"]
+    expected = report("score", "panel.csv", "--network", "model.json", *FLAGS)
+    assert tallybn.score(panel, network=model, **ORDER).score.tolist() == expected["scores"]
 
 
 @pytest.mark.parametrize("discount", [0.9, "auto"])

@@ -5,7 +5,7 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self, TypeAlias, Unpack
+from typing import Any, Self, TypeAlias, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -203,7 +203,7 @@ def score(
     network: "Source | None" = None,
     interventions: str | None = None,
     sum: bool = False,
-    **options: Unpack[keywords.Scoring],
+    **options: Unpack[keywords.ScoringInTime],
 ) -> Frame | float:
     """Scores a list of families, all of at most so many parents, or those of a network.
 
@@ -213,14 +213,16 @@ def score(
         raise TypeError("score needs one of families, all and network")
     if interventions is not None and network is None:
         raise TypeError("interventions need a network")
+    if options.keys() & keywords.Time.__annotations__.keys() and network is None:
+        raise TypeError("a table in time is scored only with a network")
     if network is not None:
-        with Job(options, keywords.Scoring, interventions=interventions) as job:
+        with Job(options, keywords.ScoringInTime, interventions=interventions) as job:
             model = apply_network(job, data, network, fit=False)
         names = model.nodes
         children, parents = np.arange(len(names)), _padded([model._find(n)[1] for n in names])
         scores = array_of(lib.tbn_model_scores(model._pointer), len(names))
     else:
-        with Scorer(data, **options) as scorer:
+        with Scorer(data, **cast(keywords.Scoring, options)) as scorer:
             names = scorer.columns
             if all is not None and sum:
                 return scorer._sum_all(all)

@@ -69,6 +69,10 @@ class Scoring(Score, Counting, total=False):
     prior_network: "Source | None"
 
 
+class ScoringInTime(Scoring, Time, total=False):
+    pass
+
+
 class Estimator(TypedDict, total=False):
     estimator: Literal["smoothed", "mle", "bdeu", "dirichlet"] | None
 
