@@ -1,6 +1,5 @@
 /* tallybn count */
 #include "cli/cli.h"
-#include "cli/number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +35,7 @@ static void print_text(const tbn_cli *cli, const tbn_cells *cells, FILE *stream)
             tbn_csv_write_label(stream, label(cli, cells, cell, i), separator);
             putc_unlocked(separator, stream);
         }
-        tbn_print_number(stream, cells->weights[cell]);
+        tbn_write_number(stream, cells->weights[cell], TBN_ALL_DIGITS);
         putc_unlocked('\n', stream);
     }
 }
@@ -62,7 +61,7 @@ static tbn_status print_json(tbn_cli *cli, const tbn_cells *cells) {
         for (uint32_t i = 0; i < cells->size; i++)
             TBN_TRY(print_json_string(cli, i ? ", " : "[", label(cli, cells, cell, i)));
         fputs("], \"count\": ", stdout);
-        tbn_print_number(stdout, cells->weights[cell]);
+        tbn_write_number(stdout, cells->weights[cell], TBN_ALL_DIGITS);
         putchar('}');
     }
     putchar(']');

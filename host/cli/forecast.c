@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/number.h"
-
 static tbn_forecast_options settings;
 static uint32_t mebibytes;
 
@@ -61,7 +59,7 @@ static void print_list(const char *key, const double *values, const entry *item)
     }
     for (uint32_t state = 0; state < item->state_count; state++) {
         fputs(state ? ", " : "[", stdout);
-        tbn_print_number(stdout, values[state]);
+        tbn_write_number(stdout, values[state], TBN_ALL_DIGITS);
     }
     putchar(']');
 }

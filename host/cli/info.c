@@ -1,6 +1,5 @@
 /* tallybn info */
 #include "cli/cli.h"
-#include "cli/number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +45,7 @@ static tbn_dependence assess(const info_job *job, uint32_t x, uint32_t y) {
 static void print_numbers(FILE *stream, char separator, const double *numbers, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (i) putc_unlocked(separator, stream);
-        tbn_print_number(stream, numbers[i]);
+        tbn_write_number(stream, numbers[i], TBN_ALL_DIGITS);
     }
 }
 
@@ -104,12 +103,13 @@ static void print_json_pairs(const info_job *job, char *const *quoted) {
     for (uint32_t x = 0; x < job->count; x++) {
         for (uint32_t y = x + 1; y < job->count; y++) {
             const tbn_dependence d = assess(job, x, y);
-            static const char *const keys[] = {"information", "g2", "degrees", "p_value"};
+            static const char *const keys[] = {
+                ", \"information\": ", ", \"g2\": ", ", \"degrees\": ", ", \"p_value\": "};
             const double numbers[] = {d.information, d.statistic, d.degrees, d.p_value};
             printf("%s{\"x\": %s, \"y\": %s", y > 1 ? ", " : "", quoted[x], quoted[y]);
             for (size_t i = 0; i < 4; i++) {
-                printf(", \"%s\": ", keys[i]);
-                tbn_print_number(stdout, numbers[i]);
+                fputs_unlocked(keys[i], stdout);
+                tbn_write_number(stdout, numbers[i], TBN_ALL_DIGITS);
             }
             putchar('}');
         }

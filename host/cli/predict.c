@@ -106,9 +106,12 @@ static tbn_status make_lines(answer *job) {
             fputs("NA", stream);
         else
             tbn_csv_write_label(stream, label_of(job, (uint32_t)best), ',');
-        for (uint32_t state = 0; state < prediction->state_count; state++)
-            fprintf(stream, best < 0 ? ",NA" : ",%.12g",
-                    prediction->posteriors[i * prediction->state_count + state]);
+        for (uint32_t state = 0; state < prediction->state_count; state++) {
+            fputs_unlocked(best < 0 ? ",NA" : ",", stream);
+            if (best >= 0)
+                tbn_write_number(stream,
+                                 prediction->posteriors[i * prediction->state_count + state], 12);
+        }
         putc('\n', stream);
         job->line_starts[i + 1] = (size_t)ftell(stream);
     }
@@ -147,17 +150,18 @@ static tbn_status report(const answer *job) {
     for (uint32_t state = 0; state < prediction->state_count; state++) {
         failed |= json_array_append_new(states, json_string(label_of(job, state)));
         if (posterior)
-            failed |= json_array_append_new(posterior, tbn_cli_number(prediction->posteriors[state]));
+            failed |=
+                json_array_append_new(posterior, tbn_cli_number(prediction->posteriors[state]));
     }
     TBN_TRY(tbn_cli_report(job->cli, "{s:s, s:o, s:o*, s:b, s:f}", "target", target_name, "states",
                            states, "posterior", posterior, "exact", prediction->sampled_rows == 0,
                            "standard_error", prediction->standard_error));
     if (failed) return tbn_cli_no_memory(job->cli);
     if (!job->cli->table) return TBN_OK;
-    return tbn_cli_report(job->cli, "{s:I, s:f, s:o, s:o}", "impossible",
-                          (json_int_t)prediction->impossible_rows, "scored",
-                          prediction->scored_weight, "log_loss", tbn_cli_number(prediction->log_loss),
-                          "accuracy", tbn_cli_number(prediction->accuracy));
+    return tbn_cli_report(
+        job->cli, "{s:I, s:f, s:o, s:o}", "impossible", (json_int_t)prediction->impossible_rows,
+        "scored", prediction->scored_weight, "log_loss", tbn_cli_number(prediction->log_loss),
+        "accuracy", tbn_cli_number(prediction->accuracy));
 }
 
 static tbn_status predict(answer *job) {

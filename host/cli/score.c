@@ -51,7 +51,7 @@ static tbn_status prepare_names(score_job *job) {
 static void print_family(const score_job *job, double score, uint32_t child, const uint32_t *others,
                          size_t count) {
     const size_t *starts = job->name_starts;
-    tbn_print_number(job->text, score);
+    tbn_write_number(job->text, score, TBN_ALL_DIGITS);
     for (size_t i = 0; i <= count; i++) {
         const uint32_t column = i ? others[i - 1] : child;
         if (i && column == child) continue;
@@ -68,7 +68,7 @@ static tbn_status take_scores(score_job *job, const double *scores, size_t count
         for (size_t i = 0; i < count; i++) {
             if (job->count + i == 0) tbn_cli_begin_field(job->cli, "scores");
             putc_unlocked(job->count + i ? ',' : '[', stdout);
-            tbn_print_number(stdout, scores[i]);
+            tbn_write_number(stdout, scores[i], TBN_ALL_DIGITS);
         }
     }
     job->count += count;
@@ -126,7 +126,7 @@ static tbn_status print_total(score_job *job) {
     const double sum = tbn_total_value(&job->total);
     tbn_cli_clear_progress();
     if (job->text && sum_only) {
-        tbn_print_number(job->text, sum);
+        tbn_write_number(job->text, sum, TBN_ALL_DIGITS);
         fputc('\n', job->text);
     }
     if (!job->cli->json) return TBN_OK;

@@ -40,13 +40,13 @@ static void write_field(FILE *stream, const char *text, char separator, bool gua
      * and so is what would start a comment. */
     const bool quoted = length == 0 || is_one_of(text[0], " #") || text[length - 1] == ' ' ||
                         strpbrk(text, "\",;|\t\r\n") || strchr(text, separator);
-    if (quoted) (void)putc('"', stream);
-    if (guarded || needs_guard(text, text + length)) (void)putc('\'', stream);
+    if (quoted) (void)putc_unlocked('"', stream);
+    if (guarded || needs_guard(text, text + length)) (void)putc_unlocked('\'', stream);
     for (; *text; text++) {
-        if (*text == '"') (void)putc('"', stream);
-        (void)putc(*text, stream);
+        if (*text == '"') (void)putc_unlocked('"', stream);
+        (void)putc_unlocked(*text, stream);
     }
-    if (quoted) (void)putc('"', stream);
+    if (quoted) (void)putc_unlocked('"', stream);
 }
 
 void tbn_csv_write_field(FILE *stream, const char *text, char separator) {

@@ -1,16 +1,28 @@
 /* Local scores in the format of Jaakkola et al., which GOBNILP and its kin read: the number of
  * nodes, then for each "name count" and that many lines "score number_of_parents parent...". */
+#include <math.h>
 #include <string.h>
+#include <tallybn/output.h>
 #include <tallybn/parent_sets.h>
 
 #include "base/context.h"
-#include "base/decimal.h"
+
+/* With eight decimals. Integers print faster than "%f" does, and alike in every locale. */
+static void write_score(double score, FILE *stream) {
+    double whole;
+    const long long fraction = llrint(1e8 * modf(fabs(score), &whole));
+    if (whole < 0x1p62)
+        fprintf(stream, "%s%lld.%08lld", score < 0 ? "-" : "",
+                (long long)whole + fraction / 100000000, fraction % 100000000);
+    else
+        fprintf(stream, "%.0f.00000000", score);
+}
 
 static void write_node(const tbn_parent_sets *sets, uint32_t node, bool numbers, FILE *stream) {
     if (numbers)
-        fprintf(stream, "%u", node);
+        tbn_write_number(stream, node, TBN_ALL_DIGITS);
     else
-        fputs(tbn_parent_sets_node_name(sets, node), stream);
+        fputs_unlocked(tbn_parent_sets_node_name(sets, node), stream);
 }
 
 tbn_status tbn_parent_sets_write_jkl(tbn_context *context, const tbn_parent_sets *sets,
@@ -30,18 +42,18 @@ tbn_status tbn_parent_sets_write_jkl(tbn_context *context, const tbn_parent_sets
         TBN_TRY(tbn_poll(context));
         write_node(sets, node, numbers, stream);
         fprintf(stream, " %zu\n", count);
-        const locale_t before = tbn_enter_c_locale();
         for (size_t i = 0; i < count; i++) {
             double score;
             const tbn_family family = tbn_parent_sets_get(sets, node, i, &score);
-            fprintf(stream, "%.8f %u", score, family.parent_count);
+            write_score(score, stream);
+            putc_unlocked(' ', stream);
+            tbn_write_number(stream, family.parent_count, TBN_ALL_DIGITS);
             for (uint32_t j = 0; j < family.parent_count; j++) {
-                putc(' ', stream);
+                putc_unlocked(' ', stream);
                 write_node(sets, family.parents[j], numbers, stream);
             }
-            putc('\n', stream);
+            putc_unlocked('\n', stream);
         }
-        tbn_leave_locale(before);
     }
     return TBN_OK;
 }

@@ -38,11 +38,19 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_output_commit(tbn_output *output);
 TBN_API void tbn_output_destroy(tbn_output *output);
 
 /* A stream into memory, for the functions that write to one. Once it is closed, `*text` has `*size`
- * bytes and a NUL; the caller frees it, even after a failure. NULL is returned when out of memory. */
+ * bytes and a NUL; the caller frees it, even after a failure. NULL is returned when out of memory.
+ */
 TBN_API TBN_MUST_CHECK FILE *tbn_text_stream_open(char **text, size_t *size);
 
 /* Closes such a stream. If it is NULL, or any write to it failed, that is TBN_ERROR_MEMORY. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_text_stream_close(tbn_context *context, FILE *stream);
+
+/* So many digits read back as the same bits. */
+enum { TBN_ALL_DIGITS = 17 };
+
+/* Writes what printf's "%.*g" does in the C locale, for 1 to 17 digits, several times faster. This
+ * and the functions below take no lock on the stream. */
+TBN_API void tbn_write_number(FILE *stream, double value, int digits);
 
 /* Writes a name as one field of a CSV file whose fields are split by `separator`, so
  * that the table reader gives the same text back. Text that a spreadsheet would run as a formula

@@ -1,10 +1,16 @@
 /* Our own logarithm and exponential, the regret and the chi-square distribution, against libm's
- * long double functions, the defining sums, and values from mpmath at 40 digits. */
+ * long double functions, the defining sums, and values from mpmath at 40 digits. Decimals against
+ * printf. */
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "base/decimal.h"
 #include "base/elementary.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "score/chi_square.h"
 #include "score/regret.h"
 #include "support/oracle.h"
@@ -108,6 +114,41 @@ START_TEST(chi_square_has_its_limits) {
 }
 END_TEST
 
+static void check_decimals(double value, int digits) {
+    char expected[32];
+    snprintf(expected, sizeof expected, "%.*g", digits, value);
+    if (strcmp(tbn_decimal_rounded(value, digits).text, expected) != 0)
+        ck_abort_msg("%a is %s, not %s", value, tbn_decimal_rounded(value, digits).text, expected);
+    for (digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(expected, sizeof expected, "%.*g", digits, value);
+        if (strtod(expected, NULL) == value) break;
+    }
+    if (strcmp(tbn_decimal_of(value).text, expected) != 0)
+        ck_abort_msg("%a is %s, not %s", value, tbn_decimal_of(value).text, expected);
+}
+
+START_TEST(decimals_match_printf) {
+    static const double edges[] = {0, -0.0, INFINITY, -INFINITY, NAN, DBL_MAX, -DBL_MIN, 5e-324};
+    for (int digits = 1; digits <= DBL_DECIMAL_DIG; digits++) {
+        for (size_t i = 0; i < TBN_COUNT_OF(edges); i++) check_decimals(edges[i], digits);
+        for (int power = -120; power < 70; power++) {
+            const double rounds[] = {ldexp(1, power), pow(10, power / 3), ldexp(12345, power)};
+            for (size_t i = 0; i < TBN_COUNT_OF(rounds); i++) {
+                check_decimals(rounds[i], digits);
+                check_decimals(-nextafter(rounds[i], 0), digits);
+                check_decimals(nextafter(rounds[i], INFINITY), digits);
+            }
+        }
+    }
+    tbn_random random = tbn_random_start(1, 0);
+    for (int trial = 0; trial < 100000; trial++) {
+        const double whole = tbn_random_bits(&random), scale = pow(10, trial % 41 - 28);
+        check_decimals(trial % 3 ? whole * scale : scale / (whole + 1),
+                       1 + trial % DBL_DECIMAL_DIG);
+    }
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("numerics");
     TCase *tests = tcase_create("all");
@@ -117,6 +158,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, regret_matches_known_values);
     tcase_add_test(tests, chi_square_matches_its_sum);
     tcase_add_test(tests, chi_square_has_its_limits);
+    tcase_add_test(tests, decimals_match_printf);
     suite_add_tcase(suite, tests);
     return suite;
 }
