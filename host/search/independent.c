@@ -10,7 +10,7 @@
 #include "search/listing.h"
 #include "search/search.h"
 
-enum { BATCH_FAMILIES = 1 << 18, BATCH_PARENTS = 1 << 20 };
+enum { BATCH_FAMILIES = 1 << 15, BATCH_PARENTS = 1 << 18 };
 
 #define MAX_FAMILIES 0x1p36
 #define LONG_WORK 1e11

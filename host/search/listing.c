@@ -12,6 +12,7 @@
 
 enum {
     BATCH_FAMILIES = 1 << 21,
+    SMALL_BATCH = 1 << 18,
     BATCH_PARENTS = 4, /* for each family, on average */
     MAX_GROUP = 32     /* which the limits below keep out of reach */
 };
@@ -330,12 +331,18 @@ static tbn_status list_depth(listing *state) {
     return status;
 }
 
+/* Each batch takes the terms of all parent sets again, so it holds several times as many tables. */
+static size_t batch_at(const tbn_problem *problem, uint32_t depth) {
+    const double repaid = depth ? 8 * families_at(problem, depth - 1) : 0;
+    return (size_t)TBN_MIN(TBN_MIN(families_at(problem, depth), BATCH_FAMILIES),
+                           TBN_MAX(repaid, SMALL_BATCH));
+}
+
 static tbn_status list_all(listing *state) {
     const tbn_problem *problem = state->problem;
     tbn_context *context = problem->context;
     for (uint32_t depth = 0; depth <= state->last_depth; depth++)
-        state->batch =
-            TBN_MAX(state->batch, (size_t)TBN_MIN(families_at(problem, depth), BATCH_FAMILIES));
+        state->batch = TBN_MAX(state->batch, batch_at(problem, depth));
     const size_t room = state->batch + MAX_GROUP; /* a full batch may take one more group */
     TBN_TRY(TBN_ALLOCATE_BULK(context, state->families, room));
     TBN_TRY(TBN_ALLOCATE_BULK(context, state->pending, room));

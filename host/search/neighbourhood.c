@@ -7,8 +7,9 @@
 
 enum {
     BUCKETS = 1 << 14,
-    MEMO_BYTES = 64 << 20,    /* of new neighbourhoods, before those not in use are forgotten */
-    BATCH_FAMILIES = 1 << 21, /* all pairs of 1,400 columns */
+    MEMO_BYTES = 64 << 20,     /* of new neighbourhoods, before those not in use are forgotten */
+    BATCH_FAMILIES = 1 << 21,  /* all pairs of 1,400 columns */
+    CACHED_FAMILIES = 1 << 15, /* with several parents, which gain nothing from a larger batch */
     SPARE_ADDITIONS = 8
 };
 
@@ -198,11 +199,14 @@ tbn_status tbn_neighbourhoods_find(tbn_problem *problem, tbn_request *requests, 
     TBN_TRY(tbn_poll(problem->context));
     if (problem->memo->bytes > MEMO_BYTES) forget(problem->memo, false);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        size_t families = 0, parents = 0;
-        for (; end < count && TBN_MAX(families, parents) < BATCH_FAMILIES; end++) {
+        size_t families = 0, parents = 0, larger = 0;
+        for (;
+             end < count && TBN_MAX(families, parents) < BATCH_FAMILIES && larger < CACHED_FAMILIES;
+             end++) {
             requests[end].found = recall(problem->memo, requests[end].family);
             if (requests[end].found) continue;
             families += problem->node_count;
+            larger += requests[end].family.parent_count ? problem->node_count : 0;
             parents += (size_t)problem->node_count * (requests[end].family.parent_count + 1);
         }
         if (families)
