@@ -1,10 +1,10 @@
 #include "model/answer_search.h"
 
-#include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/algebra.h"
 #include "base/elementary.h"
 #include "base/memory.h"
 #include "base/minimise.h"
@@ -173,9 +173,7 @@ tbn_status tbn_answer_search_measure(tbn_answer_search *s) {
     TBN_TRY(take_differences(s));
     /* LAPACK's work takes three vectors. */
     double *values = vector(s, STEP);
-    const int n = (int)s->size;
-    if (LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'V', 'U', n, s->root, n, values, vector(s, MOVED),
-                           3 * n) != 0)
+    if (!tbn_eigenvectors(s->root, s->size, values, vector(s, MOVED)))
         return TBN_FAIL(s->context, TBN_ERROR_INPUT, "the answers' likelihood has no curvature");
     /* Away from the best point, curvatures may be negative or flatter than any prior. */
     for (size_t k = 0; k < s->size; k++)

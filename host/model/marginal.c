@@ -1,10 +1,10 @@
 #include "model/marginal.h"
 
-#include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/algebra.h"
 #include "base/memory.h"
 #include "model/columns.h"
 #include "model/meixner.h"
@@ -205,12 +205,10 @@ static size_t output_row(const tbn_marginal *self, uint32_t output) {
 /* Solves for w, and returns f'f - u'w. */
 static double solve(tbn_marginal *self) {
     const size_t count = self->count, size = self->gram->size;
-    const lapack_int order = (lapack_int)count;
     for (uint32_t o = 0; o < self->outputs; o++)
         for (size_t c = 0; c < count; c++)
             self->solution[o * count + c] = self->projected[c * size + output_row(self, o)];
-    LAPACKE_dpotrs_work(LAPACK_COL_MAJOR, 'L', order, (lapack_int)self->outputs, self->system,
-                        order, self->solution, order);
+    tbn_cholesky_solve(self->system, count, self->solution, self->outputs);
     double residual = 0;
     for (uint32_t o = 0; o < self->outputs; o++) {
         residual += self->gram->products[output_row(self, o) * (size + 1)] * (1 + LEAST_RESIDUAL);
@@ -224,7 +222,7 @@ static double solve(tbn_marginal *self) {
 /* Turns H's factor into the cost's derivative by H, (m H^-1 + noise_precision w w') / 2, whole. */
 static void differentiate_by_system(tbn_marginal *self, double noise_precision) {
     const size_t count = self->count;
-    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', (lapack_int)count, self->system, (lapack_int)count);
+    tbn_cholesky_invert(self->system, count);
     for (size_t c = 0; c < count; c++)
         for (size_t e = c; e < count; e++) {
             double sum = self->outputs * self->system[c * count + e];
@@ -288,8 +286,7 @@ double tbn_marginal_cost(tbn_marginal *marginal, const tbn_prior_family *family,
     if (!(self->shapes[TBN_DECAY] > 0 && self->shapes[TBN_ORDER] > -1)) return INFINITY;
     make_bases(self, family->filters, point + TBN_SHAPES);
     double log_ratio = -make_system(self);
-    const lapack_int order = (lapack_int)self->count;
-    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', order, self->system, order)) return INFINITY;
+    if (!tbn_cholesky(self->system, self->count)) return INFINITY;
     for (size_t c = 0; c < self->count; c++)
         log_ratio += 2 * log(self->system[c * (self->count + 1)]);
     const double residual = solve(self);
