@@ -77,7 +77,15 @@ double tbn_exp(double x) {
     const double high = x - k * LN2_HIGH;
     const double low = k * LN2_LOW;
     const double r = high - low;
-    return ldexp(1 + (high + (r * r * tbn_polynomial(series, TBN_COUNT_OF(series), r) - low)), k);
+    const double scaled =
+        1 + (high + (r * r * tbn_polynomial(series, TBN_COUNT_OF(series), r) - low));
+    if (k < DBL_MIN_EXP || k >= DBL_MAX_EXP) return ldexp(scaled, k);
+    /* The same bits as ldexp gives, without the call. */
+    const union {
+        uint64_t bits;
+        double value;
+    } power = {(uint64_t)(k + DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1)};
+    return scaled * power.value;
 }
 
 /* ln Gamma(2 + t) for |t| <= 1/2: (1 - Euler's gamma) t + sum over k >= 2 of

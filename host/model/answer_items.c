@@ -26,18 +26,33 @@ static inline void set_line(const posterior *p, tbn_answer answer, double line[2
     line[1] = p->base[answer] + p->slope * (answer == TBN_WRONG);
 }
 
+/* Sets the shares to the normal curve over its height at the node nearest to 0, whose logarithm it
+ * returns. From there outward, the ratios of neighbours fall geometrically. */
+static double set_prior(posterior *p, double step, double spread) {
+    int top = 0;
+    while (top < NODES - 1 && fabs(p->eases[top + 1]) < fabs(p->eases[top])) top++;
+    const double z = p->eases[top] / spread, stride = step / spread;
+    const double fall = tbn_exp(-stride * stride);
+    p->shares[top] = 1;
+    for (int side = -1; side <= 1; side += 2) {
+        double ratio = tbn_exp(-stride * (side * z + stride / 2));
+        for (int k = top + side; k >= 0 && k < NODES; k += side) {
+            p->shares[k] = p->shares[k - side] * ratio;
+            ratio *= fall;
+        }
+    }
+    return -z * z / 2;
+}
+
 TBN_VECTORISED static void weigh(const tbn_answer_pass *pass, size_t item, posterior *restrict p) {
     const double spread = pass->parameters[TBN_TERM_EASE_SPREAD], *window = pass->windows[item];
     const double step = (window[1] - window[0]) / (NODES - 1), fall = tbn_exp(-step);
-    double nearest = INFINITY;
     for (size_t k = 0; k < NODES; k++) {
         p->eases[k] = window[0] + step * (double)k;
         p->odds[k] = k ? p->odds[k - 1] * fall : tbn_exp(-window[0]);
-        p->shares[k] = p->eases[k] * p->eases[k] / (2 * spread * spread);
-        nearest = TBN_MIN(nearest, p->shares[k]);
     }
-    for (size_t k = 0; k < NODES; k++) p->shares[k] = tbn_exp(nearest - p->shares[k]);
-    p->likelihood = tbn_log(step > 0 ? step / (spread * sqrt(2 * M_PI)) : 1.0 / NODES) - nearest;
+    p->likelihood = tbn_log(step > 0 ? step / (spread * sqrt(2 * M_PI)) : 1.0 / NODES) +
+                    set_prior(p, step, spread);
     const size_t first = pass->item_starts[item], end = pass->item_starts[item + 1];
     for (size_t i = first; i < end; i++) {
         const double own = pass->logistics[pass->by_item[i]];
