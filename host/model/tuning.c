@@ -8,7 +8,7 @@
 #include "base/minimise.h"
 #include "model/marginal.h"
 
-enum { MOST_STEPS = 200, MAP_POLES = 25, MAP_ORDERS = 17 };
+enum { MOST_STEPS = 200, MAP_POLES = 25, MAP_ORDERS = 17, MOST_MAPS = 4 };
 static const double TOLERANCE = 0.005; /* nats */
 /* A scale that starts too small stays there, since the cost is flat near 0. */
 static const double FIRST_SCALE = 0.5;
@@ -109,13 +109,8 @@ static tbn_status try_dense(tuner *self, tbn_memory_kernel kernel) {
 
 /* TC and diagonal are cases of DC, and ridge is one of diagonal. So a kernel is passed over if,
  * with its smaller penalty, even the cost of the wider one would not be the best. */
-static tbn_status try_all(tuner *self) {
+static tbn_status try_all_dense(tuner *self) {
     static const double MARGIN = 1; /* for a descent that ended short */
-    const tbn_memory_options *options = self->options;
-    if (isnan(options->order) || options->order == 0)
-        TBN_TRY(try_filters(self, TBN_MEMORY_LAGUERRE));
-    if (options->order != 0) TBN_TRY(try_filters(self, TBN_MEMORY_MEIXNER));
-    if (!isnan(options->pole) || !isnan(options->order)) return TBN_OK;
     TBN_TRY(try_dense(self, TBN_MEMORY_DC));
     const candidate *wider = &self->best[TBN_MEMORY_DC];
     for (tbn_memory_kernel kernel = TBN_MEMORY_TC; kernel >= TBN_MEMORY_RIDGE; kernel--) {
@@ -129,29 +124,12 @@ static tbn_status try_all(tuner *self) {
     return TBN_OK;
 }
 
-static tbn_status search(tuner *self, bool mapped) {
-    const tbn_memory_kernel kernel = self->options->kernel;
-    if (kernel == TBN_MEMORY_AUTO) return try_all(self);
-    if (kernel >= TBN_MEMORY_LAGUERRE) return try_filters(self, kernel);
-    if (mapped) TBN_TRY(try_filters(self, TBN_MEMORY_MEIXNER));
-    self->best[TBN_MEMORY_AUTO].penalised = INFINITY; /* that was only for the map */
-    return try_dense(self, kernel);
-}
-
-/* The best bank at every pole and order, with its scales and decay as they are. */
-static tbn_status draw_map(tuner *self, tbn_memory_map *map) {
-    const candidate *bank = &self->best[TBN_MEMORY_LAGUERRE];
-    if (bank[1].penalised < bank->penalised) bank++;
-    if (bank->penalised == INFINITY) return TBN_OK;
+/* A bank at every pole and order, with its scales and decay as they are. */
+static tbn_status draw_map(tuner *self, const candidate *bank, tbn_memory_map *map) {
     double shapes[TBN_SHAPES];
     tbn_prior_family_shapes(&bank->family, bank->point, shapes);
-    *map = (tbn_memory_map){.x_count = MAP_POLES,
-                            .y_count = MAP_ORDERS,
-                            .best_x = shapes[TBN_POLE],
-                            .best_y = shapes[TBN_ORDER]};
-    TBN_TRY(TBN_ALLOCATE(self->context, map->x, MAP_POLES));
-    TBN_TRY(TBN_ALLOCATE(self->context, map->y, MAP_ORDERS));
-    TBN_TRY(TBN_ALLOCATE(self->context, map->fit, MAP_POLES * MAP_ORDERS));
+    map->best_x = shapes[TBN_POLE];
+    map->best_y = shapes[TBN_ORDER];
     const double highest_order = fmax(map->best_y, TBN_HIGHEST_ORDER);
     const double step = fmin(ceil(fmax(map->best_y, 1) / 5) / 2, highest_order / (MAP_ORDERS - 2));
     tbn_prior_family family = bank->family;
@@ -170,6 +148,47 @@ static tbn_status draw_map(tuner *self, tbn_memory_map *map) {
     for (size_t i = 0; i < MAP_POLES * MAP_ORDERS; i++)
         map->fit[i] = lowest - fmin(map->fit[i], highest);
     return TBN_OK;
+}
+
+/* Maps the best bank. A cell that beats it lies in a valley that the descent missed, so the descent
+ * goes on from there, and the map is drawn again. */
+static tbn_status map_bank(tuner *self, tbn_memory_map *map) {
+    const candidate *bank = &self->best[TBN_MEMORY_LAGUERRE];
+    if (bank[1].penalised < bank->penalised) bank++;
+    if (bank->penalised == INFINITY) return TBN_OK;
+    *map = (tbn_memory_map){.x_count = MAP_POLES, .y_count = MAP_ORDERS};
+    TBN_TRY(TBN_ALLOCATE(self->context, map->x, MAP_POLES));
+    TBN_TRY(TBN_ALLOCATE(self->context, map->y, MAP_ORDERS));
+    TBN_TRY(TBN_ALLOCATE(self->context, map->fit, MAP_POLES * MAP_ORDERS));
+    const bool movable =
+        isnan(bank->family.fixed[TBN_POLE]) && isnan(bank->family.fixed[TBN_ORDER]);
+    for (int round = 1;; round++) {
+        TBN_TRY(draw_map(self, bank, map));
+        size_t cell = 0;
+        while (cell < MAP_POLES * MAP_ORDERS && map->fit[cell] < 0) cell++;
+        if (cell == MAP_POLES * MAP_ORDERS || !movable || round == MOST_MAPS) return TBN_OK;
+        copy_candidate(self, bank, &self->trial);
+        const double order = fmin(map->y[cell / MAP_POLES], TBN_HIGHEST_ORDER - 0.01);
+        self->trial.point[TBN_POLE] = tbn_shape_coordinate(TBN_POLE, map->x[cell % MAP_POLES]);
+        self->trial.point[TBN_ORDER] = tbn_shape_coordinate(TBN_ORDER, order);
+        TBN_TRY(descend(self));
+    }
+}
+
+/* `map` may be NULL. */
+static tbn_status search(tuner *self, tbn_memory_map *map) {
+    const tbn_memory_options *options = self->options;
+    const tbn_memory_kernel kernel = options->kernel;
+    const bool any = kernel == TBN_MEMORY_AUTO, dense = !any && kernel < TBN_MEMORY_LAGUERRE;
+    if (any ? isnan(options->order) || options->order == 0 : kernel == TBN_MEMORY_LAGUERRE)
+        TBN_TRY(try_filters(self, TBN_MEMORY_LAGUERRE));
+    if (any ? options->order != 0 : kernel == TBN_MEMORY_MEIXNER || (dense && map))
+        TBN_TRY(try_filters(self, TBN_MEMORY_MEIXNER));
+    if (map) TBN_TRY(map_bank(self, map));
+    if (any && isnan(options->pole) && isnan(options->order)) return try_all_dense(self);
+    if (!dense) return TBN_OK;
+    self->best[TBN_MEMORY_AUTO].penalised = INFINITY; /* the bank was only for the map */
+    return try_dense(self, kernel);
 }
 
 static tbn_status take_best(const tuner *self, tbn_memory *memory, double *weights) {
@@ -210,8 +229,7 @@ tbn_status tbn_tune(tbn_context *context, const tbn_gram *gram, const tbn_memory
     const bool dense = options->kernel < TBN_MEMORY_LAGUERRE;
     tbn_status status;
     TBN_TRY_GOTO(tbn_marginal_create(context, gram, dense, &self.marginal));
-    TBN_TRY_GOTO(search(&self, mapped));
-    if (mapped) TBN_TRY_GOTO(draw_map(&self, &memory->map));
+    TBN_TRY_GOTO(search(&self, mapped ? &memory->map : NULL));
     status = take_best(&self, memory, weights);
 done:
     tbn_marginal_destroy(self.marginal);

@@ -157,6 +157,15 @@ def test_many_short_subjects_and_an_input_that_says_nothing(tallybn, write):
     assert max(memory["inputs"][1]["curve"]) < 0.01
 
 
+@pytest.mark.parametrize("lag", [6, 12, 20])
+def test_no_cell_of_the_map_beats_its_mark(tallybn, write, lag):
+    rng = np.random.default_rng(1)
+    u = rng.integers(2, size=6000)
+    x = np.where(rng.random(6000) < 0.85, np.roll(u, lag), rng.integers(2, size=6000))
+    memory = tallybn.json("memory", write("data.csv", series_csv(x=x, u=u)), *SERIES, "--inputs=u")
+    assert np.max(memory["map"]["fit"]) < 0
+
+
 def test_a_perfect_predictor_is_nearly_certain(tallybn, write):
     u = np.random.default_rng(108).integers(2, size=3000)
     data = write("data.csv", series_csv(x=lagged(u, 9), u=u))
