@@ -48,8 +48,8 @@ typedef struct tbn_audit {
 
 /* Audits a model, which may be bare; see tbn_table_read_for_model. With interventions, which are
  * named as for tbn_learn_parameters, each node's arcs are judged on the rows in which it was not
- * set. Of `options`, this also reads `score` and `prior_network`. Memory follows the distinct rows.
- */
+ * set. Of `options`, this also reads `score` and `prior_network`.
+ * Memory follows the distinct rows. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_audit(tbn_context *context, tbn_device *device,
                                                   const tbn_table *table, const tbn_model *model,
                                                   const tbn_learn_options *options,

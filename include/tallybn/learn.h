@@ -125,11 +125,11 @@ TBN_API void tbn_learned_destroy(tbn_learned *learned);
 
 /* Scores and fits the graph of `network` as tbn_learn would, and says how many rows were used. The
  * nodes are the table's columns, less that of the interventions, if any: the one that `options`
- * names, where "" is none, or else the one that `network` records;
- * see tbn_table_read_for_model. Of `options`, this reads `score`, `prior_network`, `fit`,
- * `discount`, and `graph_only`, which leaves the model bare but scored. On a table in time the
- * model is dynamic, and `network` is either that or a plain graph with nodes such as X[t-1]. Its
- * memories are fitted again too, with no discount. */
+ * names, where "" is none, or else the one that `network` records; see tbn_table_read_for_model. Of
+ * `options`, this reads `score`, `prior_network`, `fit`, `discount`, and `graph_only`, which leaves
+ * the model bare but scored. On a table in time the model is dynamic, and `network` is either that
+ * or a plain graph with nodes such as X[t-1]. Its memories are fitted again too, with no discount.
+ */
 TBN_API TBN_MUST_CHECK tbn_status tbn_learn_parameters(tbn_context *context, tbn_device *device,
                                                        const tbn_table *table,
                                                        const tbn_model *network,

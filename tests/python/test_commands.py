@@ -2,8 +2,10 @@
 
 import inspect
 import json
+import locale
 import pickle
 import re
+import subprocess
 from pathlib import Path
 
 import networkx as nx
@@ -309,3 +311,30 @@ def test_a_model_pickles_draws_and_converts(commute):
 def test_mistakes_are_ordinary_exceptions(commute, keywords, error, words):
     with pytest.raises(error, match=words):
         tallybn.learn(commute, **keywords)
+
+
+def test_a_given_graph_takes_interventions():
+    rows = [("a", "x", "none"), ("b", "y", "none")] * 10 + [("b", "x", "B")] * 20
+    frame = pd.DataFrame(rows, columns=["A", "B", "set"])
+    model = tallybn.fit(frame, "[A][B|A]", interventions="set", estimator="mle")
+    assert model.probabilities("B").tolist() == [[1, 0], [0, 1]]
+    assert tallybn.audit("[A][B|A]", frame, interventions="set").score == model.score
+    assert tallybn.score(frame, network="[A][B|A]", interventions="set", sum=True) == model.score
+    assert model.audit(frame[["A", "B"]], interventions="").score < model.score
+
+
+def test_files_have_a_decimal_point_in_any_locale(tmp_path, monkeypatch):
+    command = ["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE"]
+    if subprocess.run(command, capture_output=True, check=False).returncode:
+        pytest.skip("the package locales is not installed")
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    frame = pd.DataFrame({"t": [i / 2 for i in range(40)], "a": list("xy" * 20)})
+    before = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "de_DE")
+    try:
+        tallybn.parent_sets(frame[["a"]], max_parents=0).save(tmp_path / "sets.jkl")
+        model = tallybn.learn(frame, time="t").text()
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)
+    assert "," not in (tmp_path / "sets.jkl").read_text()
+    assert '"step": "0.5"' in model
