@@ -48,7 +48,6 @@ tbn_status tbn_table_read_to_fill(tbn_context *context, const char *path,
     own.tidy = own.keep_numbers = own.keep_source = true;
     own.keep_empty_rows |= own.frame != NULL;
     if (!model) return tbn_table_read(context, path, &own, table);
-    TBN_TRY(tbn_model_require_static(context, model, "fill gaps"));
     return tbn_table_read_for_model(context, path, &own, model, TBN_MATCH_STATES, table);
 }
 

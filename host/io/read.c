@@ -280,6 +280,7 @@ static tbn_status assemble(tbn_context *context, reader *job, tbn_table **result
     if (options->keep_source) {
         TBN_TRY(TBN_ALLOCATE(context, table->source, 1));
         TBN_TRY(TBN_ALLOCATE(context, table->source->fields, table->column_count));
+        table->source->unread = job->head.names.count - job->body.column_count;
     }
     bool shifted = false;
     for (size_t index = 0, next = 0; index < job->body.column_count; index++) {

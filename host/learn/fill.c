@@ -25,7 +25,8 @@ typedef struct filler {
     tbn_context *context;
     const tbn_table *table;
     tbn_fill_options options;
-    tbn_table *wide; /* NULL, or the table with the steps before and after each row */
+    tbn_table *wide;       /* NULL, or the table with the steps before and after each row */
+    const bool *is_static; /* for each column, if the steps count */
     tbn_learned *learned;
     tbn_table unweighted;
     tbn_pieces pieces;
@@ -83,6 +84,7 @@ static tbn_status shift_column(const filler *self, uint32_t index, int offset,
 static tbn_status widen(filler *self) {
     const tbn_table *table = self->table;
     uint32_t count = table->column_count;
+    self->is_static = table->sequences->is_static;
     for (uint32_t i = 0; i < table->column_count; i++)
         count += table->sequences->is_static[i] ? 0 : 2;
     TBN_TRY(tbn_table_allocate(self->context, count, table->row_count, &self->wide));
@@ -131,6 +133,9 @@ static tbn_status complete(filler *self, const tbn_model *model) {
                                            .best = !self->options.draw,
                                            .max_cells = MAX_CELLS,
                                            .seed = self->options.seed};
+    if (model->dynamics)
+        return tbn_complete_steps(self->context, model, self->table, options,
+                                  &self->completion.table);
     TBN_TRY(tbn_pieces_find(self->context, model->graph, (tbn_partial){&self->unweighted, NULL},
                             &self->pieces));
     TBN_TRY(tbn_posteriors_find(self->context, model, &self->pieces, options, &self->posteriors));
@@ -197,7 +202,7 @@ static tbn_status prepare(filler *self) {
         self->columns[self->column_count++] = i;
         count += tbn_column_gap_count(&table->columns[i], table->row_count);
         TBN_TRY(list_donors(self, &table->columns[i], &self->donors[i]));
-        if (self->wide && table->sequences->is_static[i])
+        if (self->is_static && self->is_static[i])
             TBN_TRY(list_static_rows(self, &table->columns[i], &self->donors[i]));
     }
     if (table->source)
@@ -225,20 +230,27 @@ static double number_in(const tbn_table_column *column, uint32_t state) {
     return column->cuts[state - 1] + fmax(1, fabs(column->cuts[state - 1]) / 16);
 }
 
-/* A static cell is its subject's, if that is known, and else is chosen once, at the middle step. */
-static void fill_cell(const filler *self, uint32_t row, uint32_t index) {
+/* A static cell is its subject's, if that is known, and else is chosen once: under a
+ * network of neighbouring steps, at the middle one. */
+static void fill_cell(filler *self, uint32_t row, uint32_t index) {
     const tbn_table *table = self->table;
     const tbn_table_column *column = &table->columns[index];
     const tbn_sequences *sequences = table->sequences;
     size_t own = row, guide = row;
-    if (self->wide && sequences->is_static[index]) {
+    if (self->is_static && self->is_static[index]) {
         const uint32_t subject = sequences->subjects[row];
         own = self->donors[index].static_rows[subject];
-        guide =
-            ((size_t)sequences->subject_starts[subject] + sequences->subject_starts[subject + 1]) /
-            2;
+        guide = sequences->subject_starts[subject];
+        if (self->wide) guide = (guide + sequences->subject_starts[subject + 1]) / 2;
     }
-    const uint32_t state = tbn_column_code(&self->completion.table->columns[index], guide);
+    const tbn_table_column *completed = &self->completion.table->columns[index];
+    const bool is_known = !tbn_column_has_gap(column, own);
+    if (!is_known && (self->ruled_out[index] || tbn_column_has_gap(completed, guide))) {
+        self->left_open++;
+        return;
+    }
+    const uint32_t state =
+        is_known ? tbn_column_code(column, own) : tbn_column_code(completed, guide);
     const donors *known = &self->donors[index];
     const uint32_t first = known->starts[state], count = known->starts[state + 1] - first;
     tbn_random random = tbn_random_start(~self->options.seed, (uint64_t)index << 32 | guide);
@@ -249,38 +261,47 @@ static void fill_cell(const filler *self, uint32_t row, uint32_t index) {
     result->rows[at] = place_of(table, row);
     result->columns[at] = index;
     result->states[at] = state;
-    result->donors[at] =
-        count ? place_of(table, tbn_column_has_gap(column, own) ? known->rows[first + chosen] : own)
-              : -1;
+    result->donors[at] = count ? place_of(table, is_known ? own : known->rows[first + chosen]) : -1;
     result->numbers[at] = count ? NAN : number_in(column, state);
 }
 
 static void fill_row(filler *self, uint32_t row) {
     const tbn_pieces *pieces = &self->pieces;
-    for (size_t at = pieces->first[row]; at < pieces->first[row + 1]; at++) {
+    const size_t end = pieces->first ? pieces->first[row + 1] : 0;
+    for (size_t at = end ? pieces->first[row] : 0; at < end; at++) {
         const uint32_t number = pieces->of_rows[at];
         for (uint32_t i = 0; i < pieces->pieces[number].size; i++)
             self->ruled_out[tbn_piece_nodes(pieces, &pieces->pieces[number])[i]] =
                 self->posteriors.of_pieces[number].log == -INFINITY;
     }
-    for (uint32_t i = 0; i < self->column_count; i++) {
-        const uint32_t index = self->columns[i];
-        if (!tbn_column_has_gap(&self->table->columns[index], row)) continue;
-        if (self->ruled_out[index])
-            self->left_open++;
-        else
-            fill_cell(self, row, index);
-    }
+    for (uint32_t i = 0; i < self->column_count; i++)
+        if (tbn_column_has_gap(&self->table->columns[self->columns[i]], row))
+            fill_cell(self, row, self->columns[i]);
+}
+
+static void tell_of_others(const filler *self, const tbn_model *model) {
+    const tbn_table *table = self->table;
+    size_t count = model && table->source ? table->source->unread : 0;
+    for (size_t i = 0; i < table->note_count; i++)
+        count += table->notes[i].kind == TBN_NOTE_LEFT_OUT;
+    if (count > 0)
+        tbn_notice(self->context, "any gaps stay open in the %zu column%s that %s", count,
+                   count == 1 ? "" : "s",
+                   model        ? "the model does not read"
+                   : count == 1 ? "was left out"
+                                : "were left out");
 }
 
 static tbn_status fill(filler *self, tbn_device *device, const tbn_model *model) {
     const tbn_table *table = self->table;
     if (model) {
         TBN_TRY(tbn_model_require_tables(self->context, model));
-        TBN_TRY(tbn_model_require_static(self->context, model, "fill gaps"));
-        TBN_TRY(check_model(self->context, table, model));
+        TBN_TRY(
+            check_model(self->context, table, model->dynamics ? model->dynamics->initial : model));
+        if (model->dynamics) self->is_static = model->dynamics->is_static;
     }
     TBN_TRY(TBN_ALLOCATE(self->context, self->result, 1));
+    tell_of_others(self, model);
     bool any = false;
     for (uint32_t i = 0; i < table->column_count; i++) any |= table->columns[i].gaps != NULL;
     if (!any) return TBN_OK;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "model/cases.h"
+#include "model/walker.h"
 
 void tbn_evidence_options_init(tbn_evidence_options *options) {
     *options = (tbn_evidence_options){
@@ -70,6 +71,21 @@ static void report_doubts(const tbn_weigher *job, const tbn_evidence *evidence) 
                    evidence->exact ? "" : ", or too few samples agreed with them");
 }
 
+typedef struct step_weigher {
+    const tbn_weigher *job;
+    tbn_row_evidence *rows;
+} step_weigher;
+
+static tbn_status weigh_window(void *data, tbn_window *window, size_t row, double known) {
+    const step_weigher *self = data;
+    tbn_weigher own = *self->job;
+    own.options.seed += row * UINT64_C(0x9e3779b97f4a7c15);
+    if (window->count)
+        TBN_TRY(tbn_weigh_gaps(&own, &window->model, &window->row, &self->rows[row]));
+    self->rows[row].log += known;
+    return TBN_OK;
+}
+
 static tbn_status weigh(const tbn_weigher *job, const tbn_model *model, const tbn_table *table,
                         tbn_evidence *evidence) {
     tbn_context *context = job->context;
@@ -80,8 +96,9 @@ static tbn_status weigh(const tbn_weigher *job, const tbn_model *model, const tb
     TBN_TRY_GOTO(tbn_table_align(context, present->variables, table, &aligned));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, rows, table->row_count));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, evidence->row_log_evidence, table->row_count));
+    const tbn_step_visitor visitor = {weigh_window, &(step_weigher){job, rows}, 0};
     TBN_TRY_GOTO(model->dynamics
-                     ? tbn_weigh_steps(job, model, aligned, tbn_table_sequences(table), rows)
+                     ? tbn_walk_steps(context, model, aligned, tbn_table_sequences(table), visitor)
                      : tbn_weigh_rows(job, model, aligned, rows));
     for (size_t row = 0; row < table->row_count; row++)
         evidence->row_log_evidence[row] = rows[row].log;

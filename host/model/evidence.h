@@ -3,7 +3,6 @@
 #define TBN_MODEL_EVIDENCE_H
 
 #include <tallybn/evidence.h>
-#include <tallybn/times.h>
 
 #include "model/model.h"
 
@@ -29,11 +28,6 @@ TBN_MUST_CHECK tbn_status tbn_weigh_rows(const tbn_weigher *job, const tbn_model
 /* The same, but a row that is not sampled lacks the terms of the families that it shows whole. */
 TBN_MUST_CHECK tbn_status tbn_weigh_gaps(const tbn_weigher *job, const tbn_model *model,
                                          const tbn_table *table, tbn_row_evidence *rows);
-
-/* As tbn_weigh_rows, for the variables of a dynamic model (evidence_steps.c). */
-TBN_MUST_CHECK tbn_status tbn_weigh_steps(const tbn_weigher *weigher, const tbn_model *model,
-                                          const tbn_table *table, const tbn_sequences *sequences,
-                                          tbn_row_evidence *rows);
 
 /* Fills in a zeroed `evidence`, all but its array. */
 void tbn_evidence_sum(const tbn_table *table, const tbn_row_evidence *rows, tbn_evidence *evidence);

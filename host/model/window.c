@@ -40,10 +40,14 @@ tbn_status tbn_window_add_root(tbn_window *window, const tbn_table_column *varia
     return TBN_OK;
 }
 
-/* These have only what pieces, queries and drawers read. */
-static tbn_status describe(const tbn_window *window, tbn_model *model, tbn_table *row) {
+tbn_status tbn_window_pose(tbn_window *window) {
     tbn_context *context = window->context;
-    tbn_graph *graph = model->graph;
+    tbn_graph *graph = &window->graph;
+    tbn_model *model = &window->model;
+    tbn_table *row = &window->row;
+    *graph = (tbn_graph){.node_count = window->count, .parents = window->parents};
+    *model = (tbn_model){.graph = graph};
+    *row = (tbn_table){.row_count = 1, .column_count = window->count};
     TBN_TRY(TBN_ALLOCATE(context, graph->names, window->count));
     TBN_TRY(TBN_ALLOCATE(context, graph->order, window->count));
     TBN_TRY(TBN_ALLOCATE(context, graph->first, (size_t)window->count + 1));
@@ -69,25 +73,22 @@ static tbn_status describe(const tbn_window *window, tbn_model *model, tbn_table
     return TBN_OK;
 }
 
-tbn_status tbn_window_weigh(tbn_window *window, const tbn_weigher *job, tbn_row_evidence *result) {
-    if (window->count == 0) return TBN_OK;
-    tbn_graph graph = {.node_count = window->count, .parents = window->parents};
-    tbn_model model = {.graph = &graph};
-    tbn_table row = {.row_count = 1, .column_count = window->count};
-    tbn_status status = describe(window, &model, &row);
-    if (status == TBN_OK) status = tbn_weigh_gaps(job, &model, &row, result);
-    free((void *)graph.names);
-    free(graph.order);
-    free(graph.first);
-    free(graph.arcs);
-    free(model.conditionals);
-    free(row.columns);
+void tbn_window_drop(tbn_window *window) {
+    free((void *)window->graph.names);
+    free(window->graph.order);
+    free(window->graph.first);
+    free(window->graph.arcs);
+    free(window->model.conditionals);
+    free(window->row.columns);
+    window->graph = (tbn_graph){0};
+    window->model.conditionals = NULL;
+    window->row.columns = NULL;
     window->origin += window->count;
     window->parent_count = window->chance_count = window->count = 0;
-    return status;
 }
 
 void tbn_window_clear(tbn_window *window) {
+    tbn_window_drop(window);
     free(window->cells);
     free(window->parents);
     free(window->chances);

@@ -31,6 +31,7 @@ typedef struct tbn_table_column {
 typedef struct tbn_table_source {
     uint32_t *fields; /* for each column, from 1; or 0 if the source lacks it */
     size_t *places; /* for each row as it was read: its line in the file, or its row in the frame */
+    size_t unread;  /* the source's columns that were not asked for */
     /* For a file: its text in UTF-8, followed by a newline and padding, and how it was written. */
     char *text, *encoding;
     size_t size;

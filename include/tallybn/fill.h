@@ -34,7 +34,7 @@ typedef struct tbn_filling {
     double *numbers; /* with no donor, a number within the bin; else NaN */
 } tbn_filling;
 
-/* Chooses values under a static model that the table was read for. With `model` NULL it learns one,
+/* Chooses values under a model that the table was read for. With `model` NULL it learns one,
  * and only then needs `device`. Gaps beside cells that the model rules out stay open, with a
  * notice. `options` may be NULL. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_table_fill(tbn_context *context, tbn_device *device,

@@ -58,6 +58,7 @@ COMMANDS = [
     "learn gaps.csv --search hc -o out.json",
     "audit model.json gaps.csv",
     "fill gaps.csv --model model.json --draw -o out.csv",
+    "fill diary.csv --model diary.json --drop sleep -o out.csv",
     "memory quiz.csv --id student --time trial --target correct --link guess-forget --item word "
     "--group category --learners group --lags 4 -o out.html",
 ]

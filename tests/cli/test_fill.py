@@ -2,6 +2,9 @@
 
 import collections
 import gzip
+import itertools
+import json
+import math
 import random
 import statistics
 
@@ -67,6 +70,7 @@ def test_a_model_gives_states_that_the_file_lacks(tallybn, write):
     text = "Y,other,A\ny,,?\nn,1,\n,2,?\n"
     result = tallybn("fill", "-", "--model", write("m.bif", SMALL), input=text)
     assert result.stdout == "Y,other,A\ny,,a\nn,1,b\ny,2,a\n"
+    assert "gaps stay open in the 1 column that the model does not read" in result.stderr
 
 
 def test_a_row_that_the_model_rules_out_stays_open(tallybn, write):
@@ -92,7 +96,10 @@ def test_a_binned_column_gets_its_own_numbers(tallybn, write):
     seen = [(f"{x},5", "low" if x < 51 else "high") for x in range(102)]
     lines = ["x;size"] + [";".join(row) for row in seen] + ["NA;low", "NA;high"] * 60
     data = write("t.csv", "\n".join(lines) + "\n")
-    assert tallybn("fill", data).stdout == data.read_text()  # x is over half missing
+    result = tallybn("fill", data)
+    assert result.stdout == data.read_text()
+    assert "x (over half missing), which --keep would keep" in result.stderr
+    assert "gaps stay open in the 1 column that was left out" in result.stderr
     filled = tallybn("fill", data, "--keep=x", "--bins=2").stdout.splitlines()
     assert filled == lines[:103] + ["25,5;low", "76,5;high"] * 60
     drawn = tallybn("fill", data, "--keep=x", "--bins=2", "--draw").stdout.splitlines()[103::2]
@@ -126,3 +133,73 @@ def test_in_time_both_neighbours_and_the_subject_count(tallybn, write):
     )
     result = tallybn("fill", data, "--time=t", "--id=id", "--keep=sex")
     assert rows_of(result.stdout)[1:] == whole
+
+
+# A chain that the static `kind` makes sticky or restless.
+STAY = {"still": 0.9, "wild": 0.2}
+CHAIN = {
+    "format": "tallybn",
+    "version": 1,
+    "dynamic": {"time": "t", "id": "id"},
+    "nodes": [
+        {"name": "kind", "states": list(STAY), "static": True},
+        {
+            "name": "x",
+            "states": ["a", "b"],
+            "parents": ["kind", "x[t-1]"],
+            "rows": [
+                {"given": [kind, x], "p": [p, 1 - p] if x == "a" else [1 - p, p]}
+                for kind, p in STAY.items()
+                for x in "ab"
+            ],
+        },
+    ],
+    "initial": {
+        "nodes": [{"name": "kind", "default": [0.6, 0.4]}, {"name": "x", "default": [0.7, 0.3]}]
+    },
+}
+
+
+def chance(kind, xs):
+    steps = [STAY[kind] if x == y else 1 - STAY[kind] for x, y in itertools.pairwise(xs)]
+    return (0.6 if kind == "still" else 0.4) * (0.7 if xs[0] == "a" else 0.3) * math.prod(steps)
+
+
+def fill_chains(tallybn, write, subjects, *flags):
+    """Subjects are a kind, shown in the last row alone, and a text of steps. "?" is a gap."""
+    rows = [
+        f"{x},{t},s{number},{kind if t + 1 == len(xs) else '?'}\n"
+        for number, (kind, xs) in enumerate(subjects)
+        for t, x in enumerate(xs)
+    ]
+    command = "fill", "-", "--model", write("m.json", json.dumps(CHAIN)), *flags
+    filled = rows_of(tallybn(*command, input="x,t,id,kind\n" + "".join(reversed(rows))).stdout)
+    for _, group in itertools.groupby(filled[:0:-1], lambda row: row[2]):
+        xs, _, _, kinds = zip(*group)
+        (kind,) = set(kinds)
+        yield kind, "".join(xs)
+
+
+def test_a_dynamic_model_gives_the_likeliest_sequences(tallybn, write):
+    draw = random.Random(1)
+    subjects = [
+        (draw.choice([*STAY, "?"]), "".join(draw.choices("ab??", k=draw.randint(1, 8))))
+        for _ in range(100)
+    ]
+    for (kind, xs), found in zip(subjects, fill_chains(tallybn, write, subjects), strict=True):
+        texts = map("".join, itertools.product(*("ab" if x == "?" else x for x in xs)))
+        options = list(itertools.product(STAY if kind == "?" else [kind], texts))
+        assert found in options
+        assert chance(*found) == pytest.approx(max(itertools.starmap(chance, options)))
+
+
+def test_a_dynamic_model_draws_from_the_posterior_of_long_sequences_too(tallybn, write):
+    *short, (kind, xs) = fill_chains(
+        tallybn, write, [("?", "a?b")] * 3000 + [("?", "aaaaaaaaa" + "?" * 20000)], "--draw"
+    )
+    joint = {(k, f"a{x}b"): chance(k, f"a{x}b") for k in STAY for x in "ab"}
+    shares = {found: count / 3000 for found, count in collections.Counter(short).items()}
+    assert shares == pytest.approx({k: p / sum(joint.values()) for k, p in joint.items()}, abs=0.03)
+    assert kind == "still"
+    stays = statistics.mean(x == y for x, y in itertools.pairwise(xs))
+    assert stays == pytest.approx(0.9, abs=0.01)

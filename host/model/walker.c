@@ -1,20 +1,18 @@
-/* The evidence of sequences. A cell whose whole family is known adds its own term. The others are
- * gathered into a window: a small static network, with one row, that shares the model's tables. It
- * is weighed and emptied as soon as no later step can depend on one of its unknown cells. */
+#include "model/walker.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/elementary.h"
 #include "base/memory.h"
-#include "model/evidence.h"
 #include "model/stepper.h"
-#include "model/window.h"
 
 /* A longer gap counts as this many steps. */
 enum { LONGEST_GAP = 1000, STEPS_A_SHIFT = 1024 };
 
 typedef struct walker {
-    tbn_weigher weigher;
+    tbn_context *context;
+    tbn_step_visitor visitor;
     tbn_stepper *stepper;
     const tbn_dynamics *dynamics;
     const tbn_table *table;
@@ -58,7 +56,7 @@ static tbn_status enter(walker *job, uint32_t variable, const tbn_rule *rule) {
                           job->history.states);
 }
 
-static tbn_status weigh_cell(walker *job, uint32_t variable) {
+static tbn_status take_cell(walker *job, uint32_t variable) {
     const size_t before = job->history.before,
                  place = place_of(job, (tbn_view_column){variable, 0});
     const uint32_t state = job->cells[place];
@@ -82,8 +80,8 @@ static tbn_status weigh_cell(walker *job, uint32_t variable) {
 /* `row` is SIZE_MAX for a step in a gap. */
 static tbn_status take_step(walker *job, size_t row) {
     const size_t width = job->stepper->width, start = job->step_count * width;
-    TBN_TRY(TBN_RESERVE(job->weigher.context, job->cells, job->cell_capacity, start + width));
-    TBN_TRY(TBN_RESERVE(job->weigher.context, job->nodes, job->node_capacity, start + width));
+    TBN_TRY(TBN_RESERVE(job->context, job->cells, job->cell_capacity, start + width));
+    TBN_TRY(TBN_RESERVE(job->context, job->nodes, job->node_capacity, start + width));
     for (size_t i = 0; i < width; i++) {
         const tbn_table_column *column = &job->table->columns[i];
         const bool known = row != SIZE_MAX && !tbn_column_has_gap(column, row);
@@ -93,18 +91,38 @@ static tbn_status take_step(walker *job, size_t row) {
     }
     job->history.now = job->cells + start;
     const tbn_set order = tbn_stepper_order(job->stepper, job->history.before);
-    for (uint32_t i = 0; i < order.size; i++) TBN_TRY(weigh_cell(job, order.columns[i]));
+    for (uint32_t i = 0; i < order.size; i++) {
+        const size_t place = place_of(job, (tbn_view_column){order.columns[i], 0});
+        TBN_TRY(take_cell(job, order.columns[i]));
+        if (job->cells[place] != TBN_UNKNOWN) continue;
+        job->window.cells[job->window.count - 1].row = row;
+        job->window.cells[job->window.count - 1].place = place;
+    }
     job->history.before++;
     job->step_count++;
     return TBN_OK;
 }
 
-/* Gives `result` all that has gathered, and forgets the steps that are out of reach. */
-static tbn_status settle(walker *job, size_t row, tbn_row_evidence *result) {
-    tbn_weigher own = job->weigher;
-    own.options.seed += row * UINT64_C(0x9e3779b97f4a7c15);
-    TBN_TRY(tbn_window_weigh(&job->window, &own, result));
-    result->log += job->known;
+static void take_choices(walker *job) {
+    const size_t width = job->stepper->width;
+    for (uint32_t node = 0; node < job->window.count; node++) {
+        const tbn_window_cell *cell = &job->window.cells[node];
+        if (!cell->gaps) continue;
+        job->cells[cell->place] = cell->chosen;
+        if (!job->dynamics->is_static[cell->place % width]) continue;
+        job->constants[cell->place] = cell->chosen;
+        for (size_t step = 1; step < job->step_count; step++)
+            job->cells[step * width + cell->place] = cell->chosen;
+    }
+    job->horizon = 0;
+}
+
+/* Hands over all that has gathered, and forgets the steps that are out of reach. */
+static tbn_status settle(walker *job, size_t row) {
+    if (job->window.count) TBN_TRY(tbn_window_pose(&job->window));
+    TBN_TRY(job->visitor.visit(job->visitor.data, &job->window, row, job->known));
+    if (job->visitor.most_cells) take_choices(job);
+    tbn_window_drop(&job->window);
     job->known = 0;
     const size_t width = job->stepper->width, kept = job->stepper->reach;
     if (job->step_count < kept + STEPS_A_SHIFT) return TBN_OK;
@@ -127,8 +145,7 @@ static void find_constants(walker *job, size_t first, size_t end) {
     }
 }
 
-static tbn_status weigh_subject(walker *job, const uint32_t *positions, size_t first, size_t end,
-                                tbn_row_evidence *rows) {
+static tbn_status walk_subject(walker *job, const uint32_t *positions, size_t first, size_t end) {
     find_constants(job, first, end);
     job->step_count = job->history.before = job->horizon = 0;
     for (size_t row = first; row < end; row++) {
@@ -136,15 +153,15 @@ static tbn_status weigh_subject(walker *job, const uint32_t *positions, size_t f
         for (size_t step = 1; step < TBN_MIN(apart, LONGEST_GAP + 1); step++)
             TBN_TRY(take_step(job, SIZE_MAX));
         TBN_TRY(take_step(job, row));
-        if (job->horizon < job->history.before || row + 1 == end)
-            TBN_TRY(settle(job, row, &rows[row]));
-        if (row % STEPS_A_SHIFT == 0) TBN_TRY(tbn_poll(job->weigher.context));
+        const bool full = job->visitor.most_cells && job->window.count >= job->visitor.most_cells;
+        if (job->horizon < job->history.before || row + 1 == end || full) TBN_TRY(settle(job, row));
+        if (row % STEPS_A_SHIFT == 0) TBN_TRY(tbn_poll(job->context));
     }
     return TBN_OK;
 }
 
 static tbn_status start(walker *job, const tbn_model *model) {
-    tbn_context *context = job->window.context = job->weigher.context;
+    tbn_context *context = job->window.context = job->context;
     job->window.origin = 1;
     TBN_TRY(tbn_stepper_create(context, model, &job->stepper));
     TBN_TRY(tbn_history_start(context, job->stepper, &job->history));
@@ -158,22 +175,21 @@ static tbn_status start(walker *job, const tbn_model *model) {
     return TBN_OK;
 }
 
-tbn_status tbn_weigh_steps(const tbn_weigher *weigher, const tbn_model *model,
-                           const tbn_table *table, const tbn_sequences *sequences,
-                           tbn_row_evidence *rows) {
-    tbn_context *context = weigher->context;
+tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model, const tbn_table *table,
+                          const tbn_sequences *sequences, tbn_step_visitor visitor) {
     if (!sequences)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "a dynamic model needs a table that is ordered in time");
     if (table->drop_gaps)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "the steps of a sequence cannot be dropped for their gaps");
-    walker job = {.weigher = *weigher, .dynamics = model->dynamics, .table = table};
+    walker job = {
+        .context = context, .visitor = visitor, .dynamics = model->dynamics, .table = table};
     tbn_status status = start(&job, model);
     tbn_allow_progress(context, false);
     for (uint32_t subject = 0; status == TBN_OK && subject < sequences->subject_count; subject++)
-        status = weigh_subject(&job, sequences->positions, sequences->subject_starts[subject],
-                               sequences->subject_starts[subject + 1], rows);
+        status = walk_subject(&job, sequences->positions, sequences->subject_starts[subject],
+                              sequences->subject_starts[subject + 1]);
     tbn_allow_progress(context, true);
     if (status == TBN_OK && job.changed)
         tbn_notice(context, "a column that is static in the model changes in the data; each "
