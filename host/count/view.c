@@ -135,8 +135,10 @@ static tbn_status choose_rows(tbn_view *view, const tbn_view_options *options, b
     const size_t incomplete = mark_rows(view, options->mask);
     weigh_rows(view);
     if (view->row_count == 0)
-        return TBN_FAIL(view->context, TBN_ERROR_INPUT, "there are no rows to count%s",
-                        incomplete ? ": every row has a missing cell" : "");
+        return TBN_FAIL(
+            view->context, TBN_ERROR_INPUT, "there are no rows to count%s",
+            incomplete ? ": every row has a missing cell; use fewer columns, or fill the gaps first"
+                       : "");
     if (incomplete && notify)
         tbn_notice(view->context, "using the %zu complete rows of %zu; %zu %s a missing cell",
                    view->row_count, view->row_count + incomplete, incomplete,

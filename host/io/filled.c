@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "io/csv_split.h"
 #include "model/model.h"
+#include "table/gap_state.h"
 #include "table/number.h"
 
 enum { REMEMBERED = 1 << 12, CELLS_A_POLL = 1 << 14 };
@@ -48,6 +49,10 @@ tbn_status tbn_table_read_to_fill(tbn_context *context, const char *path,
     own.tidy = own.keep_numbers = own.keep_source = true;
     own.keep_empty_rows |= own.frame != NULL;
     if (!model) return tbn_table_read(context, path, &own, table);
+    for (uint32_t node = 0; node < model->variables->column_count; node++)
+        if (tbn_column_has_gap_state(&model->variables->columns[node]))
+            return TBN_FAIL(context, TBN_ERROR_INPUT,
+                            "the model was learned with --gaps state, so it has nothing to fill");
     return tbn_table_read_for_model(context, path, &own, model, TBN_MATCH_STATES, table);
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <tallybn/hidden.h>
 #include <tallybn/inference.h>
 
 #include "base/memory.h"
@@ -203,6 +204,12 @@ tbn_status tbn_job_network_init(tbn_context *context, tbn_device *device, const 
                                 tbn_job_network *network) {
     *network = (tbn_job_network){0};
     TBN_TRY(tbn_learn_options_check(context, options));
+    for (uint32_t node = 0; node < source->graph->node_count; node++)
+        if (tbn_model_is_hidden(source, node))
+            return TBN_FAIL(context, TBN_ERROR_INPUT,
+                            "node \"%s\" is hidden, so its families cannot be scored; evidence "
+                            "gives the model's likelihood, and fit its BIC",
+                            source->graph->names[node]);
     if (table->sequences) {
         TBN_TRY(pose_slice(context, device, table, source, options, NULL, network));
         TBN_TRY(TBN_ALLOCATE(context, network->initial, 1));

@@ -20,6 +20,7 @@ enum {
     EM_STARTS = 10,
     MOST_STARTS = 100000,
     USUAL_SAMPLES = 100,
+    USUAL_BATCH = 128,
     /* A start of EM is only run far enough to be ranked, and the best then goes on. */
     RANKING_STEPS = 100,
     /* A result of the bound is judged exactly if that is cheap, and else by the bound itself. */
@@ -39,7 +40,7 @@ typedef struct hider {
 } hider;
 
 void tbn_hidden_options_init(tbn_hidden_options *options) {
-    *options = (tbn_hidden_options){.size = sizeof *options, .repeats = 1, .batch = 128};
+    *options = (tbn_hidden_options){.size = sizeof *options, .repeats = 1, .batch = USUAL_BATCH};
     tbn_fit_options_init(&options->fit);
 }
 
@@ -92,7 +93,8 @@ static tbn_status choose_method(hider *job) {
     TBN_TRY(tbn_em_init(job->context, job->device, (tbn_partial){.table = table}, options->seed,
                         &job->em));
     if (options->samples) return TBN_OK;
-    if (options->alpha != 0 || options->epochs)
+    if (options->alpha != 0 || options->epochs || options->repeats != 1 ||
+        options->batch != USUAL_BATCH)
         tbn_notice(job->context, "the fit is by exact EM; for the bound, give a number of samples");
     job->em.max_rows = TBN_MAX(job->em.max_rows, (size_t)rows);
     return tbn_em_split(&job->em, job->problem.graph);

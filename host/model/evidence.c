@@ -7,9 +7,11 @@
 #include "model/cases.h"
 #include "model/walker.h"
 
+enum { USUAL_REPEATS = 4 };
+
 void tbn_evidence_options_init(tbn_evidence_options *options) {
     *options = (tbn_evidence_options){
-        .size = sizeof *options, .repeats = 4, .memory = 256 << 20, .seed = 1};
+        .size = sizeof *options, .repeats = USUAL_REPEATS, .memory = 256 << 20, .seed = 1};
 }
 
 tbn_status tbn_evidence_options_check(tbn_context *context, const tbn_evidence_options *options) {
@@ -63,7 +65,8 @@ static void report_doubts(const tbn_weigher *job, const tbn_evidence *evidence) 
                    "lower bound from %d samples",
                    (double)options->memory * 0x1p-20, evidence->sampled_rows, evidence->row_count,
                    TBN_FALLBACK_SAMPLES);
-    if (options->samples == 0 && evidence->exact && (options->alpha != 0 || options->refits > 0))
+    if (options->samples == 0 && evidence->exact &&
+        (options->alpha != 0 || options->refits > 0 || options->repeats != USUAL_REPEATS))
         tbn_notice(job->context, "the evidence is exact; for the bound, give a number of samples");
     if (evidence->impossible_rows > 0)
         tbn_notice(job->context, "probability 0 for %zu of %zu rows%s", evidence->impossible_rows,

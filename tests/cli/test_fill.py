@@ -203,3 +203,9 @@ def test_a_dynamic_model_draws_from_the_posterior_of_long_sequences_too(tallybn,
     assert kind == "still"
     stays = statistics.mean(x == y for x, y in itertools.pairwise(xs))
     assert stays == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_model_whose_gaps_are_states_is_refused(tallybn, write):
+    data = write("t.csv", "A,Y\na,\nb,n\na,y\n")
+    tallybn("fit", data, "--network=[A][Y|A]", "--gaps=state", "-o", "m.json")
+    assert "--gaps state" in tallybn("fill", data, "--model=m.json", status=1).stderr

@@ -131,3 +131,13 @@ def test_rows_with_gaps_are_dropped_if_asked(tallybn, write, fit):
         for data in (("t.csv", "--gaps", "drop"), ("whole.csv",))
     )
     assert report["log_evidence"] == pytest.approx(kept) == dropped
+
+
+def test_what_does_not_apply_is_named(tallybn, write):
+    data = write("t.csv", "A,B\na,a\nb,b\na,b\n")
+    fit = "fit", data, "--network=[h][A|h][B|h]", "--hidden=h", "--starts=1", "-o", "m.json"
+    for flag in ("--batch=5", "--repeats=2"):
+        assert "for the bound, give" in tallybn(*fit, flag).stderr
+    assert "for the bound, give" in tallybn("evidence", "m.json", data, "--repeats=9").stderr
+    for command in (("audit", "m.json", data), ("score", data, "--network=m.json")):
+        assert 'node "h" is hidden' in tallybn(*command, status=1).stderr
