@@ -8,6 +8,9 @@
 #include "model/matching.h"
 #include "model/query.h"
 
+/* Before a question of this many cells is answered, all are planned, lest the work be in vain. */
+enum { COSTLY_CELLS = 1 << 18 };
+
 typedef struct matcher {
     tbn_context *context;
     tbn_matching both;
@@ -16,6 +19,7 @@ typedef struct matcher {
     /* The latest family that was asked for, as nodes of A, and its distribution. */
     uint32_t family[TBN_MAX_FACTOR_SIZE], sizes[TBN_MAX_FACTOR_SIZE], size;
     const double *joint;
+    bool all_fit;
 } matcher;
 
 static tbn_status too_large(const matcher *self, const char *name) {
@@ -24,8 +28,9 @@ static tbn_status too_large(const matcher *self, const char *name) {
                     self->both.memory >> 20);
 }
 
-/* Finds A's distribution of a node and its parents in `model`, in that model's order. */
-static tbn_status ask(matcher *self, const tbn_model *model, uint32_t node) {
+/* Plans A's distribution of a node and its parents in `model`, in that model's order. `joint` is
+ * kept if it is that already. */
+static tbn_status plan(matcher *self, const tbn_model *model, uint32_t node) {
     const uint32_t size = tbn_graph_parent_count(model->graph, node) + 1;
     if (size > TBN_MAX_FACTOR_SIZE) return too_large(self, model->graph->names[node]);
     bool same = self->joint && size == self->size;
@@ -38,14 +43,35 @@ static tbn_status ask(matcher *self, const tbn_model *model, uint32_t node) {
     }
     self->size = size;
     if (same) return TBN_OK;
+    self->joint = NULL;
     tbn_query_select_joint(self->query, self->family, size);
     const tbn_status status =
         tbn_query_plan(self->query, self->family, size, self->both.memory / sizeof(double));
     if (status == TBN_ERROR_LIMIT) return too_large(self, model->graph->names[node]);
-    if (status != TBN_OK) return TBN_NO_MEMORY(self->context);
+    return status == TBN_OK ? tbn_poll(self->context) : TBN_NO_MEMORY(self->context);
+}
+
+/* The last nodes have the most ancestors, so they are the likeliest not to fit. */
+static tbn_status plan_all(matcher *self) {
+    const tbn_graph *graph = self->both.b->graph;
+    for (uint32_t i = graph->node_count; i-- > 0;) {
+        TBN_TRY(plan(self, self->both.a, self->both.in_a[graph->order[i]]));
+        TBN_TRY(plan(self, self->both.b, graph->order[i]));
+    }
+    self->all_fit = true;
+    return TBN_OK;
+}
+
+static tbn_status ask(matcher *self, const tbn_model *model, uint32_t node) {
+    TBN_TRY(plan(self, model, node));
+    if (self->joint) return TBN_OK;
+    if (!self->all_fit && self->query->elimination.product_offset > COSTLY_CELLS) {
+        TBN_TRY(plan_all(self));
+        TBN_TRY(plan(self, model, node));
+    }
     int64_t exponent;
     self->joint = tbn_query_run(self->query, &exponent);
-    return tbn_poll(self->context);
+    return TBN_OK;
 }
 
 /* The probability that `model` gives to the last of `states`, which are A's, given the others. */

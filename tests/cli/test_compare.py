@@ -101,3 +101,23 @@ def test_why_there_is_no_divergence(tallybn, write):
         model["nodes"][0]["cuts"] = [cut]
         write(f"{cut}.json", json.dumps(model))
     assert "cut points" in tallybn.json("compare", "1.json", "2.json")["kl_note"]
+
+
+def test_plans_every_family_before_a_costly_one(tallybn, write):
+    """C's family has 2^19 cells. D's and E's have too many, and the last is planned first."""
+
+    def model(chance, wide):
+        roots = [f"r{i}" for i in range(30)]
+        parents = {root: [] for root in roots} | {"C": roots[:18]}
+        parents |= {name: [before, *roots] for before, name in zip("CD", wide, strict=False)}
+        nodes = [
+            {"name": name, "states": ["y", "n"], "parents": of, "rows": []}
+            | {"default": [chance, 1 - chance] if name == "C" else [0.5, 0.5]}
+            for name, of in parents.items()
+        ]
+        text = json.dumps({"format": "tallybn", "version": 1, "nodes": nodes})
+        return write(f"{chance}.json", text)
+
+    found = tallybn.json("compare", model(0.5, ""), model(0.25, ""))
+    assert found["kl"] == pytest.approx(math.log(4 / 3) / 2)
+    assert '"E"' in tallybn.json("compare", model(0.5, "DE"), model(0.25, "DE"))["kl_note"]
