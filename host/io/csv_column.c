@@ -7,6 +7,7 @@
 
 /* The index is kept this sparse, so that a second probe, which is mispredicted, is rare. */
 enum { PLACES_PER_FIELD = 8, FIRST_PLACE_BITS = 6, MAX_WORDS = 8 };
+enum { TRIAL_FIELDS = 500 };
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -172,6 +173,12 @@ static tbn_status keep_text(tbn_context *context, tbn_buffer *rest, const char *
     return TBN_OK;
 }
 
+/* Decimals that hardly ever repeat would only fill the index, so it stops growing early. */
+static bool are_measurements(const tbn_csv_column *column, size_t row, const char *field) {
+    return column->known.count == TRIAL_FIELDS && row <= TRIAL_FIELDS + TRIAL_FIELDS / 128 &&
+           strpbrk(field, ".,");
+}
+
 tbn_status tbn_csv_column_resolve(tbn_context *context, tbn_csv_column *column, size_t first_row,
                                   uint16_t *tags, size_t count, tbn_span missed) {
     const char *next = missed.text, *end = missed.text + missed.length;
@@ -180,6 +187,7 @@ tbn_status tbn_csv_column_resolve(tbn_context *context, tbn_csv_column *column, 
         if (next == end) return TBN_OK;
         while (tags[row]) row++;
         const size_t length = strlen(next);
+        if (are_measurements(column, first_row + row, next)) column->known_limit = TRIAL_FIELDS;
         TBN_TRY(learn(context, column, next, length, &tags[row]));
         if (!tags[row]) TBN_TRY(keep_text(context, &column->rest, next, length + 1));
         column->rest_row = first_row + row;
