@@ -9,7 +9,7 @@ enum {
     BUCKETS = 1 << 14,
     MEMO_BYTES = 64 << 20,     /* of new neighbourhoods, before those not in use are forgotten */
     BATCH_FAMILIES = 1 << 21,  /* all pairs of 1,400 columns */
-    CACHED_FAMILIES = 1 << 15, /* with several parents, which gain nothing from a larger batch */
+    CACHED_FAMILIES = 1 << 15, /* that the engine can group within the cache */
     SPARE_ADDITIONS = 8
 };
 
@@ -198,16 +198,18 @@ static tbn_status score_batch(tbn_problem *problem, tbn_request *requests, size_
 tbn_status tbn_neighbourhoods_find(tbn_problem *problem, tbn_request *requests, size_t count) {
     TBN_TRY(tbn_poll(problem->context));
     if (problem->memo->bytes > MEMO_BYTES) forget(problem->memo, false);
+    const size_t nodes = problem->node_count;
+    /* A large batch pays only where the engine can sweep it, as a good share of all pairs. */
+    const bool pairs_sweep = nodes * nodes <= 4 * BATCH_FAMILIES;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        size_t families = 0, parents = 0, larger = 0;
-        for (;
-             end < count && TBN_MAX(families, parents) < BATCH_FAMILIES && larger < CACHED_FAMILIES;
-             end++) {
-            requests[end].found = recall(problem->memo, requests[end].family);
+        size_t families = 0, parents = 0, grouped = 0;
+        for (; end < count && parents < BATCH_FAMILIES && grouped < CACHED_FAMILIES; end++) {
+            const tbn_family family = requests[end].family;
+            requests[end].found = recall(problem->memo, family);
             if (requests[end].found) continue;
-            families += problem->node_count;
-            larger += requests[end].family.parent_count ? problem->node_count : 0;
-            parents += (size_t)problem->node_count * (requests[end].family.parent_count + 1);
+            families += nodes;
+            parents += nodes * (family.parent_count + 1);
+            grouped += family.parent_count == 0 && pairs_sweep ? 0 : nodes;
         }
         if (families)
             TBN_TRY(score_batch(problem, requests + first, end - first, families, parents));
