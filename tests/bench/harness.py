@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -41,6 +42,7 @@ class Run:
     seconds: float  # whatever part of the run is being compared
     peak_mb: float
     answer: dict[str, Any]
+    cpu: float = math.nan  # the whole process's, in seconds
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Bench:
         limiter = ["timeout", "--foreground", str(limit)] if limit else []
         cache = {"TALLYBN_CACHE_DIR": str(self.folder / "cache")}
         with tempfile.NamedTemporaryFile("r") as peak:
-            start = time.perf_counter()
+            start, cpu = time.perf_counter(), children_cpu()
             # Our own child's peak memory would include this process's, so time(1) takes it.
             result = subprocess.run(
                 ["time", "--format=%M", f"--output={peak.name}", *limiter, *words],
@@ -103,7 +105,8 @@ class Bench:
                 raise TooSlow
             if result.returncode:
                 raise Fault(f"status {result.returncode} from {' '.join(words)}\n{result.stderr}")
-            return Run(seconds, int(peak.read()) * 1024 / 1e6, {"output": result.stdout})
+            peak_mb = int(peak.read()) * 1024 / 1e6
+            return Run(seconds, peak_mb, {"output": result.stdout}, children_cpu() - cpu)
 
     def execute_json(self, command: Sequence[Argument], **options: Any) -> Run:
         """As `execute`, for a program that prints its answer as JSON."""
@@ -129,6 +132,11 @@ class Bench:
         programs[0]()
         rounds = [[program() for program in programs] for _ in range(self.runs)]
         return [median(runs) for runs in zip(*rounds, strict=True)]
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def median(runs: Sequence[Run]) -> Run:

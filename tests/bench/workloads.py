@@ -32,6 +32,7 @@ class Table:
     dependent: bool = True
     # A last column of weights: 1 to 3, or fractions. "repeated" is what "whole" stands for.
     weights: Literal["none", "whole", "repeated", "fractional"] = "none"
+    missing: float = 0  # the share of cells that are gaps
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,8 @@ def write_table(table: Table, seed: int, path: Path) -> None:
     # Labels have one width, so that the text is an array of bytes.
     labels = [f"{chr(97 + i % 26)}{i // 26 if table.states > 26 else ''}," for i in range(256)]
     text = np.array(labels, "S")[np.ascontiguousarray(codes)].view(np.uint8)
+    if table.missing:
+        text[:, ::2][generator.random(codes.shape) < table.missing] = ord("?")
     names = [f"v{column}" for column in range(table.columns)]
     if table.weights in ("whole", "fractional"):
         weights = (

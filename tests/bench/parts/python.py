@@ -30,12 +30,16 @@ def interpreter() -> Path:
     return ROOT / "build/python-tools/bin/python"
 
 
+def device_keywords(bench: Bench) -> dict[str, str]:
+    flags = (flag.removeprefix("--").split("=", 1) for flag in bench.device_flags)
+    return {name.replace("-", "_"): value for name, value in flags}
+
+
 def measure(bench: Bench, case: tuple[str, str, float]) -> Row:
     job, table, most = case
     if job == "pgmpy" and bench.skip_slow:
         raise Skip("pgmpy is slow")
-    flags = (flag.removeprefix("--").split("=", 1) for flag in bench.device_flags)
-    keywords = json.dumps({name.replace("-", "_"): value for name, value in flags})
+    keywords = json.dumps(device_keywords(bench))
     script = ROOT / "tests/bench/peer_scripts/binding.py"
     arguments = [str(bench.runs), keywords, *job.split(), str(table_path(bench, table))]
     times = bench.execute_json([interpreter(), script, *arguments]).answer
