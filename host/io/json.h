@@ -1,4 +1,4 @@
-/* What the reader and the writer of our JSON share. docs/model-format.md describes the format. */
+/* What the reader and the writer of our JSON share. docs/formats.md describes the format. */
 #ifndef TBN_IO_JSON_H
 #define TBN_IO_JSON_H
 

@@ -1,5 +1,5 @@
 /* A memory as a JSON object, which is a file of its own or a field of a network's node.
- * docs/model-format.md describes it. */
+ * docs/formats.md describes it. */
 #ifndef TBN_IO_MEMORY_JSON_H
 #define TBN_IO_MEMORY_JSON_H
 

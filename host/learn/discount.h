@@ -1,5 +1,5 @@
 /* Discounted counts: a transition that lies `age` steps before the latest has the weight
- * discount^age. docs/forecasts.md has the method. */
+ * discount^age. docs/dynamic.md has the method. */
 #ifndef TBN_LEARN_DISCOUNT_H
 #define TBN_LEARN_DISCOUNT_H
 

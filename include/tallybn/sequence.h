@@ -1,4 +1,4 @@
-/* Dynamic models: models of sequences. docs/forecasts.md has the rules.
+/* Dynamic models: models of sequences. docs/dynamic.md has the rules.
  *
  * A dynamic model is a tbn_model, the transition network, with an initial network attached. Its
  * first nodes are its variables at the present step. The others are their past values, which have

@@ -20,7 +20,7 @@ def test_every_version_of_the_format_loads_whole(tallybn, root):
 
 
 def test_the_documented_example_loads(tallybn, root, write):
-    text = re.search("```json(.*?)```", (root / "docs/model-format.md").read_text(), re.DOTALL)[1]
+    text = re.search("```json(.*?)```", (root / "docs/formats.md").read_text(), re.DOTALL)[1]
     answer = tallybn.json("predict", write("m.json", text), "--target", "cured")
     assert answer["posterior"] == pytest.approx([0.65, 0.35])
 
