@@ -75,7 +75,6 @@ static void put_in_bucket(tbn_elimination *elimination, uint32_t number) {
     elimination->steps[step].first_factor = number;
 }
 
-/* The ordering has made sure that a bucket's variables fit in a factor. */
 static tbn_status plan_step(tbn_elimination *elimination, uint32_t number, size_t *product_cells) {
     const tbn_step step = elimination->steps[number];
     uint32_t variables[TBN_MAX_FACTOR_SIZE];
@@ -85,7 +84,9 @@ static tbn_status plan_step(tbn_elimination *elimination, uint32_t number, size_
             const uint32_t variable = elimination->factors[f].variables[i];
             uint32_t place = 0;
             while (place < size && variables[place] != variable) place++;
-            if (place == size && variable != step.variable) variables[size++] = variable;
+            if (place < size || variable == step.variable) continue;
+            if (size + 1 == TBN_MAX_FACTOR_SIZE) return TBN_ERROR_LIMIT;
+            variables[size++] = variable;
         }
     const uint32_t result = elimination->input_count + number;
     TBN_TRY(make_factor(elimination, result, variables, size));

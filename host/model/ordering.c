@@ -124,9 +124,30 @@ static double order_greedily(tbn_elimination *elimination, bool by_fill) {
     return cells;
 }
 
+/* For more variables than a greedy order has time for, as in a long sequence: each goes after the
+ * last factor that has it. So many factors count against the cells themselves. */
+static tbn_status order_by_last_use(tbn_elimination *elimination) {
+    const size_t factors = (size_t)elimination->input_count + elimination->step_count;
+    if (factors * sizeof(tbn_factor) / sizeof(double) > elimination->max_cells)
+        return TBN_ERROR_LIMIT;
+    uint32_t step = elimination->step_count;
+    for (uint32_t variable = 0; variable < elimination->variable_count; variable++)
+        elimination->variables[variable].step = WAITING;
+    for (uint32_t input = elimination->input_count; input-- > 0;) {
+        const tbn_factor *factor = &elimination->factors[input];
+        for (uint32_t i = 0; i < factor->size; i++) {
+            tbn_variable *variable = &elimination->variables[factor->variables[i]];
+            if (variable->kept || variable->step != WAITING) continue;
+            variable->step = --step;
+            elimination->steps[step].variable = factor->variables[i];
+        }
+    }
+    return step == 0 ? TBN_OK : TBN_ERROR_LIMIT;
+}
+
 tbn_status tbn_elimination_order(tbn_elimination *elimination) {
     if (elimination->step_count == 0) return TBN_OK;
-    if (elimination->variable_count > MAX_VARIABLES) return TBN_ERROR_LIMIT;
+    if (elimination->variable_count > MAX_VARIABLES) return order_by_last_use(elimination);
     const size_t words = (elimination->variable_count + 1) * word_count(elimination);
     if (!TBN_MAKE_ROOM(elimination->links, elimination->link_capacity, words))
         return TBN_ERROR_MEMORY;

@@ -202,6 +202,7 @@ def test_a_long_series_with_gaps_matches_the_forward_algorithm(tallybn, write):
     first, later = json.loads((whole.parent / "flat.json").read_text())["nodes"]
     moves = [row["p"] for row in later["rows"]]
     seen = [state if draw.random() < 0.7 else "" for state in states]
+    seen[1000:1000] = [""] * 40000  # more linked cells than a greedy order takes
     chances, expected = first["rows"][0]["p"], 0
     for state in seen:
         if state != "":
@@ -209,6 +210,7 @@ def test_a_long_series_with_gaps_matches_the_forward_algorithm(tallybn, write):
             chances = [k == state for k in range(3)]
         chances = [sum(chances[j] * moves[j][k] for j in range(3)) for k in range(3)]
     report = tallybn.json("evidence", "m.json", write("t.csv", text_of("tx", enumerate(seen))))
+    assert report["exact"]
     assert report["log_evidence"] == pytest.approx(expected, abs=1e-8)
 
 

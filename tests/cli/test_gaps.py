@@ -263,11 +263,14 @@ def test_the_child_network_is_recovered(tallybn, shared, write):
     assert tallybn.json("compare", path, "m.json")["shd"] == 0
 
 
-def test_many_gaps_do_not_trap_the_search(tallybn, shared, write):
+@pytest.mark.parametrize(
+    ("name", "count", "share"), [("insurance", 3000, 0.3), ("alarm", 5000, 0.4)]
+)
+def test_many_gaps_do_not_trap_the_search(tallybn, shared, write, name, count, share):
     """On the cells that are left, the result should match the graph of the whole table."""
-    text = gzip.decompress((shared / "data/tables/insurance.csv.gz").read_bytes()).decode()
-    names, *rows = rows_of(text)[:3001]
+    text = gzip.decompress((shared / f"data/tables/{name}.csv.gz").read_bytes()).decode()
+    names, *rows = rows_of(text)[: count + 1]
     tallybn("learn", write("whole.csv", text_of(names, rows)), "-o", "whole.json")
-    data = write("t.csv", text_of(names, hide(rows, random.Random(1), lambda row, column: 0.3)))
+    data = write("t.csv", text_of(names, hide(rows, random.Random(1), lambda row, column: share)))
     rival = tallybn.json("score", data, "--network=whole.json")["sum"]
     assert tallybn.json("learn", data)["score"] > rival
