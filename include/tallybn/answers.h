@@ -1,6 +1,6 @@
 /* What a memory holds under the guess-and-forget link, where
  *     P(right) = guess + (1 - guess - forget) logistic(intercept + ease + weighted practice).
- * tbn_memory_fit makes one. docs/answers.md has the method. */
+ * tbn_memory_fit makes one. docs/memory.md has the method. */
 #ifndef TALLYBN_ANSWERS_H
 #define TALLYBN_ANSWERS_H
 

@@ -78,7 +78,7 @@ def quiz(random, learners, steps, competing=-1.2, item_count=12):
 
 
 def slow_chances(memory, rows):
-    """Follows docs/answers.md for rows like those of `quiz`, in order. Times are steps."""
+    """Follows docs/memory.md for rows like those of `quiz`, in order. Times are steps."""
     value = {p["name"]: p["value"] for p in memory["answers"]["parameters"]}
     ease = dict(zip(memory["variables"][1]["states"], memory["answers"]["ease"], strict=True))
     errors = dict(zip(ease, memory["answers"]["ease_errors"], strict=True))
