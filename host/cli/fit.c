@@ -31,13 +31,10 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_read_prior(cli, &scoring));
     TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
     bool hidden;
-    TBN_TRY(tbn_cli_hide(cli, &hidden));
-    if (hidden && tbn_cli_discount() != 1)
-        return tbn_cli_usage(cli, "--discount does not go with hidden nodes or --samples");
-    if (hidden && tbn_cli_interventions())
-        return tbn_cli_usage(cli, "--interventions does not go with hidden nodes or --samples");
+    const tbn_learn_options plain = tbn_cli_network_options(cli, &scoring);
+    TBN_TRY(tbn_cli_hide(cli, &plain, &hidden));
     TBN_TRY(tbn_cli_read_table(cli, data, &reading));
-    TBN_TRY(hidden ? tbn_cli_fit_hidden(cli, &fitting, tbn_cli_network_options(cli, &scoring).seed)
+    TBN_TRY(hidden ? tbn_cli_fit_hidden(cli, &fitting, plain.seed)
                    : tbn_cli_apply_network(cli, &scoring, &fitting));
     TBN_TRY(tbn_cli_name_data(cli, cli->model, data));
     TBN_TRY(tbn_cli_write_model(cli, cli->model));

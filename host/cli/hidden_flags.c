@@ -41,22 +41,14 @@ static tbn_status hide(tbn_cli *cli, char *text) {
     return tbn_model_hide(cli->context, cli->network, text, states);
 }
 
-tbn_status tbn_cli_hide(tbn_cli *cli, bool *wanted) {
-    TBN_TRY(tbn_hidden_options_check(cli->context, &settings));
+tbn_status tbn_cli_hide(tbn_cli *cli, const tbn_learn_options *plain, bool *wanted) {
     for (size_t i = 0; i < hidden.count; i++) {
         char *text = strdup(hidden.items[i]);
         const tbn_status status = text ? hide(cli, text) : tbn_cli_no_memory(cli);
         free(text);
         TBN_TRY(status);
     }
-    *wanted = settings.samples > 0 || tbn_model_setting(cli->network, "hidden");
-    for (const tbn_flag *flag = flags; !*wanted && flag->name; flag++)
-        if (flag->given) return tbn_cli_usage(cli, "--%s needs --hidden or --samples", flag->name);
-    static const char *const unused[] = {"score", "prior-network", "discount", NULL};
-    for (const char *const *name = unused; *wanted && *name; name++)
-        if (tbn_flag_given(cli, *name))
-            return tbn_cli_usage(cli, "--%s does not go with hidden nodes or --samples", *name);
-    return TBN_OK;
+    return tbn_hidden_wanted(cli->context, cli->network, &settings, plain, wanted);
 }
 
 static tbn_status report(tbn_cli *cli, const tbn_hidden_fit *fit) {

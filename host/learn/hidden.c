@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/elementary.h"
 #include "base/memory.h"
@@ -64,6 +65,39 @@ tbn_status tbn_hidden_options_check(tbn_context *context, const tbn_hidden_optio
     if (options->starts <= MOST_STARTS) return TBN_OK;
     return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "the number of starts must be at most %d",
                     MOST_STARTS);
+}
+
+/* The flag of an option that only tbn_learn_hidden reads and that is not the default, or NULL. */
+static const char *hidden_option(const tbn_hidden_options *options) {
+    tbn_hidden_options usual;
+    tbn_hidden_options_init(&usual);
+    if (options->starts != usual.starts) return "starts";
+    if (options->alpha != usual.alpha) return "alpha";
+    if (options->repeats != usual.repeats) return "repeats";
+    if (options->batch != usual.batch) return "batch";
+    return options->epochs != usual.epochs ? "epochs" : NULL;
+}
+
+/* Likewise, of tbn_learn_parameters. */
+static const char *plain_option(const tbn_learn_options *options) {
+    tbn_learn_options usual;
+    tbn_learn_options_init(&usual);
+    if (options->prior_network) return "prior-network";
+    if (strcmp(options->score.name, usual.score.name) != 0) return "score";
+    if (options->discount != usual.discount) return "discount";
+    return options->knowledge.interventions ? "interventions" : NULL;
+}
+
+tbn_status tbn_hidden_wanted(tbn_context *context, const tbn_model *network,
+                             const tbn_hidden_options *options, const tbn_learn_options *plain,
+                             bool *wanted) {
+    TBN_TRY(tbn_hidden_options_check(context, options));
+    TBN_TRY(tbn_learn_options_check(context, plain));
+    *wanted = options->samples > 0 || tbn_model_setting(network, "hidden");
+    const char *unused = *wanted ? plain_option(plain) : hidden_option(options);
+    if (!unused) return TBN_OK;
+    return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "--%s %s or --samples", unused,
+                    *wanted ? "does not go with hidden nodes" : "needs --hidden");
 }
 
 void tbn_hidden_fit_destroy(tbn_hidden_fit *fit) {

@@ -2,7 +2,7 @@
 #ifndef TALLYBN_HIDDEN_H
 #define TALLYBN_HIDDEN_H
 
-#include <tallybn/model.h>
+#include <tallybn/learn.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -33,6 +33,12 @@ typedef struct tbn_hidden_options {
 TBN_API void tbn_hidden_options_init(tbn_hidden_options *options);
 TBN_API TBN_MUST_CHECK tbn_status tbn_hidden_options_check(tbn_context *context,
                                                            const tbn_hidden_options *options);
+
+/* Says whether `network` is one for tbn_learn_hidden with `options`, or else for
+ * tbn_learn_parameters with `plain`. Fails if an option is set that the chosen one would ignore. */
+TBN_API TBN_MUST_CHECK tbn_status tbn_hidden_wanted(tbn_context *context, const tbn_model *network,
+                                                    const tbn_hidden_options *options,
+                                                    const tbn_learn_options *plain, bool *wanted);
 
 /* It owns what it points to. */
 typedef struct tbn_hidden_fit {

@@ -89,5 +89,8 @@ def test_hidden_nodes(report, gappy):
     )
     assert (model.score, model.starts) == (expected["score"], expected["starts"])
     assert len(model.states["kind"]) == 3 and bare.setting("hidden") is None
-    with pytest.raises(ValueError, match="starts needs hidden"):
+    with pytest.raises(ValueError, match="starts needs --hidden"):
         tallybn.fit(gappy, TRUTH, starts=2)
+    for name, value in dict(score="k2", discount=0.5, interventions="day").items():
+        with pytest.raises(ValueError, match=f"{name} does not go with hidden"):
+            tallybn.fit(gappy, bare, hidden="kind", **{name: value})

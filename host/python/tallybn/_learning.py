@@ -131,18 +131,12 @@ def _hide(job: Job, source: Source) -> Network:
 def fit(data: Data, network: Source, **options: Unpack[keywords.Fit]) -> Model:
     """Fits the probabilities of a given graph. Hidden nodes or `samples` give a HiddenFit."""
     with Job(options, keywords.Fit) as job:
-        graph = _hide(job, network)
+        graph, settings = _hide(job, network), job.options("hidden")
+        choices = (graph._pointer, settings, job.options("learn"))
         model: Model
-        if graph.setting("hidden") or job.keywords.get("samples"):
-            if job.keywords.get("discount", 1) != 1:
-                raise ValueError("discount does not go with hidden nodes or samples")
-            if "interventions" in job.keywords:
-                raise ValueError("interventions do not go with hidden nodes or samples")
-            settings = job.options("hidden")
+        if job.fetch(lib.tbn_hidden_wanted, job.context, *choices):
             arguments = (job.device, job.read(data, graph, tidy=True), graph._pointer, settings)
             model = HiddenFit(job.make(lib.tbn_learn_hidden, job.context, *arguments))
-        elif unused := job.keywords.keys() & keywords.Hidden.__annotations__.keys() - {"hidden"}:
-            raise ValueError(f"{min(unused)} needs hidden or samples")
         else:
             model = apply_network(job, data, graph, fit=True)
         _name_data(job, model._pointer, data)
