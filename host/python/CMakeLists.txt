@@ -21,6 +21,7 @@ endif()
 
 find_package(Python REQUIRED COMPONENTS Interpreter)
 set(TALLYBN_TESTS OFF CACHE BOOL "")
+set(TALLYBN_MPI OFF CACHE BOOL "")
 add_subdirectory(${root} library EXCLUDE_FROM_ALL)
 
 file(GLOB headers CONFIGURE_DEPENDS ${root}/include/tallybn/*.h)

@@ -1,11 +1,13 @@
-"""Each way to install gives the package and the command, outside the checkout."""
+"""Each way to install gives the package and the command, outside the checkout.
+
+The wheel was built from the sdist, as pip would build it, so the sdist needs no build of its own.
+"""
 
 import os
 import re
 import site
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ import tallybn, sys
 assert tallybn.__file__.startswith(sys.prefix)
 print(tallybn.learn("docs/example/commute.csv").text(), end="")
 """
-# These builds show that the sources are whole, and need not be fast.
+# This build shows that the sources are whole, and need not be fast.
 UNOPTIMISED = "--config-settings=cmake.build-type=None"
 
 
@@ -54,19 +56,15 @@ def test_the_wheel_needs_only_what_it_declares_and_the_c_library(run, pip, dist)
         assert outside <= {"libc", "libm", "libdl", "libpthread", "librt", "libgcc_s"}
 
 
-@pytest.mark.parametrize("source", ["sdist", "git"])
-def test_an_install_from_source(run, pip, dist, source):
+def test_an_install_from_git(run, pip, dist):
     (packages,) = Path("venv").glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
-    target = dist("*.tar.gz")
-    if source == "git":
-        with tarfile.open(target) as archive:
-            run("tar", "-xf", target)
-            clone = Path(archive.getnames()[0].split("/")[0]).resolve()
-        git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.com"]
-        for words in (["init"], ["add", "."], ["commit", "--message=All"]):
-            run(*git, *words)
-        target = f"git+{clone.as_uri()}"
+    run("tar", "-xf", dist("*.tar.gz"))
+    (clone,) = Path.cwd().glob("tallybn-*")
+    git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for words in (["init"], ["add", "."], ["commit", "--message=All"]):
+        run(*git, *words)
+    target = f"git+{clone.as_uri()}"
     run(*pip, "--no-deps", "--ignore-installed", "--no-cache-dir", UNOPTIMISED, target)
     check_main_job(run)
 
