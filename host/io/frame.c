@@ -23,7 +23,8 @@ static bool is_utf8(const char *text) {
 }
 
 static tbn_status check_column(tbn_context *context, const tbn_frame_column *column) {
-    if (!is_utf8(column->name) || !column->cells || column->type > TBN_CELL_ARROW_TEXT ||
+    if (!is_utf8(column->name) || !column->cells || column->type > TBN_CELL_OBJECT ||
+        (column->type == TBN_CELL_OBJECT && !column->spell) ||
         (column->instants && column->type != TBN_CELL_INT64))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "every column needs a name in UTF-8, a type and cells");

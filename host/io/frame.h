@@ -26,7 +26,7 @@ typedef struct tbn_packed_column {
     const char **labels;
 } tbn_packed_column;
 
-/* A frame that is quick to read, and has no Arrow text. Zeroed at first. */
+/* A frame that is quick to read, and has no Arrow text or objects. Zeroed at first. */
 typedef struct tbn_packed_frame {
     tbn_frame frame;
     tbn_frame_column *columns;
@@ -58,7 +58,7 @@ void tbn_frame_store_clear(tbn_frame_store *store);
 
 /* ---- Between the parts ---- */
 
-/* Makes a column of Arrow text into one of codes and labels (frame_arrow.c). */
+/* Makes a column of Arrow text or objects into one of codes and labels (frame_text.c). */
 TBN_MUST_CHECK tbn_status tbn_frame_number_texts(tbn_context *context, size_t row_count,
                                                  tbn_frame_column *column,
                                                  tbn_packed_column *packed);

@@ -18,7 +18,7 @@ typedef struct packing {
 
 static tbn_status pack_text(tbn_context *context, void *data, size_t column) {
     const tbn_packed_frame *made = ((const packing *)data)->made;
-    if (made->columns[column].type != TBN_CELL_ARROW_TEXT) return TBN_OK;
+    if (made->columns[column].type < TBN_CELL_ARROW_TEXT) return TBN_OK;
     return tbn_frame_number_texts(context, made->frame.row_count, &made->columns[column],
                                   &made->packed[column]);
 }
@@ -59,7 +59,7 @@ static tbn_status pack(tbn_context *context, packing *job) {
     any = false;
     for (size_t column = 0; column < count; column++) {
         tbn_frame_column *target = &made->columns[column];
-        any |= target->type == TBN_CELL_ARROW_TEXT;
+        any |= target->type >= TBN_CELL_ARROW_TEXT;
         if (!job->tiled[column]) continue;
         target->type = TBN_CELL_INT8;
         target->cells = made->packed[column].cells;

@@ -23,7 +23,8 @@ typedef enum tbn_cell_type {
     TBN_CELL_FLOAT64,
     /* `cells` is a struct ArrowArrayStream of utf8, large_utf8 or utf8_view, which must be valid.
      * It is read to its end, perhaps on another thread, and is not released. */
-    TBN_CELL_ARROW_TEXT
+    TBN_CELL_ARROW_TEXT,
+    TBN_CELL_OBJECT /* a pointer, whose text `spell` gives */
 } tbn_cell_type;
 
 typedef struct tbn_frame_column {
@@ -42,6 +43,11 @@ typedef struct tbn_frame_column {
     bool declared;
 
     bool instants; /* the whole numbers are times, in microseconds since 1970 and with no zone */
+
+    /* Called once for each distinct object, perhaps on another thread. It gives UTF-8 text, which
+     * lasts until that thread calls again, or leaves it NULL for a missing cell. False is failure.
+     */
+    bool (*spell)(const void *object, const char **text, size_t *length);
 } tbn_frame_column;
 
 typedef struct tbn_frame {

@@ -152,6 +152,21 @@ START_TEST(arrow_text_is_read_from_its_offset) {
 }
 END_TEST
 
+static bool spell(const void *object, const char **text, size_t *length) {
+    *text = object;
+    *length = object ? strcspn(object, ",") : 0;
+    return !object || **text != '!';
+}
+
+START_TEST(objects_with_one_text_are_one_state) {
+    const char *cells[] = {"no,1", NULL, "yes", "no,2", "!"};
+    const tbn_frame_column column = {"a", TBN_CELL_OBJECT, cells, sizeof *cells, .spell = spell};
+    reading.options.keep_empty_rows = true;
+    assert_column(column, 4, "a{no|yes}: no ? yes no");
+    assert_fails(reading.context, read_frame(&column, 1, 5), TBN_ERROR_INPUT, "row 5 of column");
+}
+END_TEST
+
 START_TEST(faulty_frames_are_refused) {
     const tbn_frame_column twins[] = {COLUMN("a", INT8, int8_t, 1), COLUMN("a ", INT8, int8_t, 1)};
     assert_fails(reading.context, read_frame(twins, 2, 1), TBN_ERROR_INPUT, "is repeated");
@@ -174,6 +189,7 @@ Suite *test_suite(void) {
     tcase_add_test(cases, measurements_are_binned_as_their_text_is);
     tcase_add_test(cases, an_array_of_rows_is_read_in_tiles);
     tcase_add_test(cases, arrow_text_is_read_from_its_offset);
+    tcase_add_test(cases, objects_with_one_text_are_one_state);
     tcase_add_test(cases, faulty_frames_are_refused);
     suite_add_tcase(suite, cases);
     return suite;

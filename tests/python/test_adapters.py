@@ -87,7 +87,9 @@ def test_the_classifier_is_as_good_as_the_true_network(commute):
     best = tallybn.predict("docs/example/commute.bif", commute, target="late").accuracy
     X.loc[5, "weather"], X.loc[6, "traffic"] = "hail", None  # one fold alone has each
     assert cross_val_score(Classifier(), X, y, error_score="raise").mean() > best - 0.01
-    fitted = Classifier(augmented=True).fit(pl.from_pandas(X), y == "yes")
+    fitted = Classifier(augmented=True, options={"require": "mood->season"})
+    fitted.fit(pl.from_pandas(X), y == "yes")
+    assert "mood" in fitted.model_.parents("season")
     assert fitted.classes_.tolist() == [False, True]
     assert all("late" in fitted.model_.parents(name) for name in X)
 

@@ -136,7 +136,7 @@ def test_arrays_are_read_where_they_lie():
     masked = np.ma.masked_equal(cells, 2)
     assert tallybn.count(masked, "V1")["count"].tolist() == np.bincount(cells[:, 0])[:2].tolist()
     records = np.array([(1, 0.5), (2, 0.5)], [("a", "i1"), ("b", "f8")])
-    assert tallybn.count(records, "b").to_numpy().tolist() == [["0.5", 2]]
+    assert tallybn.count(records, "b").to_numpy().tolist() == [[0.5, 2]]
 
 
 @pytest.mark.parametrize("distinct", [5, 128, 129, 3000])
@@ -212,3 +212,39 @@ def test_a_notice_points_at_the_callers_line():
 def test_bad_data_are_refused(data, error, words):
     with pytest.raises(error, match=words):
         tallybn.learn(data)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(
+    "states", [[0, 1], [False, True], [0.5, 2.0], ["0", "1"], ["false", "true"], ["01", "02"]]
+)
+def test_states_come_back_as_they_went_in(kind, states):
+    frame = kind({"x": ["a", "b"] * 50, "y": states * 50})
+    model = tallybn.learn(frame, categorical="y")
+    assert (model.predict(frame, target="y").frame["y"] == frame["y"]).all()
+    assert tallybn.count(frame, "y")["y"].to_list() == states
+    if not isinstance(states[0], str):
+        assert set(model.sample(50)["y"]) == set(states)
+
+
+def test_shared_objects_of_many_labels_in_a_large_frame():
+    """Enough for the library's threads and wide codes, with two objects for each text."""
+    random = np.random.default_rng(1)
+    objects = np.array([f"s{i % 200}" for i in range(400)] + [None, np.nan, pd.NA], object)
+    cells = objects[random.integers(0, len(objects), (70000, 2))]
+    found = tallybn.count(cells, "V1", "V2").set_index(["V1", "V2"])["count"]
+    assert found.to_dict() == pd.DataFrame(cells).dropna().value_counts().to_dict()
+    cells[-1] = "\ud800"
+    with pytest.raises(ValueError, match="row 70000 of column"):
+        tallybn.count(cells, "V1", "V2")
+
+
+def test_what_pandas_users_pass(commute, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    model = tallybn.learn("~/docs/example/commute.csv")
+    with pytest.raises(FileNotFoundError, match="cannot open absent"):
+        tallybn.learn("absent")
+    row = model.predict(target="late", given=commute.drop(columns="late").iloc[0])
+    assert (row.probabilities == model.predict(commute[:1], target="late").probabilities).all()
+    numbered = commute.set_axis(range(8), axis=1)
+    assert ("7", "0") in tallybn.learn(numbered, require=(7, 0)).arcs

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from . import keywords
-from ._frames import Coded, Data, Frame, column_names, frame_of, spare_name, state_labels
+from ._frames import Coded, Data, Frame, column_names, frame_of, spare_name, state_labels, states_of
 from ._job import Job
 from ._library import (
     Array,
@@ -49,7 +49,8 @@ def count(data: Data, *names: str, **options: Unpack[keywords.Counting]) -> Fram
         def take(_data: Pointer, _index: int, cells: Pointer) -> Any:
             states, names = array_of(cells.states, cells.count, cells.size), column_names(table)
             for source, codes in zip(sources, states.T, strict=True):
-                columns[names[source]] = Coded(codes, state_labels(table, source))
+                name = names[source]
+                columns[name] = states_of(codes, state_labels(table, source), name, data)
             columns[spare_name("count", columns)] = array_of(cells.weights, cells.count)
             return lib.TBN_OK
 

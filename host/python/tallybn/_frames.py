@@ -1,20 +1,33 @@
 """Frames and arrays as the library's typed columns, and its results as frames.
 
-Numbers, categorical codes and Arrow's text are read where they lie. Other cells are numbered here,
-and each distinct one is spelled once.
+Numbers, categorical codes, Arrow's text and shared objects are read where they lie. Other cells are
+numbered here. Each distinct one is spelled once.
 """
 
 import ctypes
 import os
 import sys
+import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._library import Array, FilePath, Pointer, address_of, array_of, ffi, lib, listed, text_of
+from ._library import (
+    Array,
+    FilePath,
+    Pointer,
+    address_of,
+    array_of,
+    ffi,
+    label_of,
+    lib,
+    listed,
+    text_of,
+)
+from ._session import callback
 
 if TYPE_CHECKING:
     import pandas
@@ -25,11 +38,29 @@ Frame: TypeAlias = Any  # of Polars if the data were, and else of pandas
 
 
 SAMPLED_OBJECTS = 1 << 12
-THREADED_OBJECTS = 1 << 20
+MOST_LONE_OBJECTS = 1 << 6  # among those, or else too many would be spelled one by one
 
 _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+
+
+_spelled = threading.local()
+
+
+def _spell(address: Pointer, text: Pointer, length: Pointer) -> bool:
+    cell = ctypes.cast(int(ffi.cast("uintptr_t", address)), ctypes.py_object).value
+    if isinstance(cell, str) or sys.modules["pandas"].isna(cell) is not True:
+        try:
+            label = label_of(cell).encode()
+        except UnicodeEncodeError:
+            return False
+        text[0] = _spelled.text = ffi.new("char[]", label)
+        length[0] = len(label)
+    return True
+
+
+_SPELL = callback("bool(void *, char **, size_t *)", _spell, False)
 
 
 @dataclass
@@ -46,7 +77,7 @@ class Column:
     def describe_cells(self) -> dict[str, Any]:
         """The fields that say where the cells are. They last as long as the column."""
         missing = ffi.NULL if self.missing is None else address_of(self.missing)
-        fields = {"missing": missing, "instants": self.instants}
+        fields = {"missing": missing, "instants": self.instants, "spell": _SPELL}
         if isinstance(self.cells, np.ndarray):
             kind = getattr(lib, f"TBN_CELL_{self.cells.dtype.name.upper()}")
             return fields | {
@@ -71,21 +102,15 @@ def _from_objects(cells: Array) -> Column:
     """Readers share the objects of equal cells, so a few addresses tell them all apart."""
     import pandas as pd
 
-    cells = np.ascontiguousarray(cells)
-    labels: list[Any]
-    addresses: Array = np.frombuffer(ffi.buffer(address_of(cells), cells.nbytes), np.uintp)
-    if len(pd.unique(addresses[:SAMPLED_OBJECTS])) < SAMPLED_OBJECTS // 4:
-        codes, distinct = pd.factorize(addresses, size_hint=SAMPLED_OBJECTS)
-        labels = [ctypes.cast(address, ctypes.py_object).value for address in distinct.tolist()]
-        if gaps := [code for code, label in enumerate(labels) if pd.isna(label) is True]:
-            codes[np.isin(codes, gaps)] = -1
-    else:
-        try:
-            codes, distinct = pd.factorize(cells)
-        except TypeError:  # cells such as lists
-            codes, distinct = pd.factorize(pd.Series(cells).map(str, na_action="ignore").to_numpy())
-        labels = distinct.tolist()
-    return Column(codes.astype(np.min_scalar_type(-1 - len(labels))), labels=labels)
+    sample = np.ascontiguousarray(cells[:SAMPLED_OBJECTS])
+    addresses: Array = np.frombuffer(ffi.buffer(address_of(sample), sample.nbytes), np.uintp)
+    if (np.unique(addresses, return_counts=True)[1] == 1).sum() <= MOST_LONE_OBJECTS:
+        return Column(np.require(cells, requirements="A"))
+    try:
+        codes, distinct = pd.factorize(cells)
+    except TypeError:  # cells such as lists
+        codes, distinct = pd.factorize(pd.Series(cells).map(str, na_action="ignore").to_numpy())
+    return Column(codes.astype(np.min_scalar_type(-1 - len(distinct))), labels=distinct.tolist())
 
 
 def _from_times(cells: Array) -> Column:
@@ -180,16 +205,7 @@ def named_cells(data: Any) -> list[tuple[Any, Any]]:
 def columns_of(data: Any) -> tuple[list[Column], int]:
     """The columns, and how many rows they have."""
     named = named_cells(data)
-    given = [cells for _, cells in named]
-    objects = sum(
-        len(it)
-        for it in given
-        if getattr(getattr(it, "dtype", None), "name", None) in ("object", "str", "string")
-    )
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        columns = list(
-            pool.map(column_of, given) if objects > THREADED_OBJECTS else map(column_of, given)
-        )
+    columns = [column_of(cells) for _, cells in named]
     for column, (name, _) in zip(columns, named, strict=True):
         column.name = name
     lengths = {len(column.cells) for column in columns}
@@ -202,7 +218,36 @@ class Coded(NamedTuple):
     """A categorical column of a result. The code -1 is a gap."""
 
     codes: Array
-    labels: Sequence[str]
+    labels: Sequence[Any]
+
+
+def _holds_text(cells: Any) -> bool:
+    if _is(cells, "polars", "Series"):
+        return not (cells.dtype.is_numeric() or cells.dtype.to_python() is bool)
+    import pandas as pd
+
+    kind = getattr(cells, "dtype", None)
+    values = kind.categories if isinstance(kind, pd.CategoricalDtype) else cells
+    return pd.api.types.infer_dtype(values) == "string"
+
+
+def states_of(codes: Array, labels: list[str], name: str, like: object = None) -> Coded:
+    """A variable's states as booleans or numbers if they all spell those, so that they equal the
+    cells they came from. They stay text if the column of that name in `like` is text.
+    """
+    if like is not None and not isinstance(like, str | os.PathLike):
+        own = [cells for title, cells in named_cells(like) if str(title).strip() == name]
+        if own and _holds_text(own[0]):
+            return Coded(codes, labels)
+    truths = [label.lower() for label in labels]
+    if sorted(truths) in (["false", "true"], ["false"], ["true"]):
+        return Coded(codes, [truth == "true" for truth in truths])
+    for kind in (np.int64, np.float64):
+        with suppress(ValueError, OverflowError):
+            numbers = np.array(labels, kind)
+            if np.isfinite(numbers).all() and list(map(label_of, numbers.tolist())) == labels:
+                return Coded(codes, numbers.tolist())
+    return Coded(codes, labels)
 
 
 def frame_of(columns: Mapping[str, Any], like: object = None, aligned: bool = False) -> Frame:
@@ -213,7 +258,10 @@ def frame_of(columns: Mapping[str, Any], like: object = None, aligned: bool = Fa
         def series(cells: Any) -> Any:
             if not isinstance(cells, Coded):
                 return cells
-            labels = pl.Series([*cells.labels, None], dtype=pl.Enum(cells.labels))
+            is_text = all(isinstance(label, str) for label in cells.labels)
+            labels = pl.Series(
+                [*cells.labels, None], dtype=pl.Enum(cells.labels) if is_text else None
+            )
             return labels.gather(np.where(cells.codes < 0, len(cells.labels), cells.codes))
 
         return pl.DataFrame({name: series(cells) for name, cells in columns.items()})
@@ -236,11 +284,9 @@ def arcs_in(arcs: Any) -> list[Any]:
     if hasattr(arcs, "columns"):
         return list(zip(arcs["from"], arcs["to"], strict=True))
     is_pair = isinstance(arcs, tuple) and len(arcs) == 2
-    return (
-        [arcs]
-        if is_pair and all(isinstance(end, str) and "->" not in end for end in arcs)
-        else listed(arcs)
-    )
+    if is_pair and all(np.isscalar(end) and "->" not in str(end) for end in arcs):
+        return [arcs]
+    return listed(arcs)
 
 
 def spare_name(name: str, taken: Any) -> str:
@@ -274,5 +320,5 @@ def table_columns(table: Pointer) -> dict[str, Coded]:
     for column, name in enumerate(column_names(table)):
         codes = np.empty(lib.tbn_table_row_count(table), np.int32)
         lib.tbn_table_copy_column(table, column, address_of(codes))
-        columns[name] = Coded(codes, state_labels(table, column))
+        columns[name] = states_of(codes, state_labels(table, column), name)
     return columns

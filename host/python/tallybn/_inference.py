@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from . import keywords
-from ._frames import Coded, Data, Frame, frame_of, given_order, state_labels
+from ._frames import Data, Frame, frame_of, given_order, state_labels, states_of
 from ._job import Job
 from ._library import (
     Array,
@@ -83,18 +83,18 @@ def predict(
 
     Without data, there is one row, with the cells of `given`.
     """
-    if data is not None and given:
+    if data is not None and given is not None:
         raise ValueError("given asks a single query, which takes no data")
     network = network_of(model)
     with Job(options, keywords.Predict, device=False) as job:
         node = job.find_column(network._variables, target)
         if data is None:
-            found = _query(job, network, given or {}, node)
+            found = _query(job, network, {} if given is None else given, node)
         else:
             found = predict_rows(job, network, job.read_states(data, network), node)
         states = state_labels(network._variables, node)
         cases = array_of(found.cases, found.row_count)
-        best = Coded(array_of(found.best, found.case_count)[cases], states)
+        best = states_of(array_of(found.best, found.case_count)[cases], states, str(target), data)
         probabilities = posteriors_of(found)
         columns: dict[str, Any] = {target: best} | posterior_columns(target, states, probabilities)
         return Prediction(

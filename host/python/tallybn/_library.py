@@ -1,5 +1,6 @@
 """Loads the C library, and carries values across to it and back."""
 
+import errno
 import functools
 import os
 from collections.abc import Iterable
@@ -36,7 +37,11 @@ _ERRORS: dict[int, type[BaseException]] = {
 
 
 def error_of(status: int, context: Pointer) -> BaseException:
-    return _ERRORS.get(status, ValueError)(text_of(lib.tbn_context_message(context)))
+    message = text_of(lib.tbn_context_message(context))
+    for number in errno.errorcode if status == lib.TBN_ERROR_IO else ():
+        if message.endswith(f": {os.strerror(number)}"):
+            return OSError(number, message)  # which is FileNotFoundError or the like
+    return _ERRORS.get(status, ValueError)(message)
 
 
 def text_of(pointer: Pointer) -> str:
@@ -62,7 +67,7 @@ def c_text(value: object) -> bytes:
 
 
 def c_path(path: FilePath) -> bytes:
-    return c_text(os.fsencode(path).decode(errors="surrogateescape"))
+    return c_text(os.fsencode(os.path.expanduser(path)).decode(errors="surrogateescape"))
 
 
 def label_of(value: object) -> str:

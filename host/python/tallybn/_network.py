@@ -204,7 +204,9 @@ class Network:
         return network
 
     def __repr__(self) -> str:
-        score = "" if np.isnan(self.score) else f", {self.setting('score') or 'bic'} {self.score:.6f}"
+        score = (
+            "" if np.isnan(self.score) else f", {self.setting('score') or 'bic'} {self.score:.6f}"
+        )
         size = f"{len(self.nodes)} nodes, {len(self.arcs)} arcs"
         return f"<tallybn.{type(self).__name__}: {size}{score}>"
 

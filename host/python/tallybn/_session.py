@@ -64,7 +64,8 @@ _running = threading.local()
 
 
 def _keep_failure(_kind: object, failure: BaseException, _traceback: object) -> None:
-    _running.call.failure = failure
+    if call := getattr(_running, "call", None):  # the library's own threads have none
+        call.failure = failure
 
 
 def callback(kind: str, function: Callable[..., Any], error: Any = lib.TBN_CANCELLED) -> Pointer:

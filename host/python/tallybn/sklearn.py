@@ -15,7 +15,7 @@ from sklearn.utils.validation import (
 )
 
 from . import keywords
-from ._frames import Column, named_cells, spare_name
+from ._frames import Column, arcs_in, named_cells, spare_name
 from ._inference import posteriors_of, predict_rows
 from ._job import Job
 from ._learning import learn
@@ -90,7 +90,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         }
         if self.augmented:
             options["keep"] = list(columns)
-            options["require"] = [(self.target_, name) for name in columns]
+            required = arcs_in([] if options.get("require") is None else options["require"])
+            options["require"] = required + [(self.target_, name) for name in columns]
         columns[self.target_] = Column(codes, labels=labels, declared=True)
         self.model_ = learn(columns, **options)
         return self

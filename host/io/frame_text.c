@@ -1,8 +1,9 @@
-/* Numbers the texts of an Arrow stream. The structs are those of Arrow's C data interface, which
- * is meant to be declared by each program that uses it. */
+/* Numbers the texts of an Arrow stream, or of a column of objects. The structs are those of Arrow's
+ * C data interface, which is meant to be declared by each program that uses it. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "io/frame.h"
 
@@ -106,6 +107,13 @@ static tbn_status look_up(numbering *job, tbn_span text, size_t row, uint32_t *t
     return number == known && number == INT8_MAX + 1 ? widen_codes(job, row) : TBN_OK;
 }
 
+static inline void put_code(void *codes, bool narrow, size_t row, uint32_t tag) {
+    if (narrow)
+        ((int8_t *)codes)[row] = (int8_t)(tag - 1);
+    else
+        ((int32_t *)codes)[row] = (int32_t)(tag - 1);
+}
+
 static inline __attribute__((always_inline)) tbn_status
 number_cells(numbering *job, const arrow_array *given, layout kind) {
     const void *buffers[] = {NULL, given->buffers[1], kind == VIEWS ? NULL : given->buffers[2]};
@@ -133,10 +141,7 @@ number_cells(numbering *job, const arrow_array *given, layout kind) {
                 narrow = job->column->type == TBN_CELL_INT8;
             }
         }
-        if (narrow)
-            ((int8_t *)codes)[row] = (int8_t)(tag - 1);
-        else
-            ((int32_t *)codes)[row] = (int32_t)(tag - 1);
+        put_code(codes, narrow, row, tag);
     }
     return TBN_OK;
 }
@@ -158,26 +163,82 @@ static layout layout_of(arrow_stream *stream) {
     return kind;
 }
 
+static tbn_status number_stream(numbering *job, arrow_stream *stream) {
+    const layout kind = layout_of(stream);
+    arrow_array array;
+    while (kind < LAYOUT_COUNT && stream->get_next(stream, &array) == 0 && array.release) {
+        const bool fits = job->row + (size_t)array.length <= job->row_count;
+        const tbn_status status = fits ? number_array(job, &array, kind) : TBN_OK;
+        job->row += (size_t)array.length;
+        array.release(&array);
+        TBN_TRY(status);
+    }
+    if (job->row == job->row_count) return TBN_OK;
+    return TBN_FAIL(job->context, TBN_ERROR_ARGUMENT, "column \"%s\" is not a stream of %zu texts",
+                    job->column->name, job->row_count);
+}
+
+/* The objects that have been spelled, and the tag of each. */
+typedef struct spelled {
+    tbn_map objects;
+    uint32_t *tags;
+    size_t capacity;
+} spelled;
+
+static tbn_status tag_object(numbering *job, const tbn_frame_column *source, spelled *known,
+                             const void *object, size_t row, uint32_t *tag) {
+    const tbn_digest key = tbn_digest_of((uintptr_t)object, TBN_ROLE_MEMBER);
+    uint32_t number = tbn_map_find(&known->objects, key);
+    if (number == TBN_ABSENT) {
+        number = known->objects.count;
+        TBN_TRY(TBN_RESERVE(job->context, known->tags, known->capacity, (size_t)number + 1));
+        TBN_TRY(tbn_map_add(job->context, &known->objects, key));
+        tbn_span text = {0};
+        if (!source->spell(object, &text.text, &text.length))
+            return TBN_FAIL(job->context, TBN_ERROR_INPUT,
+                            "row %zu of column \"%s\" has no text in UTF-8", row + 1, source->name);
+        known->tags[number] = 0;
+        if (text.text) TBN_TRY(look_up(job, text, row, &known->tags[number]));
+    }
+    *tag = known->tags[number];
+    return TBN_OK;
+}
+
+static tbn_status number_objects(numbering *job, const tbn_frame_column *source) {
+    tbn_status status = TBN_OK;
+    spelled known = {0};
+    const char *cell = source->cells;
+    const ptrdiff_t stride = source->stride;
+    void *codes = job->packed->cells;
+    bool narrow = true;
+    for (size_t row = 0, end = job->row_count; row < end; row++, cell += stride) {
+        const void *object = *(const void *const *)cell;
+        const uint64_t key = ~(uint64_t)(uintptr_t)object; /* never that of an unused entry */
+        recent *seen = &job->recents[key * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
+        if (seen->key[0] != key) {
+            TBN_TRY_GOTO(tag_object(job, source, &known, object, row, &seen->tag));
+            seen->key[0] = key;
+            codes = job->packed->cells;
+            narrow = job->column->type == TBN_CELL_INT8;
+        }
+        put_code(codes, narrow, row, seen->tag);
+    }
+done:
+    tbn_map_clear(&known.objects);
+    free(known.tags);
+    return status;
+}
+
 tbn_status tbn_frame_number_texts(tbn_context *context, size_t row_count, tbn_frame_column *column,
                                   tbn_packed_column *packed) {
-    arrow_stream *stream = (arrow_stream *)column->cells;
+    const tbn_frame_column source = *column;
     packed->cells = tbn_allocate_bulk(row_count, 1);
     if (!packed->cells) return TBN_NO_MEMORY(context);
     *column = (tbn_frame_column){column->name, TBN_CELL_INT8, packed->cells, 1,
                                  .missing = column->missing};
     numbering job = {context, column, packed, .row_count = row_count};
-    const layout kind = layout_of(stream);
-    arrow_array array;
-    while (kind < LAYOUT_COUNT && stream->get_next(stream, &array) == 0 && array.release) {
-        const bool fits = job.row + (size_t)array.length <= row_count;
-        const tbn_status status = fits ? number_array(&job, &array, kind) : TBN_OK;
-        job.row += (size_t)array.length;
-        array.release(&array);
-        TBN_TRY(status);
-    }
-    if (job.row != row_count)
-        return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "column \"%s\" is not a stream of %zu texts",
-                        column->name, row_count);
+    TBN_TRY(source.type == TBN_CELL_OBJECT ? number_objects(&job, &source)
+                                           : number_stream(&job, (arrow_stream *)source.cells));
     TBN_TRY(TBN_ALLOCATE(context, packed->labels, packed->texts.count));
     for (uint32_t label = 0; label < packed->texts.count; label++)
         packed->labels[label] = tbn_dictionary_text(&packed->texts, label);
