@@ -13,7 +13,7 @@ enum { MAX_FLAGS = 128, FIRST_LONG_CODE = 256 };
 static bool json, help;
 static tbn_flag general_flags[] = {
     TBN_FLAG("json", NULL, &json, "print one JSON object in place of text"),
-    {"help", NULL, &help, "print this help", tbn_parse_switch, 'h', false},
+    {"help", NULL, &help, "print this help", tbn_parse_switch, .letter = 'h'},
     {0}};
 static const tbn_flag_group general = {"General", general_flags, NULL};
 
@@ -83,6 +83,18 @@ tbn_status tbn_parse_double(tbn_cli *cli, const tbn_flag *flag, const char *text
         return tbn_cli_usage(cli, "--%s takes a number, not '%s'", flag->name, text);
     *(double *)flag->target = value;
     return TBN_OK;
+}
+
+const char *tbn_flag_help(const tbn_flag *flag) {
+    static char text[1024];
+    if (!flag->choice) return flag->help;
+    size_t used = 0;
+    for (size_t i = 0; flag->choice(i); i++, used = strlen(text)) {
+        const char *before = i == 0 ? "" : flag->choice(i + 1) ? ", " : " or ";
+        snprintf(text + used, sizeof text - used, "%s%s", before, flag->choice(i));
+    }
+    snprintf(text + used, sizeof text - used, " %s", flag->help);
+    return text;
 }
 
 const tbn_flag_group *tbn_flag_group_at(const tbn_cli *cli, size_t index) {

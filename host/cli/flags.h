@@ -17,8 +17,9 @@ struct tbn_flag {
     void *target;
     const char *help; /* one paragraph, which --help wraps */
     tbn_flag_parser *parse;
-    char letter; /* the short form, or 0 */
-    bool given;  /* set by the parser */
+    char letter;                         /* the short form, or 0 */
+    bool given;                          /* set by the parser */
+    const char *(*choice)(size_t index); /* NULL, or the library's names, which open the help */
 };
 
 typedef struct tbn_flag_group {
@@ -37,8 +38,7 @@ tbn_flag_parser tbn_parse_switch, tbn_parse_text, tbn_parse_texts, tbn_parse_cho
     tbn_parse_uint32, tbn_parse_uint64, tbn_parse_double;
 
 /* Declares a flag whose parser follows from the type of `address`. A tbn_strings collects every
- * value of a repeated flag, in place of its default. For any other type, write the struct out with
- * a parser of your own. */
+ * value of a repeated flag, in place of its default. */
 /* clang-format off */
 #define TBN_FLAG(flag_name, value_name, address, help_text)                                        \
     {.name = (flag_name), .value = (value_name), .target = (address), .help = (help_text),         \
@@ -50,7 +50,21 @@ tbn_flag_parser tbn_parse_switch, tbn_parse_text, tbn_parse_texts, tbn_parse_cho
          uint32_t *: tbn_parse_uint32,                                                             \
          uint64_t *: tbn_parse_uint64,                                                             \
          double *: tbn_parse_double)}
+
+/* Declares a flag that has a parser of its own. */
+#define TBN_PARSED_FLAG(flag_name, value_name, address, parser, help_text) \
+    {.name = (flag_name), .value = (value_name), .target = (address), .help = (help_text), \
+     .parse = (parser)}
+
+/* Declares a flag for one of the names that `name_at` lists, as tbn_score_name does. */
+#define TBN_NAME_FLAG(flag_name, address, name_at, help_text) \
+    {.name = (flag_name), .value = "NAME", .target = (address), .help = (help_text), \
+     .parse = _Generic(address, const char **: tbn_parse_text, tbn_choice *: tbn_parse_choice), \
+     .choice = (name_at)}
 /* clang-format on */
+
+/* All of a flag's help, which lasts until the next call. */
+const char *tbn_flag_help(const tbn_flag *flag);
 
 /* Parses the arguments of `cli->command`, which start at argv[1], and sets `cli->operands`. */
 TBN_MUST_CHECK tbn_status tbn_flags_parse(tbn_cli *cli, int argc, char **argv);

@@ -25,7 +25,7 @@ static void print_flag(FILE *stream, const tbn_flag *flag) {
     if (flag->value) column += fprintf(stream, " %s", flag->value);
     if (column + 2 > HELP_COLUMN) column = fprintf(stream, "\n") - 1;
     fprintf(stream, "%*s", HELP_COLUMN - column, "");
-    print_wrapped(stream, flag->help, HELP_COLUMN);
+    print_wrapped(stream, tbn_flag_help(flag), HELP_COLUMN);
 }
 
 void tbn_print_help(FILE *stream, const tbn_cli *cli) {

@@ -11,8 +11,8 @@ static void init(void) {
 }
 
 static tbn_flag flags[] = {
-    TBN_FLAG("search", "NAME", &settings.search,
-             "hc, tabu, anneal, order or exact (default: exact for a small table, else order)"),
+    TBN_NAME_FLAG("search", &settings.search, tbn_search_name,
+                  "(default: exact for a small table, else order)"),
     TBN_FLAG("start", "FILE", &start_path,
              "the graph to start from: a model, a list of arcs, or a string such as '[A][B|A]'"),
     TBN_FLAG("effort", "X", &settings.effort,

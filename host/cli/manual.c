@@ -28,7 +28,7 @@ static void print_flags(const tbn_flag_group *group) {
         if (flag->letter) printf("\\fB\\-%c\\fR, ", flag->letter);
         print_part("\\fB\\-\\-", flag->name, "\\fR");
         if (flag->value) print_part(" \\fI", flag->value, "\\fR");
-        print_part("\n", flag->help, "\n");
+        print_part("\n", tbn_flag_help(flag), "\n");
     }
 }
 

@@ -17,8 +17,8 @@ static void init(void) {
 
 static tbn_flag fitting_list[] = {
     TBN_FLAG("target", "COLUMN", &settings.target, "the column to predict"),
-    {"inputs", "A,B", &settings.inputs,
-     "the columns whose past predicts it (default: the target's own)", tbn_parse_list, 0, false},
+    TBN_PARSED_FLAG("inputs", "A,B", &settings.inputs, tbn_parse_list,
+                    "the columns whose past predicts it (default: the target's own)"),
     TBN_FLAG("link", "NAME", &link, "linear or guess-forget (default: linear)"),
     TBN_FLAG(
         "lags", "L", &settings.lags,

@@ -33,10 +33,13 @@ static void init_format(void) {
     format.names = tbn_format_names();
 }
 
+static const char *format_name(size_t index) {
+    return tbn_format_names()[index];
+}
+
 static tbn_flag format_flags[] = {
-    TBN_FLAG("format", "NAME", &format,
-             "json, bif, xmlbif, arcs, string, dot, svg or html (default: as the output file's "
-             "name ends, or else json)"),
+    TBN_NAME_FLAG("format", &format, format_name,
+                  "(default: as the output file's name ends, or else json)"),
     TBN_FLAG("slices", "N", &slices,
              "write a dynamic model as the static one of its first N steps (default: for bif and "
              "xmlbif, one more than the lags)"),

@@ -13,7 +13,7 @@ static tbn_status parse_path(tbn_cli *cli, const tbn_flag *flag, const char *tex
 }
 
 static tbn_flag flags[] = {{"output", "FILE", NULL, "write the result to FILE, whole or not at all",
-                            parse_path, 'o', false},
+                            parse_path, .letter = 'o'},
                            {0}};
 
 const tbn_flag_group tbn_output_flags = {"Output", flags, NULL};
@@ -41,7 +41,8 @@ tbn_status tbn_cli_report(tbn_cli *cli, const char *format, ...) {
     va_start(values, format);
     json_t *fields = json_vpack_ex(&error, 0, format, values);
     va_end(values);
-    if (!fields && json_error_code(&error) != json_error_invalid_utf8) return tbn_cli_no_memory(cli);
+    if (!fields && json_error_code(&error) != json_error_invalid_utf8)
+        return tbn_cli_no_memory(cli);
     if (!fields) return tbn_cli_fail(cli, TBN_ERROR_LIMIT, "cannot write JSON: %s", error.text);
     return json_object_update_new(cli->report, fields) ? tbn_cli_no_memory(cli) : TBN_OK;
 }
@@ -76,7 +77,8 @@ static tbn_status print_report(tbn_cli *cli) {
         putchar('{');
     else if (json_object_size(cli->report))
         fputs(", ", stdout);
-    if (json_dumpf(cli->report, stdout, JSON_EMBED | JSON_REAL_PRECISION(17)) != 0 && !ferror(stdout))
+    if (json_dumpf(cli->report, stdout, JSON_EMBED | JSON_REAL_PRECISION(17)) != 0 &&
+        !ferror(stdout))
         return tbn_cli_no_memory(cli);
     puts("}");
     return TBN_OK;

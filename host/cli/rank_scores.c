@@ -19,9 +19,8 @@ static tbn_flag flags[] = {
              "the scores to rank, split by commas; bdeu:10 or bds:10 sets the equivalent sample "
              "size (default: " TBN_DEFAULT_SCORES ")"),
     TBN_FLAG("folds", "K", &folds, "the parts into which the rows are dealt (default: 5)"),
-    TBN_FLAG(
-        "search", "NAME", &settings.search,
-        "hc, which is much the quickest, tabu, anneal, order or exact (default: as for learn)"),
+    TBN_NAME_FLAG("search", &settings.search, tbn_search_name,
+                  "(default: as for learn; hc is much the quickest)"),
     TBN_FLAG("effort", "X", &settings.effort,
              "tabu, anneal, order: do X times the usual work (default: 1)"),
     TBN_FLAG("seed", "N", &settings.seed, "the seed of everything random (default: 0)"),
@@ -76,10 +75,10 @@ static tbn_status write_ranking(tbn_cli *cli, const candidates *chosen,
             fprintf(stream, "%-10s %12.6f %10.6f %10.6f %8.1f\n", label, score->log_loss,
                     fabs(behind), fabs(score->standard_error), score->arcs);
         failed |= json_array_append_new(
-            lines,
-            json_pack("{s:s, s:o, s:o, s:o, s:f}", "score", label, "log_loss",
-                      tbn_cli_number(score->log_loss), "behind", tbn_cli_number(behind), "standard_error",
-                      tbn_cli_number(score->standard_error), "arcs", score->arcs));
+            lines, json_pack("{s:s, s:o, s:o, s:o, s:f}", "score", label, "log_loss",
+                             tbn_cli_number(score->log_loss), "behind", tbn_cli_number(behind),
+                             "standard_error", tbn_cli_number(score->standard_error), "arcs",
+                             score->arcs));
     }
     if (stream) fprintf(stream, "\n%u folds, %zu rows\n", ranking->folds, ranking->rows);
     TBN_TRY(tbn_cli_report(cli, "{s:o, s:I, s:I}", "ranking", lines, "folds",

@@ -7,9 +7,7 @@ static void init(void) {
 }
 
 static tbn_flag flags[] = {
-    TBN_FLAG("score", "NAME", &settings.name,
-             "loglik, aic, bic, mdl, ebic, k2, bd, bdeu, bds, bdj, fnml, qnml or mit (default: "
-             "bic)"),
+    TBN_NAME_FLAG("score", &settings.name, tbn_score_name, "(default: bic)"),
     TBN_FLAG("ess", "SIZE", &settings.ess, "bdeu, bds: the equivalent sample size (default: 1)"),
     TBN_FLAG("penalty", "NATS", &settings.penalty,
              "bic, mdl, ebic: the cost of a parameter (default: half the logarithm of the rows)"),

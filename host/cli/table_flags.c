@@ -98,42 +98,39 @@ static tbn_status parse_declaration(tbn_cli *cli, const tbn_flag *flag, const ch
     return status;
 }
 
-#define PARSED(flag_name, value_name, address, parser, help_text)                                  \
-    {                                                                                              \
-        .name = (flag_name), .value = (value_name), .target = (address), .help = (help_text),      \
-        .parse = (parser)                                                                          \
-    }
-
 static tbn_flag flags[] = {
-    PARSED("columns", "A,B", &settings.columns, tbn_parse_list,
-           "use these columns alone. In any list, put double quotes around an item that holds a "
-           "comma"),
-    PARSED("drop", "A,B", &settings.drop, tbn_parse_list, "leave these columns out"),
-    PARSED("keep", "A,B", &settings.keep, tbn_parse_list,
-           "keep these columns, which learn would leave out"),
-    PARSED("categorical", "A,B", &settings.categorical, tbn_parse_list,
-           "keep these columns as text: every spelling is a state, and nothing is binned"),
-    PARSED("states", "COLUMN=X,Y", NULL, parse_declaration, "declare a column's states, in order"),
-    PARSED("bin", "A,B", &settings.bin, tbn_parse_list,
-           "bin these columns, however few their values"),
+    TBN_PARSED_FLAG(
+        "columns", "A,B", &settings.columns, tbn_parse_list,
+        "use these columns alone. In any list, put double quotes around an item that holds a "
+        "comma"),
+    TBN_PARSED_FLAG("drop", "A,B", &settings.drop, tbn_parse_list, "leave these columns out"),
+    TBN_PARSED_FLAG("keep", "A,B", &settings.keep, tbn_parse_list,
+                    "keep these columns, which learn would leave out"),
+    TBN_PARSED_FLAG("categorical", "A,B", &settings.categorical, tbn_parse_list,
+                    "keep these columns as text: every spelling is a state, and nothing is binned"),
+    TBN_PARSED_FLAG("states", "COLUMN=X,Y", NULL, parse_declaration,
+                    "declare a column's states, in order"),
+    TBN_PARSED_FLAG("bin", "A,B", &settings.bin, tbn_parse_list,
+                    "bin these columns, however few their values"),
     TBN_FLAG("bins", "N", &settings.bins, "the most bins for a column (default: 4)"),
     TBN_FLAG("binning", "HOW", &binning, "quantiles (the default), or equal widths"),
-    PARSED("cuts", "COLUMN=X,Y", NULL, parse_declaration, "bin a column at these cut points"),
+    TBN_PARSED_FLAG("cuts", "COLUMN=X,Y", NULL, parse_declaration,
+                    "bin a column at these cut points"),
     TBN_FLAG("counts", "COLUMN", &settings.counts, "says how often each row is repeated"),
     TBN_FLAG("weights", "COLUMN", &settings.weights,
              "survey weights, which are scaled to the effective number of rows"),
-    PARSED("na", "X,Y", &settings.missing, tbn_parse_list,
-           "the texts of a missing cell, beside the empty one (default: NA,N/A,NaN,?)"),
+    TBN_PARSED_FLAG("na", "X,Y", &settings.missing, tbn_parse_list,
+                    "the texts of a missing cell, beside the empty one (default: NA,N/A,NaN,?)"),
     TBN_FLAG("gaps", "HOW", &gaps,
              "em (the default): a network is learned, fitted or scored on all rows; drop: on the "
              "complete ones; state: a missing cell is one more state"),
     TBN_FLAG("spelling", "WHAT", &spelling,
              "refuse (the default), fold or keep labels that are as alike as Yes, yes and yes."),
     TBN_FLAG("encoding", "NAME", &settings.encoding, "the file's encoding (default: UTF-8)"),
-    PARSED("separator", "CHARACTER", &settings.separator, parse_character,
-           "between fields; also tab or space (default: found)"),
-    PARSED("decimal", "MARK", &settings.decimal, parse_character,
-           "a point or a comma (default: found)"),
+    TBN_PARSED_FLAG("separator", "CHARACTER", &settings.separator, parse_character,
+                    "between fields; also tab or space (default: found)"),
+    TBN_PARSED_FLAG("decimal", "MARK", &settings.decimal, parse_character,
+                    "a point or a comma (default: found)"),
     TBN_FLAG("skip", "LINES", &settings.skip, "lines above the header (default: any title)"),
     TBN_FLAG("header", "ROWS", &settings.header,
              "rows of column names: 0 for none, 2 to join two (default: 1)"),

@@ -11,22 +11,16 @@
 
 enum { MOST_BYTES = 1 << 30 };
 
-static const char *const names[] = {"json", "bif", "xmlbif", "arcs", "string",
-                                    "dot",  "svg", "html",   NULL};
+#define NAME(name, ...) #name,
+#define WRITER(name, ...) tbn_##name##_write,
+#define ROW(name, ...) {.extensions = __VA_ARGS__},
+static const char *const names[] = {TBN_FORMATS(NAME) NULL};
+static tbn_model_writer *const writers[] = {TBN_FORMATS(WRITER)};
+static const tbn_file_format formats[] = {TBN_FORMATS(ROW)};
 
-static const struct {
-    tbn_model_writer *write;
-    const char *extensions[3];
-} formats[] = {
-    [TBN_FORMAT_JSON] = {tbn_json_write, {".json"}},
-    [TBN_FORMAT_BIF] = {tbn_bif_write, {".bif"}},
-    [TBN_FORMAT_XMLBIF] = {tbn_xmlbif_write, {".xmlbif", ".bifxml", ".xml"}},
-    [TBN_FORMAT_ARCS] = {tbn_arcs_write, {".csv"}},
-    [TBN_FORMAT_STRING] = {tbn_string_write, {".txt"}},
-    [TBN_FORMAT_DOT] = {tbn_dot_write, {".dot", ".gv"}},
-    [TBN_FORMAT_SVG] = {tbn_svg_write, {".svg"}},
-    [TBN_FORMAT_HTML] = {tbn_html_write, {".html", ".htm"}},
-};
+static bool has(tbn_format format, unsigned trait) {
+    return (size_t)format < TBN_COUNT_OF(formats) && formats[format].traits & trait;
+}
 
 const char *const *tbn_format_names(void) {
     return names;
@@ -51,16 +45,21 @@ static bool find_format(const char *path, tbn_format *format) {
 
 tbn_status tbn_format_of_path(tbn_context *context, const char *path, tbn_format *format) {
     if (find_format(path, format)) return TBN_OK;
-    return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
-                    "the name \"%s\" does not say which format to write: end it in .json, .bif, "
-                    ".xmlbif, .csv (arcs), .txt (a model string), .dot, .svg or .html",
-                    path);
+    tbn_set_message(context, "the name \"%s\" does not say which format to write: end it in", path);
+    for (size_t i = 0; i < TBN_COUNT_OF(formats); i++) {
+        const char *before = i == 0 ? "" : names[i + 1] ? "," : " or";
+        tbn_set_message(context, "%s%s %s", tbn_context_message(context), before,
+                        formats[i].extensions[0]);
+        if (formats[i].hint)
+            tbn_set_message(context, "%s (%s)", tbn_context_message(context), formats[i].hint);
+    }
+    return TBN_ERROR_ARGUMENT;
 }
 
 tbn_status tbn_format_check(tbn_context *context, tbn_format format) {
     if ((size_t)format >= TBN_COUNT_OF(formats))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "there is no format %d", format);
-    return format >= TBN_FORMAT_SVG ? tbn_graphviz_check(context) : TBN_OK;
+    return has(format, TBN_NEEDS_GRAPHVIZ) ? tbn_graphviz_check(context) : TBN_OK;
 }
 
 void tbn_notice_lost_interventions(tbn_context *context, const tbn_model *model) {
@@ -78,22 +77,20 @@ static tbn_status write_unrolled(tbn_context *context, const tbn_model *model, t
     TBN_TRY(tbn_model_unroll(context, model, 0, &unrolled));
     tbn_notice(context, "the model is unrolled over %u steps; --slices gives another number",
                model->dynamics->lags + 1);
-    const tbn_status status = formats[format].write(context, unrolled, stream);
+    const tbn_status status = writers[format](context, unrolled, stream);
     tbn_model_destroy(unrolled);
     return status;
 }
 
 tbn_status tbn_model_write(tbn_context *context, const tbn_model *model, tbn_format format,
                            FILE *stream) {
-    if (format != TBN_FORMAT_SVG && format != TBN_FORMAT_HTML)
-        TBN_TRY(tbn_format_check(context, format));
-    if (format != TBN_FORMAT_JSON && format < TBN_FORMAT_DOT)
+    if (!has(format, TBN_NEEDS_GRAPHVIZ)) TBN_TRY(tbn_format_check(context, format));
+    if (!has(format, TBN_HOLDS_MEMORIES))
         TBN_TRY(tbn_model_require_no_memory(context, model, names[format]));
-    if (model->dynamics && (format == TBN_FORMAT_BIF || format == TBN_FORMAT_XMLBIF))
+    if (model->dynamics && has(format, TBN_NEEDS_UNROLLING))
         return write_unrolled(context, model, format, stream);
-    if (format == TBN_FORMAT_ARCS || format == TBN_FORMAT_STRING)
-        tbn_notice_lost_interventions(context, model);
-    return formats[format].write(context, model, stream);
+    if (has(format, TBN_LOSES_INTERVENTIONS)) tbn_notice_lost_interventions(context, model);
+    return writers[format](context, model, stream);
 }
 
 tbn_status tbn_model_save(tbn_context *context, const tbn_model *model, const char *path) {
@@ -111,8 +108,8 @@ tbn_status tbn_model_save(tbn_context *context, const tbn_model *model, const ch
 static tbn_model_reader *choose_reader(const char *name, const char *text) {
     tbn_format format;
     const bool named = find_format(name, &format);
-    if (named && format == TBN_FORMAT_ARCS) return tbn_arcs_read;
-    if (named && format >= TBN_FORMAT_DOT) return NULL;
+    if (named && formats[format].read) return formats[format].read;
+    if (named && has(format, TBN_IS_PICTURE)) return NULL;
     if (*text == '{') return tbn_json_read;
     if (*text == '<') return tbn_xmlbif_read;
     if (text[*text == '"'] == '[') return tbn_string_read;

@@ -158,7 +158,7 @@ done:
 }
 
 static bool is_statistic(const tbn_gaps *self) {
-    return tbn_formula_find(self->score.name)->traits & TBN_SCORE_IS_STATISTIC;
+    return tbn_score_has(self->score.name, TBN_SCORE_IS_STATISTIC);
 }
 
 static tbn_status find_baselines(tbn_gaps *self) {

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "learn/gaps.h"
+#include "score/formulas.h"
 
 enum { MAX_NODES = 20000 };
 
@@ -203,7 +204,7 @@ tbn_status tbn_job_pose(tbn_job *job, const tbn_job_rows *rows, const tbn_score_
     TBN_TRY(
         tbn_problem_init(context, &job->constraints, posed->view, posed->scorers, &posed->problem));
     posed->problem.cells_cost =
-        strcmp(score->name, "bdeu") == 0 && !has_light_rows(job->table, *rows);
+        tbn_score_has(score->name, TBN_SCORE_CELLS_COST) && !has_light_rows(job->table, *rows);
     return TBN_OK;
 }
 

@@ -9,6 +9,7 @@
 #include "learn/gaps.h"
 #include "learn/resampling.h"
 #include "model/model.h"
+#include "score/formulas.h"
 
 enum { MAX_FOLDS = 100000 };
 
@@ -156,7 +157,7 @@ tbn_status tbn_score_options_parse(tbn_context *context, const char *text,
     const char *name;
     for (size_t index = 0; (name = tbn_score_name(index)); index++)
         if (strlen(name) == length && strncmp(name, text, length) == 0) options->name = name;
-    const bool sized = strcmp(options->name, "bdeu") == 0 || strcmp(options->name, "bds") == 0;
+    const bool sized = tbn_score_has(options->name, TBN_SCORE_TAKES_ESS);
     if (text[length] && !(sized && tbn_decimal_parse(text + length + 1, &options->ess)))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "in --scores, '%s' is not like bdeu:10 or bds:10", text);

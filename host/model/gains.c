@@ -1,11 +1,11 @@
 /* A model's score, node by node and arc by arc. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "model/model.h"
+#include "score/formulas.h"
 #include "score/scorer.h"
 
 /* For each node, its family and then that family without each parent in turn. */
@@ -31,17 +31,17 @@ static tbn_status record_options(tbn_context *context, tbn_model *model,
     const struct {
         const char *name;
         double value;
-        const char *scores[3];
-    } settings[] = {{"ess", options->ess, {"bdeu", "bds", options->prior ? "bd" : NULL}},
-                    {"penalty", options->penalty, {"bic", "mdl", "ebic"}},
-                    {"gamma", options->gamma, {"ebic"}},
-                    {"confidence", options->confidence, {"mit"}},
-                    {"pseudo_count", options->pseudo_count, {options->prior ? NULL : "bd"}}};
+        unsigned traits;
+    } settings[] = {
+        {"ess", options->ess, TBN_SCORE_TAKES_ESS | (options->prior ? TBN_SCORE_TAKES_PRIOR : 0)},
+        {"penalty", options->penalty, TBN_SCORE_TAKES_PENALTY},
+        {"gamma", options->gamma, TBN_SCORE_TAKES_GAMMA},
+        {"confidence", options->confidence, TBN_SCORE_TAKES_CONFIDENCE},
+        {"pseudo_count", options->pseudo_count, options->prior ? 0 : TBN_SCORE_TAKES_PRIOR}};
     TBN_TRY(tbn_model_set_setting(context, model, "score", options->name));
     for (size_t i = 0; i < TBN_COUNT_OF(settings); i++)
-        for (size_t j = 0; j < TBN_COUNT_OF(settings[i].scores); j++)
-            if (settings[i].scores[j] && strcmp(settings[i].scores[j], options->name) == 0)
-                TBN_TRY(tbn_model_set_number(context, model, settings[i].name, settings[i].value));
+        if (tbn_score_has(options->name, settings[i].traits))
+            TBN_TRY(tbn_model_set_number(context, model, settings[i].name, settings[i].value));
     return TBN_OK;
 }
 
@@ -61,7 +61,8 @@ tbn_status tbn_model_lend_score(tbn_context *context, const tbn_model *model, bo
     options->pseudo_count = recorded(model, "pseudo_count", options->pseudo_count);
     const double penalty = recorded(model, "penalty", options->penalty);
     if (fabs(penalty - log(model->weight) / 2) > 1e-9) options->penalty = penalty;
-    if (has_prior || strcmp(options->name, "bd") != 0 || tbn_model_setting(model, "pseudo_count"))
+    if (has_prior || !tbn_score_has(options->name, TBN_SCORE_TAKES_PRIOR) ||
+        tbn_model_setting(model, "pseudo_count"))
         return TBN_OK;
     return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                     "the model was scored with a prior network; give that with "

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "model/columns.h"
 #include "model/query.h"
+#include "score/formulas.h"
 
 enum { JOINT_CELLS = 4096, MAX_CELLS = 1 << 25 };
 
@@ -161,7 +162,7 @@ tbn_status tbn_prior_create(tbn_context *context, const tbn_model *model, const 
     *prior = NULL;
     TBN_TRY(tbn_model_require_static(context, model, "be a prior network"));
     TBN_TRY(tbn_model_require_tables(context, model));
-    if (!options->name || strcmp(options->name, "bd") != 0)
+    if (!tbn_score_has(options->name, TBN_SCORE_TAKES_PRIOR))
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "a prior network is for the score bd alone");
     tbn_prior *made;
     TBN_TRY(TBN_ALLOCATE(context, made, 1));

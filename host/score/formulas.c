@@ -122,18 +122,18 @@ FORMULA(mit) {
 
 static const tbn_formula formulas[] = {
     {"loglik", loglik, 0},
-    {"aic", aic, TBN_SCORE_USES_SIZE},
-    {"bic", bic, TBN_SCORE_USES_SIZE},
-    {"mdl", bic, TBN_SCORE_USES_SIZE},
-    {"ebic", ebic, TBN_SCORE_USES_SIZE},
+    {"aic", aic, TBN_SCORE_USES_SIZE | TBN_SCORE_UNIT_PENALTY},
+    {"bic", bic, TBN_SCORE_USES_SIZE | TBN_SCORE_TAKES_PENALTY},
+    {"mdl", bic, TBN_SCORE_USES_SIZE | TBN_SCORE_TAKES_PENALTY},
+    {"ebic", ebic, TBN_SCORE_USES_SIZE | TBN_SCORE_TAKES_PENALTY | TBN_SCORE_TAKES_GAMMA},
     {"k2", k2, TBN_SCORE_USES_CHILD},
     {"bd", bd, TBN_SCORE_USES_CHILD | TBN_SCORE_TAKES_PRIOR},
-    {"bdeu", bdeu, TBN_SCORE_USES_SIZE},
-    {"bds", bdeu, TBN_SCORE_USES_SIZE | TBN_SCORE_USES_OCCUPIED},
+    {"bdeu", bdeu, TBN_SCORE_USES_SIZE | TBN_SCORE_TAKES_ESS | TBN_SCORE_CELLS_COST},
+    {"bds", bdeu, TBN_SCORE_USES_SIZE | TBN_SCORE_USES_OCCUPIED | TBN_SCORE_TAKES_ESS},
     {"bdj", bdj, TBN_SCORE_USES_CHILD},
     {"fnml", fnml, TBN_SCORE_USES_CHILD},
     {"qnml", qnml, TBN_SCORE_USES_SIZE},
-    {"mit", mit, TBN_SCORE_USES_SIZE | TBN_SCORE_IS_STATISTIC},
+    {"mit", mit, TBN_SCORE_USES_SIZE | TBN_SCORE_IS_STATISTIC | TBN_SCORE_TAKES_CONFIDENCE},
 };
 
 const char *tbn_score_name(size_t index) {
@@ -144,4 +144,9 @@ const tbn_formula *tbn_formula_find(const char *name) {
     for (size_t i = 0; name && i < TBN_COUNT_OF(formulas); i++)
         if (strcmp(formulas[i].name, name) == 0) return &formulas[i];
     return NULL;
+}
+
+bool tbn_score_has(const char *name, unsigned traits) {
+    const tbn_formula *formula = tbn_formula_find(name);
+    return formula && formula->traits & traits;
 }

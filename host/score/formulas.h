@@ -34,7 +34,17 @@ enum {
     TBN_SCORE_USES_CHILD = 2,    /* g depends on the child's states */
     TBN_SCORE_USES_OCCUPIED = 4, /* only parent configurations that occur count as such */
     TBN_SCORE_IS_STATISTIC = 8,  /* its gain is 2, and it is measured from having no parents */
-    TBN_SCORE_TAKES_PRIOR = 16   /* tbn_score_options.prior applies */
+    TBN_SCORE_TAKES_PRIOR = 16,  /* it reads the options' prior and ess, or else pseudo_count */
+
+    /* The other options that it reads, which a model records. */
+    TBN_SCORE_TAKES_ESS = 32,
+    TBN_SCORE_TAKES_PENALTY = 64, /* it is the log-likelihood less at least this a parameter */
+    TBN_SCORE_TAKES_GAMMA = 128,
+    TBN_SCORE_TAKES_CONFIDENCE = 256,
+
+    /* Bounds by which searches prune, as they do by the penalty. A score needs none. */
+    TBN_SCORE_UNIT_PENALTY = 512, /* it is the log-likelihood less 1 a parameter */
+    TBN_SCORE_CELLS_COST = 1024   /* it is at most -ln r an occupied cell, if no row is light */
 };
 
 typedef struct tbn_formula {
@@ -46,5 +56,8 @@ typedef struct tbn_formula {
 
 /* NULL if no score has that name. */
 const tbn_formula *tbn_formula_find(const char *name);
+
+/* Whether there is a score of that name, with any of those traits. */
+bool tbn_score_has(const char *name, unsigned traits);
 
 #endif

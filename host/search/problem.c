@@ -3,16 +3,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "score/formulas.h"
 #include "search/neighbourhood.h"
 
 static double parameter_cost(const tbn_scorer *scorer) {
     if (!scorer) return 0;
     const tbn_score_options *options = tbn_scorer_options(scorer);
-    if (strcmp(options->name, "aic") == 0) return 1;
-    const char *const penalised[] = {"bic", "mdl", "ebic"};
-    for (size_t i = 0; i < TBN_COUNT_OF(penalised); i++)
-        if (strcmp(options->name, penalised[i]) == 0) return TBN_MAX(options->penalty, 0);
-    return 0;
+    if (tbn_score_has(options->name, TBN_SCORE_UNIT_PENALTY)) return 1;
+    return tbn_score_has(options->name, TBN_SCORE_TAKES_PENALTY) ? TBN_MAX(options->penalty, 0) : 0;
 }
 
 /* The work that an effort of 1 allows. Hill climbing reads about children * nodes * rows cells, so

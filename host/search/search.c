@@ -3,18 +3,13 @@
 #include "base/memory.h"
 #include "search/listing.h"
 
-enum { HILL_CLIMB, TABU, ANNEAL, ORDER, EXACT };
-
 /* With no limit on parents, independent nodes try every set by default if it takes only this. */
 #define UNLIMITED_WORK 1e9
 
-static const tbn_search searches[] = {
-    [HILL_CLIMB] = {"hc", tbn_search_hill_climb, TBN_STOP_LOCAL_OPTIMUM},
-    [TABU] = {"tabu", tbn_search_tabu, TBN_STOP_WORK_DONE},
-    [ANNEAL] = {"anneal", tbn_search_anneal, TBN_STOP_WORK_DONE},
-    [ORDER] = {"order", tbn_search_order, TBN_STOP_WORK_DONE},
-    [EXACT] = {"exact", tbn_search_exact, TBN_STOP_OPTIMUM},
-};
+#define PLACE(file, name, stop) PLACE_##file,
+#define ROW(file, name, stop) {name, tbn_search_##file, stop},
+enum { TBN_SEARCHES(PLACE) };
+static const tbn_search searches[] = {TBN_SEARCHES(ROW)};
 
 const char *tbn_search_name(size_t index) {
     return index < TBN_COUNT_OF(searches) ? searches[index].name : NULL;
@@ -51,12 +46,13 @@ tbn_status tbn_search_begin(tbn_problem *problem) {
 const tbn_search *tbn_search_default(const tbn_problem *problem) {
     double families, work;
     if (tbn_independent_size(problem, &families, &work)) {
-        if (problem->constraints->max_parents + 1 < problem->node_count) return &searches[EXACT];
+        if (problem->constraints->max_parents + 1 < problem->node_count)
+            return &searches[PLACE_exact];
         const double allowance = TBN_MAX(problem->budget, problem->effort * UNLIMITED_WORK);
-        return &searches[work <= allowance ? EXACT : ORDER];
+        return &searches[work <= allowance ? PLACE_exact : PLACE_order];
     }
     const bool small =
         problem->child_count <= 20 &&
         tbn_listing_work(problem, tbn_listing_depth(problem, true)) <= problem->budget;
-    return &searches[small ? EXACT : ORDER];
+    return &searches[small ? PLACE_exact : PLACE_order];
 }

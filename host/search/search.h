@@ -1,4 +1,4 @@
-/* The searches. Each is one file, and one row of the table in search.c. */
+/* The searches. Each is one file, and one row of the table below. */
 #ifndef TBN_SEARCH_SEARCH_H
 #define TBN_SEARCH_SEARCH_H
 
@@ -9,8 +9,18 @@
 /* Starts from `problem->best` and improves it. That graph is whole even after TBN_CANCELLED. */
 typedef tbn_status tbn_search_function(tbn_problem *problem);
 
-tbn_search_function tbn_search_hill_climb, tbn_search_tabu, tbn_search_anneal, tbn_search_order,
-    tbn_search_exact;
+/* X(FILE, name, stop): FILE.c defines tbn_search_FILE. The rest is as in tbn_search. */
+/* clang-format off */
+#define TBN_SEARCHES(X) \
+    X(hill_climb, "hc", TBN_STOP_LOCAL_OPTIMUM) \
+    X(tabu, "tabu", TBN_STOP_WORK_DONE) \
+    X(anneal, "anneal", TBN_STOP_WORK_DONE) \
+    X(order, "order", TBN_STOP_WORK_DONE) \
+    X(exact, "exact", TBN_STOP_OPTIMUM)
+/* clang-format on */
+
+#define TBN_DECLARE_SEARCH(file, name, stop) tbn_search_function tbn_search_##file;
+TBN_SEARCHES(TBN_DECLARE_SEARCH)
 
 /* How the searches that have a budget begin: climbs, and then starts the count of work. The budget
  * is raised, if need be, to twice what the climb took. */
