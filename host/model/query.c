@@ -128,7 +128,7 @@ static void fill_factor(const tbn_query *query, uint32_t node, double *values) {
     uint32_t open[TBN_MAX_FACTOR_SIZE + 1], count = 0;
     size_t strides[TBN_MAX_FACTOR_SIZE + 1], place = 0, stride = 1;
     for (uint32_t i = table->parent_count; i-- > 0; stride *= table->parent_sizes[i]) {
-        const uint32_t hidden = query->roles[parents[i]] & TBN_HIDDEN;
+        const uint32_t hidden = query->roles[parents[i]] & TBN_HIDDEN ? 1 : 0;
         states[i] = query->states[parents[i]] * !hidden;
         place += stride * states[i];
         open[count] = i;
