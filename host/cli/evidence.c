@@ -41,7 +41,8 @@ static tbn_status print_rows(tbn_cli *cli, FILE *stream, const tbn_evidence *evi
     int failed = 0;
     if (stream) fputs("log_evidence\n", stream);
     for (size_t row = 0; row < evidence->row_count; row++) {
-        if (stream) fprintf(stream, "%.12g\n", logs[row]);
+        if (stream) tbn_write_number(stream, logs[row], 12);
+        if (stream) putc_unlocked('\n', stream);
         if (cli->json) failed |= json_array_append_new(list, tbn_cli_number(logs[row]));
     }
     free(logs);

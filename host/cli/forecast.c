@@ -43,11 +43,15 @@ static void print_lines(FILE *stream, const entry *item) {
         putc_unlocked(',', stream);
         tbn_csv_write_label(stream, tbn_table_state_label(item->variables, item->variable, state),
                             ',');
-        if (isnan(item->probabilities[state]))
+        if (isnan(item->probabilities[state])) {
             fputs(",NA,NA\n", stream);
-        else
-            fprintf(stream, item->sampled ? ",%.6g,%.2g\n" : ",%.12g,0\n",
-                    item->probabilities[state], item->errors[state]);
+            continue;
+        }
+        putc_unlocked(',', stream);
+        tbn_write_number(stream, item->probabilities[state], item->sampled ? 6 : 12);
+        putc_unlocked(',', stream);
+        tbn_write_number(stream, item->sampled ? item->errors[state] : 0, 2);
+        putc_unlocked('\n', stream);
     }
 }
 

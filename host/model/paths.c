@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/tasks.h"
 #include "base/threads.h"
+#include "model/columns.h"
 #include "model/forecast.h"
 
 enum { FEWEST_PARTICLES = 128, MOST_PARTICLES = 1 << 14, TASK_CELLS = 1 << 20 };
@@ -107,8 +108,8 @@ static inline double unit_of(uint64_t key) {
 }
 
 /* As draw_variable, from a small table, with the paths in the inner loops and no branch. */
-static void draw_together(worker *self, const tbn_rule *rule, uint32_t *now, uint32_t variable,
-                          size_t count, double *sums) {
+TBN_VECTORISED static void draw_together(worker *self, const tbn_rule *rule, uint32_t *now,
+                                         uint32_t variable, size_t count, double *sums) {
     const tbn_conditional *table = rule->table;
     const size_t stride = self->job->stride;
     uint32_t keys[GROUP] = {0};
@@ -126,12 +127,12 @@ static void draw_together(worker *self, const tbn_rule *rule, uint32_t *now, uin
     }
     uint32_t drawn[GROUP] = {0};
     for (uint32_t state = 0; state < table->state_count; state++) {
-        double sum = 0;
-        for (size_t i = 0; i < count; i++) {
-            drawn[i] += (state > 0) & (rests[i] >= 0);
+        for (size_t i = 0; state + 1 < table->state_count && i < count; i++) {
             rests[i] -= rows[i][state];
-            sum += rows[i][state];
+            drawn[i] += rests[i] >= 0;
         }
+        double sum = 0;
+        for (size_t i = 0; sums && i < count; i++) sum += rows[i][state];
         if (sums) sums[state] += sum;
     }
     for (size_t i = 0; i < count; i++) now[i * stride + variable] = drawn[i];
