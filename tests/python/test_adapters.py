@@ -10,7 +10,9 @@ import pytest
 from pgmpy import causal_discovery, structure_score
 from pgmpy.inference import VariableElimination
 from sklearn.base import clone
+from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -86,12 +88,23 @@ def test_the_classifier_is_as_good_as_the_true_network(commute):
     X, y = commute.drop(columns="late"), commute.late
     best = tallybn.predict("docs/example/commute.bif", commute, target="late").accuracy
     X.loc[5, "weather"], X.loc[6, "traffic"] = "hail", None  # one fold alone has each
-    assert cross_val_score(Classifier(), X, y, error_score="raise").mean() > best - 0.01
-    fitted = Classifier(augmented=True, options={"require": "mood->season"})
+    assert (
+        cross_val_score(Classifier(augmented=False), X, y, error_score="raise").mean() > best - 0.01
+    )
+    fitted = Classifier(options={"require": "mood->season"})
     fitted.fit(pl.from_pandas(X), y == "yes")
     assert "mood" in fitted.model_.parents("season")
     assert fitted.classes_.tolist() == [False, True]
     assert all("late" in fitted.model_.parents(name) for name in X)
+
+
+def test_the_classifier_tells_many_classes_apart_and_leaves_out_row_numbers():
+    X, y = load_digits(return_X_y=True, as_frame=True)
+    theirs = BernoulliNB().fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+    X = X.assign(row=[f"r{i}" for i in X.index])
+    ours = Classifier().fit(X[::2], y[::2])
+    assert ours.score(X[1::2], y[1::2]) > theirs
+    assert "row" not in ours.model_.nodes
 
 
 def test_the_classifier_bins_measurements_in_a_pipeline():

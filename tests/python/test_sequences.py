@@ -99,7 +99,8 @@ def test_a_long_series_keeps_its_gaps_whatever_the_type_of_its_times():
             tallybn.learn(it, time="t") for it in (frame.assign(t=times), "series.csv")
         )
         assert (model.rows, without_name(model.text())) == (4995, without_name(expected.text()))
-        assert model.forecast(frame.assign(t=times)).equals(expected.forecast("series.csv"))
+        ahead = model.forecast(frame.assign(t=times)).astype(str)
+        assert ahead.equals(expected.forecast("series.csv").astype(str))
     with pytest.raises(ValueError, match=r"row 4001: .* missing"):
         tallybn.learn(frame.assign(t=minutes.where(frame.index != 4000)), time="t")
 
@@ -176,3 +177,15 @@ def test_guessing_and_forgetting(report, panel):
     )
     assert (found.guess, found.details()["answers"]) == (expected["guess"], expected["answers"])
     assert "<svg" in found._repr_svg_()
+
+
+@pytest.mark.parametrize("unit", ["M", "D", "h", "ms"])
+def test_a_forecast_joins_to_what_came_next(unit):
+    times = np.arange(21) + np.datetime64("2024-03", unit)
+    frame = pd.DataFrame(
+        {"who": ["7"] * 21 + ["8"] * 21, "at": [*times.astype("M8[us]")] * 2, "x": [0, 1] * 21}
+    )
+    past = frame[frame["at"] < times[-1]]
+    ahead = tallybn.learn(past, time="at", id="who").forecast(past)
+    joined = ahead.merge(frame, left_on=["subject", "time"], right_on=["who", "at"])
+    assert joined.x.tolist() == [0, 0, 1, 1]

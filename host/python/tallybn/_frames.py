@@ -221,7 +221,16 @@ class Coded(NamedTuple):
     labels: Sequence[Any]
 
 
-def _holds_text(cells: Any) -> bool:
+def cells_named(data: object, name: str) -> Any:
+    """A frame's column, or None."""
+    if data is None or isinstance(data, str | os.PathLike):
+        return None
+    return next((cells for title, cells in named_cells(data) if str(title).strip() == name), None)
+
+
+def holds_text(cells: Any) -> bool:
+    if cells is None:
+        return False
     if _is(cells, "polars", "Series"):
         return not (cells.dtype.is_numeric() or cells.dtype.to_python() is bool)
     import pandas as pd
@@ -235,10 +244,8 @@ def states_of(codes: Array, labels: list[str], name: str, like: object = None) -
     """A variable's states as booleans or numbers if they all spell those, so that they equal the
     cells they came from. They stay text if the column of that name in `like` is text.
     """
-    if like is not None and not isinstance(like, str | os.PathLike):
-        own = [cells for title, cells in named_cells(like) if str(title).strip() == name]
-        if own and _holds_text(own[0]):
-            return Coded(codes, labels)
+    if holds_text(cells_named(like, name)):
+        return Coded(codes, labels)
     truths = [label.lower() for label in labels]
     if sorted(truths) in (["false", "true"], ["false"], ["true"]):
         return Coded(codes, [truth == "true" for truth in truths])

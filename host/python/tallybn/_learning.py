@@ -74,14 +74,17 @@ class Learned(Model):
             self.strengths = frame_of(ends | {k: pairs[k] for k in ("strength", "direction")}, data)
 
 
+def learn_table(job: Job, table: Pointer, settings: Pointer, data: Data) -> Learned:
+    found = job.make(lib.tbn_learn, job.context, job.device, table, settings)
+    _name_data(job, found.model, data)
+    return Learned(job, found, data)
+
+
 def learn(data: Data, **options: Unpack[keywords.Learn]) -> Learned:
     """Searches for the graph with the highest score, and fits it."""
     with Job(options, keywords.Learn) as job:
         settings = job.options("learn")
-        table = job.read(data, tidy=True)
-        found = job.make(lib.tbn_learn, job.context, job.device, table, settings)
-        _name_data(job, found.model, data)
-        return Learned(job, found, data)
+        return learn_table(job, job.read(data, tidy=True), settings, data)
 
 
 def apply_network(job: Job, data: Data, source: Source, fit: bool) -> Model:

@@ -7,18 +7,30 @@ from typing import Any, Unpack
 import numpy as np
 
 from . import keywords
-from ._frames import Coded, Data, Frame, frame_of, state_labels, table_columns
+from ._frames import (
+    Coded,
+    Data,
+    Frame,
+    cells_named,
+    column_of,
+    frame_of,
+    holds_text,
+    state_labels,
+    table_columns,
+)
 from ._job import Job
 from ._library import Array, Pointer, array_of, ffi, lib, text_of
 from ._network import Source, network_of
 from ._session import Session
 
 
-def _column(texts: list[str], codes: Array) -> Coded | Array:
-    """Times or subjects, as numbers if they all are."""
+def _column(texts: list[str], codes: Array, source: Any = None) -> Coded | Array:
+    """Times or subjects, as numbers if they all are, or as the `source` column has them."""
+    if source is not None and column_of(source[:1]).instants:
+        return np.array(texts, "M8[us]").take(codes)
     with suppress(ValueError, OverflowError):
         numbers = np.array(texts, np.int64)
-        if numbers.astype(str).tolist() == texts:
+        if numbers.astype(str).tolist() == texts and not holds_text(source):
             return numbers.take(codes)
     labels, merged = np.unique(texts, return_inverse=True)
     return Coded(merged[codes], labels.tolist())
@@ -77,9 +89,13 @@ def forecast(model: Source, data: Data, **options: Unpack[keywords.Forecast]) ->
         targets = array_of(found.targets, found.target_count)
         labels = [state_labels(network._variables, target) for target in targets]
         names, merged = np.unique([label for some in labels for label in some], return_inverse=True)
+        ids, clock = (
+            cells_named(data, text_of(name)) if name else None
+            for name in (sequences.id, sequences.time)
+        )
         columns: dict[str, Any] = {
-            "subject": _column(_subjects(sequences), subject),
-            "time": _column(times, subject * found.steps + step),
+            "subject": _column(_subjects(sequences), subject, ids),
+            "time": _column(times, subject * found.steps + step, clock),
             "ahead": step + 1,
             "column": Coded(targets.repeat(list(map(len, labels)))[state], nodes),
             "state": Coded(merged[state], names.tolist()),

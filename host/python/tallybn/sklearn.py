@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,10 +16,10 @@ from sklearn.utils.validation import (
 )
 
 from . import keywords
-from ._frames import Column, arcs_in, named_cells, spare_name
+from ._frames import Column, arcs_in, column_names, named_cells, spare_name
 from ._inference import posteriors_of, predict_rows
 from ._job import Job
-from ._learning import learn
+from ._learning import learn_table
 from ._library import Array, label_of
 
 
@@ -30,7 +31,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     The parameters are keywords of `tallybn.learn`, and `options` holds any others. Since `score`
     is a classifier's method, that keyword is `structure_score` here. With `augmented`, the class
-    is a parent of every feature. `model_` is the network, in which the class is `target_`.
+    is a parent of every feature; without, a score may leave a class of many states with no arcs.
+    `model_` is the network, in which the class is `target_`.
     """
 
     def __init__(
@@ -40,7 +42,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ess: float | None = None,
         search: str | None = None,
         max_parents: int | None = None,
-        augmented: bool = False,
+        augmented: bool = True,
         bins: int | None = None,
         seed: int | None = None,
         device: str | int | None = None,
@@ -77,6 +79,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.target_ = spare_name(str(getattr(y, "name", None) or "class").strip(), columns)
         y = column_or_1d(y, warn=True)
         check_consistent_length(X, y)
+        if pd.isna(y).any():
+            raise ValueError("Input y contains NaN; leave out the rows that have no class")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         labels = [label_of(value).strip() or '""' for value in self.classes_]
@@ -88,12 +92,13 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             },
             **(self.options or {}),
         }
-        if self.augmented:
-            options["keep"] = list(columns)
-            required = arcs_in([] if options.get("require") is None else options["require"])
-            options["require"] = required + [(self.target_, name) for name in columns]
         columns[self.target_] = Column(codes, labels=labels, declared=True)
-        self.model_ = learn(columns, **options)
+        with Job(options, keywords.Learn) as job:
+            table = job.read(columns, tidy=True)
+            if self.augmented:
+                arcs = [(self.target_, x) for x in column_names(table) if x != self.target_]
+                job.keywords["require"] = arcs_in(job.keywords.get("require", [])) + arcs
+            self.model_ = learn_table(job, table, job.options("learn"), columns)
         return self
 
     def predict_proba(self, X: Any) -> Array:
