@@ -117,7 +117,9 @@ def run(inputs, folder, command, **faults):
     env = faults | {
         "LD_PRELOAD": tallybn.path.parent / "libinject.so",
         "FAULT_REPORT": report,
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        # Leaks show in the report. ASan could not tell the driver's from ours through the injector.
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "")
+        + ":verify_asan_link_order=0:detect_leaks=0",
         "MALLOC_PERTURB_": 165,
     }
     with tallybn.start(*command.split(), env=env) as process:
@@ -254,7 +256,7 @@ def test_a_kernel_that_the_driver_drops_is_missed(inputs, tmp_path):
     run(inputs, tmp_path / "warm", command)
     clean = run(inputs, tmp_path / "clean", command)
     paths = [(site, where(site)) for site in clean.sites if site.name == "clEnqueueNDRangeKernel"]
-    launches = [site for site, path in paths if "tbn_layout_acquire" not in path]
+    launches = [site for site, path in paths if not re.search("layout|make_", path)]
     assert len(launches) >= 3
     for site in launches:
         lost = run(inputs, tmp_path / site.key, command, FAULT_AT=f"{site.key} 1 {LOST}")

@@ -72,9 +72,8 @@ __attribute__((constructor)) static void start(void) {
     plan.room = room ? strtoull(room, NULL, 10) : SIZE_MAX;
     plan.garble = getenv("FAULT_GARBLE");
     plan.report = getenv("FAULT_REPORT");
-    _dl_find_object((void *)getauxval(AT_ENTRY),
-                    &plan.program);                            // NOLINT(performance-no-int-to-ptr)
-    _dl_find_object((void *)getauxval(AT_BASE), &plan.loader); // NOLINT(performance-no-int-to-ptr)
+    _dl_find_object((void *)getauxval(AT_ENTRY), &plan.program);
+    _dl_find_object((void *)getauxval(AT_BASE), &plan.loader);
     _dl_find_object(dlsym(RTLD_NEXT, "gnu_get_libc_version"), &plan.libc);
     unsetenv("LD_PRELOAD"); /* not for Graphviz */
     plan.started = true;
@@ -122,7 +121,7 @@ static bool arrive(const char *name, site **found) {
 
 /* Adds a reference to a block, or takes one away. With an `origin` the block is new. */
 static void track(const void *address, site *origin, long change, size_t device_bytes) {
-    if (!address) return;
+    if (!address || !plan.started) return;
     pthread_mutex_lock(&lock);
     size_t i = (uintptr_t)address / 16 % BLOCKS;
     while (blocks[i].address && blocks[i].address != address) i = (i + 1) % BLOCKS;
@@ -165,7 +164,6 @@ static bool is_tracked(const void *caller) {
         return memory;                                                                             \
     }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 ALLOCATOR(void *, malloc, (size_t size), (size), NULL)
 ALLOCATOR(void *, calloc, (size_t count, size_t size), (count, size), NULL)
 ALLOCATOR(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size), NULL)
@@ -174,9 +172,17 @@ ALLOCATOR(void *, reallocarray, (void *old, size_t count, size_t size), (old, co
 ALLOCATOR(char *, strdup, (const char *text), (text), NULL)
 ALLOCATOR(char *, strndup, (const char *text, size_t size), (text, size), NULL)
 
+/* As a sanitizer starts, dlsym frees its messages. Looking the real one up then frees them again.
+ */
 void free(void *memory) {
+    static void (*real)(void *);
+    static bool asked;
+    if (!asked) {
+        asked = true;
+        real = REAL(free);
+    }
     track(memory, NULL, -1, 0);
-    REAL(free)(memory);
+    if (real) real(memory);
 }
 
 typedef struct driver_thread {
@@ -200,7 +206,6 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     if (own) *own = (driver_thread){run, data};
     return REAL(pthread_create)(thread, attributes, own ? run_inside : run, own ? own : data);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 /* ---- OpenCL ---- */
 
