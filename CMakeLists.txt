@@ -63,7 +63,8 @@ set(dependencies
 include(host/io/page/embed.cmake)
 
 set(sources)
-foreach(module base table graph device count score search model learn io)
+foreach(module base table graph device count score search model infer memory sequence evidence
+               learn io)
   file(GLOB module_sources CONFIGURE_DEPENDS host/${module}/*.c)
   list(APPEND sources ${module_sources})
 endforeach()

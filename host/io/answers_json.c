@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "io/formats.h"
 #include "io/memory_json.h"
-#include "model/answers.h"
+#include "memory/answers.h"
 #include "table/table.h"
 
 static const char ESTIMATE[] = "{s:f, s:f, s:f, s:b}";

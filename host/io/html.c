@@ -7,9 +7,9 @@
 #include <tallybn/output.h>
 
 #include "base/memory.h"
+#include "infer/query.h"
 #include "io/formats.h"
 #include "io/memory_picture.h"
-#include "model/query.h"
 
 /* Every node is asked for its marginal, so each exact answer must be cheap. */
 enum { MOST_ROWS = 300, MOST_CELLS = 1 << 18, SAMPLES = 40000 };

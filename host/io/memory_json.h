@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "model/memory.h"
+#include "memory/memory.h"
 
 /* Writes the fields, each on a line of its own after `indent`, and with commas between them. */
 TBN_MUST_CHECK tbn_status tbn_memory_write_fields(tbn_context *context, const tbn_memory *memory,

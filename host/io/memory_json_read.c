@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "io/memory_json.h"
-#include "model/linear.h"
+#include "memory/linear.h"
 
 /* Far past any weight that a fit gives, and no sum of them overflows. */
 static const double LARGEST_NUMBER = 1e100;

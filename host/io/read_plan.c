@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "model/answers.h"
+#include "memory/answers.h"
 #include "table/bins.h"
 #include "table/spelling.h"
 

@@ -9,8 +9,8 @@
 
 #include "base/bits.h"
 #include "base/memory.h"
+#include "infer/completion.h"
 #include "model/columns.h"
-#include "model/completion.h"
 
 enum { MAX_CELLS = 1 << 20 };
 

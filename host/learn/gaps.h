@@ -6,8 +6,8 @@
 #ifndef TBN_LEARN_GAPS_H
 #define TBN_LEARN_GAPS_H
 
+#include "infer/em.h"
 #include "learn/job.h"
-#include "model/em.h"
 
 /* For tbn_job_create: makes the job's view, and decides whether it has gaps. `resident` is as in
  * tbn_job_nodes. */

@@ -8,11 +8,11 @@
 
 #include "base/elementary.h"
 #include "base/memory.h"
+#include "evidence/evidence.h"
+#include "infer/bound_fit.h"
+#include "infer/em.h"
 #include "kernels/draw.h"
 #include "learn/hidden_start.h"
-#include "model/bound_fit.h"
-#include "model/em.h"
-#include "model/evidence.h"
 
 enum {
     /* Exact EM lists every configuration of the hidden nodes for every row. */

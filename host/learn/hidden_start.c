@@ -6,9 +6,9 @@
 #include <tallybn/hidden.h>
 
 #include "base/memory.h"
-#include "model/cases.h"
+#include "infer/cases.h"
+#include "infer/query.h"
 #include "model/columns.h"
-#include "model/query.h"
 
 enum { MOST_CELLS = 1 << 24 };
 

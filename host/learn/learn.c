@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "learn/gaps.h"
-#include "model/linear.h"
+#include "memory/linear.h"
 #include "search/search.h"
 
 #define MAX_EFFORT 1e6

@@ -5,8 +5,8 @@
 #include <xxhash.h>
 
 #include "base/memory.h"
-#include "model/linear.h"
-#include "model/memory.h"
+#include "memory/linear.h"
+#include "memory/memory.h"
 #include "model/model.h"
 
 /* One block of steps in every FOLDS is held out, and the longest sequence has BLOCKS of them. */

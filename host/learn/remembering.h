@@ -3,7 +3,7 @@
 #define TBN_LEARN_REMEMBERING_H
 
 #include "learn/job.h"
-#include "model/linear.h"
+#include "memory/linear.h"
 
 enum { TBN_NETWORK_LAGS = 32 };
 

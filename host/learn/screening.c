@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "learn/remembering.h"
+#include "memory/tuning.h"
 #include "model/model.h"
-#include "model/tuning.h"
 
 /* A larger base would spread the rows too thin to show one more parent. */
 enum { MOST_BASE_PARENTS = 3, MOST_CONFIGURATIONS = 16 };

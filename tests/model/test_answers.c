@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "model/answer_search.h"
+#include "memory/answer_search.h"
 #include "support/suite.h"
 
 /* The lags fill no whole number of bytes, and the last case has rows for several threads. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/em.h"
+#include "infer/em.h"
 #include "support/rig.h"
 
 enum { NODES = 6, STATES = 3, CELLS = STATES * STATES * STATES, ROWS = 200 };

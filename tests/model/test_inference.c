@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "model/query.h"
+#include "infer/query.h"
 #include "support/suite.h"
 
 enum { NODES = 8, MOST_STATES = 4, ROWS = 60 };

@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "base/minimise.h"
 #include "base/random.h"
-#include "model/marginal.h"
-#include "model/meixner.h"
+#include "memory/marginal.h"
+#include "memory/meixner.h"
 #include "support/rig.h"
 
 enum { LAGS = 14, FILTERS = 4, TAPS = LAGS * FILTERS };

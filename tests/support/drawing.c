@@ -11,7 +11,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "model/drawer.h"
+#include "infer/drawer.h"
 #include "support/oracle.h"
 #include "support/rig.h"
 

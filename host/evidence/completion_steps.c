@@ -1,0 +1,65 @@
+/* One completion of each sequence, window by window. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/bits.h"
+#include "base/memory.h"
+#include "evidence/walker.h"
+#include "infer/completion.h"
+#include "model/columns.h"
+
+/* Elimination takes a time that grows with the square of a window's cells. */
+enum { MOST_CELLS = 1 << 11 };
+
+typedef struct completer {
+    const tbn_table *table;
+    tbn_posterior_options options;
+    tbn_pieces pieces;
+    tbn_posteriors posteriors;
+    tbn_table *result;
+} completer;
+
+static void take_piece(const completer *self, tbn_window *window, uint32_t number) {
+    const tbn_piece *piece = &self->pieces.pieces[number];
+    const tbn_posterior *posterior = &self->posteriors.of_pieces[number];
+    for (uint32_t i = 0; i < piece->size; i++) {
+        tbn_window_cell *cell = &window->cells[tbn_piece_nodes(&self->pieces, piece)[i]];
+        tbn_table_column *column = &self->result->columns[cell->variable - self->table->columns];
+        cell->chosen = self->posteriors.states[posterior->first_state + i];
+        if (cell->row == SIZE_MAX) continue;
+        if (posterior->log == -INFINITY)
+            tbn_bit_set(column->gaps, cell->row);
+        else
+            tbn_column_set_code(column, cell->row, cell->chosen);
+    }
+}
+
+static tbn_status visit(void *data, tbn_window *window, size_t row, double known) {
+    (void)known;
+    completer *self = data;
+    if (window->count == 0) return TBN_OK;
+    tbn_posterior_options options = self->options;
+    options.seed += row * UINT64_C(0x9e3779b97f4a7c15);
+    TBN_TRY(tbn_pieces_find(window->context, &window->graph, (tbn_partial){.table = &window->row},
+                            &self->pieces));
+    TBN_TRY(tbn_posteriors_find(window->context, &window->model, &self->pieces, options,
+                                &self->posteriors));
+    /* A whole list has one completion here, since the window has one row. */
+    for (uint32_t number = 0; number < self->pieces.count; number++)
+        take_piece(self, window, number);
+    return TBN_OK;
+}
+
+tbn_status tbn_complete_steps(tbn_context *context, const tbn_model *model, const tbn_table *table,
+                              tbn_posterior_options options, tbn_table **completed) {
+    TBN_TRY(tbn_table_like(context, table, table->row_count, completed));
+    for (uint32_t i = 0; i < table->column_count; i++)
+        TBN_TRY(TBN_ALLOCATE(context, (*completed)->columns[i].gaps,
+                             tbn_divide_up(table->row_count, 64)));
+    completer self = {.table = table, .options = options, .result = *completed};
+    const tbn_status status = tbn_walk_steps(context, model, table, table->sequences,
+                                             (tbn_step_visitor){visit, &self, MOST_CELLS});
+    tbn_posteriors_clear(&self.posteriors);
+    tbn_pieces_clear(&self.pieces);
+    return status;
+}

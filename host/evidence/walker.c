@@ -1,0 +1,208 @@
+#include "evidence/walker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/elementary.h"
+#include "base/memory.h"
+#include "sequence/stepper.h"
+
+/* A longer gap counts as this many steps. */
+enum { LONGEST_GAP = 1000, STEPS_A_SHIFT = 1024 };
+
+typedef struct walker {
+    tbn_context *context;
+    tbn_step_visitor visitor;
+    tbn_stepper *stepper;
+    const tbn_dynamics *dynamics;
+    const tbn_table *table;
+    tbn_history history;
+    size_t *spans;       /* for each variable, the longest lag at which a table reads it */
+    uint32_t *constants; /* the subject's state of each static variable */
+    bool changed;        /* one of those has had two states */
+    bool overlooked;     /* a memory has been asked among unknown cells */
+
+    /* The latest steps of the subject. A static variable has its node in the first alone. */
+    uint32_t *cells;
+    size_t *nodes; /* `window.origin` plus each cell's node, or less than that if it has none */
+    size_t step_count, cell_capacity, node_capacity;
+    size_t horizon; /* the last step that depends on the window */
+    double known;   /* the terms of whole families since the last result */
+    tbn_window window;
+} walker;
+
+static size_t place_of(const walker *job, tbn_view_column cell) {
+    if (job->dynamics->is_static[cell.column]) return cell.column;
+    return (job->step_count - cell.lag) * job->stepper->width + cell.column;
+}
+
+/* Adds a cell of the present step to the window, after those of its parents that are not there. */
+static tbn_status enter(walker *job, uint32_t variable, const tbn_rule *rule) {
+    tbn_window *window = &job->window;
+    const uint32_t count = rule->table->parent_count;
+    for (uint32_t i = 0; i < count; i++) {
+        const tbn_view_column parent = job->dynamics->nodes[rule->parents[i]];
+        const size_t place = place_of(job, parent);
+        if (job->nodes[place] < window->origin) {
+            job->nodes[place] = window->origin + window->count;
+            TBN_TRY(tbn_window_add_root(window, &job->table->columns[parent.column],
+                                        job->cells[place], NULL));
+        }
+        job->history.states[i] = (uint32_t)(job->nodes[place] - window->origin);
+    }
+    const size_t place = place_of(job, (tbn_view_column){variable, 0});
+    job->nodes[place] = window->origin + window->count;
+    return tbn_window_add(window, &job->table->columns[variable], job->cells[place], rule->table,
+                          job->history.states);
+}
+
+static tbn_status take_cell(walker *job, uint32_t variable) {
+    const size_t before = job->history.before,
+                 place = place_of(job, (tbn_view_column){variable, 0});
+    const uint32_t state = job->cells[place];
+    const tbn_rule *rule = tbn_stepper_rule(job->stepper, variable, before);
+    const bool remembers = before > 0 && job->stepper->remembers[variable];
+    bool whole = state != TBN_UNKNOWN;
+    if (!whole) job->horizon = TBN_MAX(job->horizon, before + job->spans[variable]);
+    job->overlooked |= !whole && job->stepper->reach > job->stepper->lags;
+    for (uint32_t i = 0; !remembers && job->window.count && i < rule->table->parent_count; i++)
+        whole &= job->cells[place_of(job, job->dynamics->nodes[rule->parents[i]])] != TBN_UNKNOWN;
+    if (!whole && !remembers) return enter(job, variable, rule);
+    const double *chances = tbn_stepper_distribution(job->stepper, variable, &job->history);
+    if (whole) {
+        job->known += tbn_log(chances[state]);
+        return TBN_OK;
+    }
+    job->nodes[place] = job->window.origin + job->window.count;
+    return tbn_window_add_root(&job->window, &job->table->columns[variable], state, chances);
+}
+
+/* `row` is SIZE_MAX for a step in a gap. */
+static tbn_status take_step(walker *job, size_t row) {
+    const size_t width = job->stepper->width, start = job->step_count * width;
+    TBN_TRY(TBN_RESERVE(job->context, job->cells, job->cell_capacity, start + width));
+    TBN_TRY(TBN_RESERVE(job->context, job->nodes, job->node_capacity, start + width));
+    for (size_t i = 0; i < width; i++) {
+        const tbn_table_column *column = &job->table->columns[i];
+        const bool known = row != SIZE_MAX && !tbn_column_has_gap(column, row);
+        job->cells[start + i] = known ? tbn_column_code(column, row) : TBN_UNKNOWN;
+        if (job->dynamics->is_static[i]) job->cells[start + i] = job->constants[i];
+        job->nodes[start + i] = 0;
+    }
+    job->history.now = job->cells + start;
+    const tbn_set order = tbn_stepper_order(job->stepper, job->history.before);
+    for (uint32_t i = 0; i < order.size; i++) {
+        const size_t place = place_of(job, (tbn_view_column){order.columns[i], 0});
+        TBN_TRY(take_cell(job, order.columns[i]));
+        if (job->cells[place] != TBN_UNKNOWN) continue;
+        job->window.cells[job->window.count - 1].row = row;
+        job->window.cells[job->window.count - 1].place = place;
+    }
+    job->history.before++;
+    job->step_count++;
+    return TBN_OK;
+}
+
+static void take_choices(walker *job) {
+    const size_t width = job->stepper->width;
+    for (uint32_t node = 0; node < job->window.count; node++) {
+        const tbn_window_cell *cell = &job->window.cells[node];
+        if (!cell->gaps) continue;
+        job->cells[cell->place] = cell->chosen;
+        if (!job->dynamics->is_static[cell->place % width]) continue;
+        job->constants[cell->place] = cell->chosen;
+        for (size_t step = 1; step < job->step_count; step++)
+            job->cells[step * width + cell->place] = cell->chosen;
+    }
+    job->horizon = 0;
+}
+
+/* Hands over all that has gathered, and forgets the steps that are out of reach. */
+static tbn_status settle(walker *job, size_t row) {
+    if (job->window.count) TBN_TRY(tbn_window_pose(&job->window));
+    TBN_TRY(job->visitor.visit(job->visitor.data, &job->window, row, job->known));
+    if (job->visitor.most_cells) take_choices(job);
+    tbn_window_drop(&job->window);
+    job->known = 0;
+    const size_t width = job->stepper->width, kept = job->stepper->reach;
+    if (job->step_count < kept + STEPS_A_SHIFT) return TBN_OK;
+    memmove(job->cells, job->cells + (job->step_count - kept) * width,
+            kept * width * sizeof *job->cells);
+    job->step_count = kept;
+    return TBN_OK;
+}
+
+static void find_constants(walker *job, size_t first, size_t end) {
+    for (uint32_t i = 0; i < job->stepper->width; i++) {
+        const tbn_table_column *column = &job->table->columns[i];
+        uint32_t *state = &job->constants[i];
+        *state = TBN_UNKNOWN;
+        for (size_t row = first; job->dynamics->is_static[i] && row < end; row++) {
+            if (tbn_column_has_gap(column, row)) continue;
+            job->changed |= *state != TBN_UNKNOWN && *state != tbn_column_code(column, row);
+            *state = tbn_column_code(column, row);
+        }
+    }
+}
+
+static tbn_status walk_subject(walker *job, const uint32_t *positions, size_t first, size_t end) {
+    find_constants(job, first, end);
+    job->step_count = job->history.before = job->horizon = 0;
+    for (size_t row = first; row < end; row++) {
+        const size_t apart = row == first ? 1 : positions[row] - positions[row - 1];
+        for (size_t step = 1; step < TBN_MIN(apart, LONGEST_GAP + 1); step++)
+            TBN_TRY(take_step(job, SIZE_MAX));
+        TBN_TRY(take_step(job, row));
+        const bool full = job->visitor.most_cells && job->window.count >= job->visitor.most_cells;
+        if (job->horizon < job->history.before || row + 1 == end || full) TBN_TRY(settle(job, row));
+        if (row % STEPS_A_SHIFT == 0) TBN_TRY(tbn_poll(job->context));
+    }
+    return TBN_OK;
+}
+
+static tbn_status start(walker *job, const tbn_model *model) {
+    tbn_context *context = job->window.context = job->context;
+    job->window.origin = 1;
+    TBN_TRY(tbn_stepper_create(context, model, &job->stepper));
+    TBN_TRY(tbn_history_start(context, job->stepper, &job->history));
+    TBN_TRY(TBN_ALLOCATE(context, job->constants, job->stepper->width));
+    TBN_TRY(TBN_ALLOCATE(context, job->spans, job->stepper->width));
+    for (size_t arc = 0; arc < tbn_graph_arc_count(model->graph); arc++) {
+        const tbn_view_column parent = job->dynamics->nodes[model->graph->parents[arc]];
+        const size_t span = job->dynamics->is_static[parent.column] ? SIZE_MAX / 2 : parent.lag;
+        job->spans[parent.column] = TBN_MAX(job->spans[parent.column], span);
+    }
+    return TBN_OK;
+}
+
+tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model, const tbn_table *table,
+                          const tbn_sequences *sequences, tbn_step_visitor visitor) {
+    if (!sequences)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "a dynamic model needs a table that is ordered in time");
+    if (table->drop_gaps)
+        return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
+                        "the steps of a sequence cannot be dropped for their gaps");
+    walker job = {
+        .context = context, .visitor = visitor, .dynamics = model->dynamics, .table = table};
+    tbn_status status = start(&job, model);
+    tbn_allow_progress(context, false);
+    for (uint32_t subject = 0; status == TBN_OK && subject < sequences->subject_count; subject++)
+        status = walk_subject(&job, sequences->positions, sequences->subject_starts[subject],
+                              sequences->subject_starts[subject + 1]);
+    tbn_allow_progress(context, true);
+    if (status == TBN_OK && job.changed)
+        tbn_notice(context, "a column that is static in the model changes in the data; each "
+                            "subject's latest value is used");
+    if (status == TBN_OK && job.overlooked)
+        tbn_notice(context, "a node with memory takes no account of unknown cells, as when it was "
+                            "fitted; they are summed over for the other nodes");
+    tbn_window_clear(&job.window);
+    tbn_history_clear(&job.history);
+    tbn_stepper_destroy(job.stepper);
+    free(job.spans);
+    free(job.constants);
+    free(job.cells);
+    free(job.nodes);
+    return status;
+}

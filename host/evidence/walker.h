@@ -1,0 +1,26 @@
+/* A walk through the sequences of a table, under a dynamic model. Cells whose families have an
+ * unknown are gathered into a window, which is visited and emptied as soon as no later step can
+ * depend on one of its unknown cells. */
+#ifndef TBN_EVIDENCE_WALKER_H
+#define TBN_EVIDENCE_WALKER_H
+
+#include <tallybn/times.h>
+
+#include "evidence/window.h"
+
+typedef struct tbn_step_visitor {
+    /* `window` is posed unless it is empty. `row` is the latest, and `known` is the log probability
+     * of the cells with whole families since the last visit. */
+    tbn_status (*visit)(void *data, tbn_window *window, size_t row, double known);
+    void *data;
+    /* 0, or the size at which a window is visited early. Each visit must then give every unknown
+     * cell its `chosen` state, which later steps take as known. */
+    uint32_t most_cells;
+} tbn_step_visitor;
+
+/* The table has the model's variables and their states. */
+TBN_MUST_CHECK tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model,
+                                         const tbn_table *table, const tbn_sequences *sequences,
+                                         tbn_step_visitor visitor);
+
+#endif
