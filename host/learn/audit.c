@@ -9,6 +9,7 @@
 #include "learn/job.h"
 #include "model/model.h"
 #include "score/chi_square.h"
+#include "score/joint.h"
 
 /* A smaller gain is within the scores' accuracy. A larger G2 is not rounding, so the counts need no
  * exact test. */
@@ -196,16 +197,16 @@ static void sum_nodes(tbn_audit *audit) {
     audit->total = total;
 }
 
-static tbn_status take_entropy(void *data, size_t index, const tbn_cells *cells) {
-    auditor *self = data;
-    tbn_total total = {0};
-    const double weight = tbn_view_weight(self->view);
-    for (size_t cell = 0; cell < cells->count; cell++) {
-        const double term = -cells->weights[cell] * tbn_log(cells->weights[cell] / weight);
-        tbn_total_add(&total, &term, 1);
-    }
-    self->entropies[index] = tbn_total_value(&total) / weight;
-    return TBN_OK;
+/* `set` has the `given` columns first. */
+static tbn_status find_entropies(auditor *self, uint32_t given) {
+    tbn_info *info;
+    TBN_TRY(tbn_info_create(self->view, &info));
+    tbn_status status = tbn_info_joint_entropy(info, (tbn_set){self->set, self->job->node_count},
+                                               &self->entropies[0]);
+    if (status == TBN_OK && given > 0)
+        status = tbn_info_joint_entropy(info, (tbn_set){self->set, given}, &self->entropies[1]);
+    tbn_info_destroy(info);
+    return status;
 }
 
 static double divergence_at(const auditor *self, double cross_entropy) {
@@ -238,8 +239,7 @@ static tbn_status find_divergences(auditor *self, const tbn_model *model) {
     uint32_t given = 0;
     for (uint32_t column = 0, end = job->node_count; column < job->node_count; column++)
         self->set[job->given[column] ? given++ : --end] = column;
-    const tbn_set sets[] = {{self->set, job->node_count}, {self->set, given}};
-    TBN_TRY(tbn_view_count(self->view, sets, given ? 2 : 1, take_entropy, self));
+    TBN_TRY(find_entropies(self, given));
     const double weight = result->total.weight;
     result->divergence =
         divergence_at(self, result->total.entropy - result->total.likelihood / weight);

@@ -7,9 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "base/memory.h"
 #include "score/chi_square.h"
-#include "score/scorer.h"
+#include "score/joint.h"
+#include "score/recipes.h"
 
 /* A smaller statistic is within the scores' rounding, and is taken for exact independence. */
 static const double LEAST_STATISTIC = 1e-7;
@@ -62,6 +64,20 @@ tbn_status tbn_info_entropy(tbn_info *info, const tbn_family *families, size_t c
                             double *entropies) {
     TBN_TRY(tbn_scorer_score(info->scorer, families, count, entropies));
     for (size_t i = 0; i < count; i++) entropies[i] = entropy_of(info, entropies[i]);
+    return TBN_OK;
+}
+
+/* ln N - T / N, where T is the first of the two terms of the set's likelihood as a family. */
+tbn_status tbn_info_joint_entropy(tbn_info *info, tbn_set set, double *entropy) {
+    const tbn_family family = {set.columns[0], set.size - 1, set.columns + 1};
+    uint32_t recipe;
+    tbn_sum sums[2] = {0};
+    TBN_TRY(tbn_recipe_find(info->scorer, &family, &recipe));
+    const tbn_ingredient *whole = &info->scorer->recipes[recipe].whole;
+    const uint32_t functions[] = {whole->function, TBN_ABSENT};
+    TBN_TRY(tbn_batch_run(info->view, &(tbn_batch){&family, 1, functions, sums, {0}}));
+    const double term = tbn_value_to_nats(tbn_term_value(info->scorer, whole, sums[0]));
+    *entropy = tbn_log(info->weight) - term / info->weight;
     return TBN_OK;
 }
 

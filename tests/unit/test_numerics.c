@@ -132,7 +132,8 @@ START_TEST(decimals_match_printf) {
     for (int digits = 1; digits <= DBL_DECIMAL_DIG; digits++) {
         for (size_t i = 0; i < TBN_COUNT_OF(edges); i++) check_decimals(edges[i], digits);
         for (int power = -120; power < 70; power++) {
-            const double rounds[] = {ldexp(1, power), pow(10, power / 3), ldexp(12345, power)};
+            const double rounds[] = {ldexp(1, power), pow(10, trunc(power / 3.0)),
+                                     ldexp(12345, power)};
             for (size_t i = 0; i < TBN_COUNT_OF(rounds); i++) {
                 check_decimals(rounds[i], digits);
                 check_decimals(-nextafter(rounds[i], 0), digits);
