@@ -40,7 +40,7 @@ static void print_audit(FILE *stream, const tbn_audit *audit, const char *score)
     fprintf(stream, "%s%zu arcs, %zu flagged, %zu rows\n%s %.6f\n", count ? "\n" : "", count,
             flagged, audit->rows, score, tbn_unsigned_zero(audit->score, 6));
     if (isnan(audit->divergence))
-        fputs("no divergence: rows from different experiments have no one distribution\n", stream);
+        fputs("no divergence: the table has interventions, gaps or too many columns\n", stream);
     else
         fprintf(stream, "divergence of the data from the graph: %.6f nats a row\n",
                 tbn_unsigned_zero(audit->divergence, 6));

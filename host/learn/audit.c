@@ -239,7 +239,8 @@ static tbn_status find_divergences(auditor *self, const tbn_model *model) {
     uint32_t given = 0;
     for (uint32_t column = 0, end = job->node_count; column < job->node_count; column++)
         self->set[job->given[column] ? given++ : --end] = column;
-    TBN_TRY(find_entropies(self, given));
+    const tbn_status status = find_entropies(self, given);
+    if (status != TBN_OK) return status == TBN_ERROR_LIMIT ? TBN_OK : status; /* too many columns */
     const double weight = result->total.weight;
     result->divergence =
         divergence_at(self, result->total.entropy - result->total.likelihood / weight);

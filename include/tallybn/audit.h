@@ -36,7 +36,7 @@ typedef struct tbn_audit {
     size_t rows; /* that were used */
     /* KL of the table's frequencies from the graph with its likeliest tables, in nats a row.
      * NaN if a node was set by experiment, since the rows then have no one distribution, and
-     * with gaps. */
+     * with gaps, and where whole rows pass the limit on a table's cells. */
     double divergence;
     /* The same from the model's own tables. Infinite if they rule a row out, and NaN if it has none
      * or if the table has other columns or states. */

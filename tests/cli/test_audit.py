@@ -285,3 +285,12 @@ def test_a_value_that_was_set_is_not_predicted(tallybn):
 )
 def test_a_ranking_that_cannot_be_made(tallybn, write, flag, status, words):
     assert words in tallybn.fails("rank-scores", write("t.csv", SUZUKI), flag, status=status)
+
+
+def test_rows_too_wide_to_count_lose_only_the_divergence(tallybn, write):
+    names = [f"c{i}" for i in range(9000)]
+    data = write("wide.csv", "\n".join(map(",".join, [names, *["a" * 9000, "b" * 9000] * 2])))
+    graph = write("wide.txt", "[c0][c1|c0]" + "".join(f"[{name}]" for name in names[2:]))
+    result = tallybn.json("audit", graph, data)
+    assert result["divergence"] is None
+    assert result["arcs"][0]["cmi"] == pytest.approx(math.log(2))
