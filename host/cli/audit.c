@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/number.h"
-
 /* Unless --score names one, the score is the model's, but for the options that flags give. */
 static tbn_status inherit_score(tbn_cli *cli, tbn_score_options *options) {
     if (tbn_flag_given(cli, "score")) return TBN_OK;
@@ -94,7 +92,7 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_read_options(cli, &reading));
     reading.tidy = true;
     TBN_TRY(tbn_cli_open_device(cli));
-    TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
+    TBN_TRY(tbn_model_read(cli->context, cli->operands[0], &cli->network));
     TBN_TRY(inherit_score(cli, &scoring));
     TBN_TRY(tbn_cli_read_prior(cli, &scoring));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[1], &reading));

@@ -5,8 +5,7 @@
 #define TBN_CLI_CLI_H
 
 #include "cli/flags.h"
-
-#include <jansson.h>
+#include "cli/values.h"
 
 /* Returns from the caller if `call` fails. */
 #define TBN_TRY(call)                                                                              \
@@ -150,8 +149,8 @@ TBN_MUST_CHECK tbn_status tbn_cli_check_output(tbn_cli *cli);
 /* Adds fields to what --json prints: `format` is json_pack's, and describes an object. */
 TBN_MUST_CHECK tbn_status tbn_cli_report(tbn_cli *cli, const char *format, ...);
 
-/* A number, or null for what JSON cannot hold; NULL when out of memory. */
-json_t *tbn_cli_number(double value);
+/* Adds a graph's `nodes` and `arcs`. */
+TBN_MUST_CHECK tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph);
 
 /* For a field that is too large to hold: prints its key, and the caller prints its value on
  * standard output. Only under --json. */
@@ -171,9 +170,6 @@ extern const tbn_flag_group tbn_seed_flags;
 /* --interventions of a given network, for tbn_cli_read_options and tbn_cli_network_options. */
 extern const tbn_flag_group tbn_intervention_flags;
 const char *tbn_cli_interventions(void);
-
-/* Reads a file, or takes bnlearn's model string in place of one. */
-TBN_MUST_CHECK tbn_status tbn_cli_read_model(tbn_cli *cli, const char *path, tbn_model **model);
 
 /* Reads `cli->prior_network`, if --prior-network names one. Call it before reading the table. */
 TBN_MUST_CHECK tbn_status tbn_cli_read_prior(tbn_cli *cli, const tbn_score_options *score);
@@ -205,15 +201,6 @@ TBN_MUST_CHECK tbn_status tbn_cli_name_data(tbn_cli *cli, tbn_model *model, cons
 
 /* Writes a model where tbn_cli_text_stream says. */
 TBN_MUST_CHECK tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model);
-
-/* Prints "from -> to", with no end of line. */
-void tbn_cli_print_arc(FILE *stream, const tbn_graph *graph, tbn_arc arc);
-
-/* An arc as the pair of its ends' names, or NULL when out of memory. */
-json_t *tbn_cli_arc(const tbn_graph *graph, size_t index);
-
-/* Adds a graph's `nodes` and `arcs` to what --json prints. */
-TBN_MUST_CHECK tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph);
 
 /* Prints a memory's kernel and its parameters, with no end of line (memory.c). */
 void tbn_cli_print_kernel(FILE *stream, const tbn_memory *memory);

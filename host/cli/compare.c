@@ -30,16 +30,14 @@ static const tbn_flag_group divergence_flags = {"Divergence", flags, init};
 static tbn_status write_arcs(tbn_cli *cli, FILE *stream, const char *kind, const tbn_graph *graph,
                              const size_t *places, size_t count) {
     json_t *list = json_array();
-    int failed = 0;
     for (size_t i = 0; i < count; i++) {
-        failed |= json_array_append_new(list, tbn_cli_arc(graph, places[i]));
+        tbn_cli_append(&list, tbn_cli_arc(graph, places[i]));
         if (!stream) continue;
         fprintf(stream, "%-10s", kind);
         tbn_cli_print_arc(stream, graph, tbn_graph_arcs(graph)[places[i]]);
         putc('\n', stream);
     }
-    TBN_TRY(tbn_cli_report(cli, "{s:o}", kind, list));
-    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+    return tbn_cli_report(cli, "{s:o}", kind, list);
 }
 
 static tbn_status write_structure(tbn_cli *cli, FILE *stream, const tbn_graph *a,
@@ -87,8 +85,8 @@ static tbn_status run(tbn_cli *cli) {
     if (tbn_flag_given(cli, "slices") && settings.slices == 0)
         return tbn_cli_usage(cli, "--slices must be at least 1");
     settings.memory = (uint64_t)mebibytes << 20;
-    TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
-    TBN_TRY(tbn_cli_read_model(cli, cli->operands[1], &cli->model));
+    TBN_TRY(tbn_model_read(cli->context, cli->operands[0], &cli->network));
+    TBN_TRY(tbn_model_read(cli->context, cli->operands[1], &cli->model));
     FILE *stream;
     tbn_difference *found;
     TBN_TRY(tbn_cli_text_stream(cli, &stream));

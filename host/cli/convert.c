@@ -5,7 +5,7 @@
 
 static tbn_status run(tbn_cli *cli) {
     if (strcmp(cli->operands[1], "-") != 0) cli->output_path = cli->operands[1];
-    TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
+    TBN_TRY(tbn_model_read(cli->context, cli->operands[0], &cli->network));
     TBN_TRY(tbn_cli_check_model_output(cli));
     TBN_TRY(tbn_cli_write_model(cli, cli->network));
     return tbn_cli_report_graph(cli, tbn_model_graph(cli->network));

@@ -12,13 +12,10 @@ static tbn_status parse_discount(tbn_cli *cli, const tbn_flag *flag, const char 
 }
 
 static tbn_flag flags[] = {
-    {.name = "discount",
-     .value = "X",
-     .target = &discount,
-     .help =
-         "for a process that drifts, weight a transition by X to the power of its age in steps; "
-         "auto chooses X by one-step-ahead log-loss (default: 1)",
-     .parse = parse_discount},
+    TBN_PARSED_FLAG(
+        "discount", "X", &discount, parse_discount,
+        "for a process that drifts, weight a transition by X to the power of its age in steps; "
+        "auto chooses X by one-step-ahead log-loss (default: 1)"),
     {0}};
 
 const tbn_flag_group tbn_discount_flags = {"Drift", flags, NULL};

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "cli/number.h"
-
 void tbn_cli_print_lags(FILE *stream, const tbn_learned *learned) {
     if (learned->lag_score_count) fprintf(stream, "\n%4s %18s\n", "lags", "score, same rows");
     for (uint32_t lags = 1; lags <= learned->lag_score_count; lags++)
@@ -32,24 +30,18 @@ void tbn_cli_print_time_adds(FILE *stream, const tbn_audit *audit) {
     fputs("(total)\n", stream);
 }
 
-/* Appends to a list, and gives NULL in place of one that has failed. */
-static json_t *append(json_t *list, json_t *item) {
-    if (json_array_append_new(list, item) == 0) return list;
-    json_decref(list);
-    return NULL;
-}
-
 json_t *tbn_cli_audited_arcs(const tbn_audit *audit) {
     const tbn_graph *graph = audit->graph;
     json_t *arcs = json_array();
     for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
         const tbn_arc ends = tbn_graph_arcs(graph)[i];
         const tbn_arc_audit *arc = &audit->arcs[i];
-        arcs = append(arcs, json_pack("{s:s, s:s, s:o, s:f, s:f, s:b}", "from",
-                                      tbn_graph_node_name(graph, ends.from), "to",
-                                      tbn_graph_node_name(graph, ends.to), "gain",
-                                      tbn_cli_number(arc->gain), "cmi", arc->dependence.information,
-                                      "p_value", arc->dependence.p_value, "flagged", arc->flagged));
+        tbn_cli_append(&arcs,
+                       json_pack("{s:s, s:s, s:o, s:f, s:f, s:b}", "from",
+                                 tbn_graph_node_name(graph, ends.from), "to",
+                                 tbn_graph_node_name(graph, ends.to), "gain",
+                                 tbn_cli_number(arc->gain), "cmi", arc->dependence.information,
+                                 "p_value", arc->dependence.p_value, "flagged", arc->flagged));
     }
     return arcs;
 }
@@ -65,8 +57,8 @@ json_t *tbn_cli_time_adds(const tbn_audit *audit) {
     json_t *nodes = json_array(), *total = describe_gains(NULL, &audit->total);
     for (uint32_t node = 0; node < tbn_graph_node_count(audit->graph); node++)
         if (audit->nodes[node].weight > 0)
-            nodes = append(nodes, describe_gains(tbn_graph_node_name(audit->graph, node),
-                                                 &audit->nodes[node]));
+            tbn_cli_append(&nodes, describe_gains(tbn_graph_node_name(audit->graph, node),
+                                                  &audit->nodes[node]));
     if (json_object_set_new(total, "nodes", nodes) == 0) return total;
     json_decref(total);
     return NULL;
@@ -76,18 +68,15 @@ tbn_status tbn_cli_report_dynamic(tbn_cli *cli, const tbn_learned *learned) {
     const tbn_learned *initial = learned->initial;
     const tbn_sequences *sequences = tbn_table_sequences(cli->table);
     TBN_TRY(tbn_cli_report(cli, "{s:f}", "discount", learned->discount));
-    json_t *arcs = json_array(), *scores = json_array(), *fixed = json_array();
-    for (size_t i = 0; i < tbn_graph_arc_count(initial->graph); i++)
-        arcs = append(arcs, tbn_cli_arc(initial->graph, i));
-    for (uint32_t i = 0; i < learned->lag_score_count; i++)
-        scores = append(scores, tbn_cli_number(learned->lag_scores[i]));
+    json_t *fixed = json_array();
     for (uint32_t column = 0; column < tbn_table_column_count(cli->table); column++)
         if (sequences->is_static[column])
-            fixed = append(fixed, json_string(tbn_table_column_name(cli->table, column)));
+            tbn_cli_append(&fixed, json_string(tbn_table_column_name(cli->table, column)));
     return tbn_cli_report(
-        cli, "{s:o, s:o, s:I, s:I, s:o, s:o, s:I, s:s?, s:I, s:o, s:o}", "initial_arcs", arcs,
-        "initial_score", tbn_cli_number(initial->score), "initial_rows", (json_int_t)initial->rows,
-        "lags", (json_int_t)learned->lags, "lag_scores", scores, "static", fixed, "subjects",
+        cli, "{s:o, s:o, s:I, s:I, s:o, s:o, s:I, s:s?, s:I, s:o, s:o}", "initial_arcs",
+        tbn_cli_arcs(initial->graph, NULL), "initial_score", tbn_cli_number(initial->score),
+        "initial_rows", (json_int_t)initial->rows, "lags", (json_int_t)learned->lags, "lag_scores",
+        tbn_cli_numbers(learned->lag_scores, learned->lag_score_count), "static", fixed, "subjects",
         (json_int_t)sequences->subject_count, "step", sequences->step, "time_gaps",
         (json_int_t)sequences->gap_count, "arc_weights", tbn_cli_audited_arcs(learned->audit),
         "time_adds", tbn_cli_time_adds(learned->audit));

@@ -37,17 +37,14 @@ static tbn_status print_rows(tbn_cli *cli, FILE *stream, const tbn_evidence *evi
     if (!logs) return tbn_cli_no_memory(cli);
     for (size_t row = 0; row < evidence->row_count; row++)
         logs[sequences ? sequences->file_rows[row] : row] = evidence->row_log_evidence[row];
-    json_t *list = cli->json ? json_array() : NULL;
-    int failed = 0;
     if (stream) fputs("log_evidence\n", stream);
-    for (size_t row = 0; row < evidence->row_count; row++) {
-        if (stream) tbn_write_number(stream, logs[row], 12);
-        if (stream) putc_unlocked('\n', stream);
-        if (cli->json) failed |= json_array_append_new(list, tbn_cli_number(logs[row]));
+    for (size_t row = 0; stream && row < evidence->row_count; row++) {
+        tbn_write_number(stream, logs[row], 12);
+        putc_unlocked('\n', stream);
     }
+    json_t *list = tbn_cli_numbers(logs, cli->json ? evidence->row_count : 0);
     free(logs);
-    TBN_TRY(tbn_cli_report(cli, "{s:o*}", "row_log_evidence", list));
-    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+    return tbn_cli_report(cli, "{s:o}", "row_log_evidence", list);
 }
 
 static tbn_status report(tbn_cli *cli, const tbn_evidence *evidence) {
@@ -82,7 +79,7 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_evidence_options_check(cli->context, &settings));
     TBN_TRY(tbn_cli_read_options(cli, &reading));
     if (settings.samples) TBN_TRY(tbn_cli_open_device(cli));
-    TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
+    TBN_TRY(tbn_model_read(cli->context, cli->operands[0], &cli->network));
     TBN_TRY(tbn_table_read_for_model(cli->context, cli->operands[1], &reading, cli->network,
                                      TBN_MATCH_STATES, &cli->table));
     tbn_evidence *evidence;

@@ -37,7 +37,7 @@ static tbn_status run(tbn_cli *cli) {
         return tbn_cli_usage(cli, "the table and the model cannot both be standard input");
     tbn_read_options reading;
     TBN_TRY(tbn_cli_read_options(cli, &reading));
-    TBN_TRY(model_path ? tbn_cli_read_model(cli, model_path, &cli->network)
+    TBN_TRY(model_path ? tbn_model_read(cli->context, model_path, &cli->network)
                        : tbn_cli_open_device(cli));
     TBN_TRY(tbn_table_read_to_fill(cli->context, data, &reading, cli->network, &cli->table));
     tbn_filling *filling;

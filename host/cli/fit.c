@@ -29,7 +29,7 @@ static tbn_status run(tbn_cli *cli) {
     TBN_TRY(tbn_cli_check_model_output(cli));
     TBN_TRY(tbn_cli_open_device(cli));
     TBN_TRY(tbn_cli_read_prior(cli, &scoring));
-    TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
+    TBN_TRY(tbn_model_read(cli->context, network_path, &cli->network));
     bool hidden;
     const tbn_learn_options plain = tbn_cli_network_options(cli, &scoring);
     TBN_TRY(tbn_cli_hide(cli, &plain, &hidden));

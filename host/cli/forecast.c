@@ -116,14 +116,9 @@ static tbn_status report(tbn_cli *cli, const tbn_forecast *made) {
     const tbn_table *variables = tbn_model_variables(cli->network);
     json_t *states = json_object();
     int failed = 0;
-    for (uint32_t i = 0; i < made->target_count; i++) {
-        const uint32_t variable = made->targets[i];
-        json_t *labels = json_array();
-        for (uint32_t state = 0; state < tbn_table_state_count(variables, variable); state++)
-            failed |= json_array_append_new(
-                labels, json_string(tbn_table_state_label(variables, variable, state)));
-        failed |= json_object_set_new(states, tbn_table_column_name(variables, variable), labels);
-    }
+    for (uint32_t i = 0; i < made->target_count; i++)
+        failed |= json_object_set_new(states, tbn_table_column_name(variables, made->targets[i]),
+                                      tbn_cli_states(variables, made->targets[i]));
     TBN_TRY(tbn_cli_report(cli, "{s:o, s:I, s:b, s:I, s:f, s:I}", "states", states, "subjects",
                            (json_int_t)made->subject_count, "exact", made->samples == 0, "samples",
                            (json_int_t)made->samples, "standard_error", made->standard_error,

@@ -52,19 +52,15 @@ tbn_status tbn_cli_hide(tbn_cli *cli, const tbn_learn_options *plain, bool *want
 }
 
 static tbn_status report(tbn_cli *cli, const tbn_hidden_fit *fit) {
-    json_t *starts = json_array();
-    int failed = 0;
-    for (uint32_t i = 0; i < fit->start_count; i++)
-        failed |= json_array_append_new(starts, tbn_cli_number(fit->start_log_evidence[i]));
     if (!cli->json)
         tbn_cli_notice("log evidence %s%.10g, BIC %.10g, from %u start%s",
                        fit->exact ? "" : "at least ", fit->log_evidence, fit->score,
                        fit->start_count, fit->start_count == 1 ? "" : "s");
-    TBN_TRY(tbn_cli_report(cli, "{s:I, s:o, s:o, s:b, s:I, s:o}", "rows", (json_int_t)fit->rows,
-                           "score", tbn_cli_number(fit->score), "log_evidence",
-                           tbn_cli_number(fit->log_evidence), "exact", fit->exact, "samples",
-                           (json_int_t)fit->samples, "starts", starts));
-    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+    return tbn_cli_report(cli, "{s:I, s:o, s:o, s:b, s:I, s:o}", "rows", (json_int_t)fit->rows,
+                          "score", tbn_cli_number(fit->score), "log_evidence",
+                          tbn_cli_number(fit->log_evidence), "exact", fit->exact, "samples",
+                          (json_int_t)fit->samples, "starts",
+                          tbn_cli_numbers(fit->start_log_evidence, fit->start_count));
 }
 
 tbn_status tbn_cli_fit_hidden(tbn_cli *cli, const tbn_fit_options *fit, uint64_t seed) {

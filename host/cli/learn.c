@@ -1,7 +1,6 @@
 /* tallybn learn */
 #include "cli/dynamic.h"
 #include "cli/knowledge_flags.h"
-#include "cli/number.h"
 
 static tbn_learn_options settings;
 static const char *start_path;
@@ -105,38 +104,29 @@ static void print_graph(FILE *stream, const tbn_learned *learned) {
 /* Each pair is listed both ways, so that any arc can be looked up. */
 static tbn_status report_strengths(tbn_cli *cli, const tbn_learned *learned) {
     json_t *list = json_array();
-    int failed = 0;
     for (size_t i = 0; i < 2 * learned->strength_count; i++) {
         const tbn_strength pair = learned->strengths[i / 2];
         const char *ends[] = {tbn_graph_node_name(learned->graph, pair.arc.from),
                               tbn_graph_node_name(learned->graph, pair.arc.to)};
-        failed |= json_array_append_new(
-            list, json_pack("{s:s, s:s, s:f, s:f}", "from", ends[i % 2], "to", ends[1 - i % 2],
-                            "strength", pair.strength, "direction",
-                            i % 2 ? 1 - pair.direction : pair.direction));
+        tbn_cli_append(&list, json_pack("{s:s, s:s, s:f, s:f}", "from", ends[i % 2], "to",
+                                        ends[1 - i % 2], "strength", pair.strength, "direction",
+                                        i % 2 ? 1 - pair.direction : pair.direction));
     }
-    TBN_TRY(tbn_cli_report(cli, "{s:o, s:I, s:f}", "strengths", list, "replicates",
-                           (json_int_t)learned->replicates, "threshold", learned->threshold));
-    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+    return tbn_cli_report(cli, "{s:o, s:I, s:f}", "strengths", list, "replicates",
+                          (json_int_t)learned->replicates, "threshold", learned->threshold);
 }
 
 static tbn_status report_graph(tbn_cli *cli, const tbn_learned *learned) {
     const tbn_graph *graph = learned->graph;
-    json_t *reversible = json_array();
-    int failed = 0;
-    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++)
-        if (learned->reversible[i])
-            failed |= json_array_append_new(reversible, tbn_cli_arc(graph, i));
     TBN_TRY(tbn_cli_report(cli, "{s:o, s:f, s:o, s:I, s:s, s:s, s:I}", "score",
                            tbn_cli_number(learned->score), "prior", learned->prior, "reversible",
-                           reversible, "families", (json_int_t)learned->families, "search",
-                           learned->search, "stopped", tbn_stop_name(learned->stopped), "rows",
-                           (json_int_t)learned->rows));
+                           tbn_cli_arcs(graph, learned->reversible), "families",
+                           (json_int_t)learned->families, "search", learned->search, "stopped",
+                           tbn_stop_name(learned->stopped), "rows", (json_int_t)learned->rows));
     TBN_TRY(tbn_cli_report_graph(cli, graph));
     if (learned->initial) TBN_TRY(tbn_cli_report_dynamic(cli, learned));
     if (learned->memory_trials) TBN_TRY(tbn_cli_report_memories(cli, learned));
-    if (settings.bootstrap) TBN_TRY(report_strengths(cli, learned));
-    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+    return settings.bootstrap ? report_strengths(cli, learned) : TBN_OK;
 }
 
 static tbn_status write_result(tbn_cli *cli, const tbn_learned *learned) {
@@ -175,7 +165,7 @@ static tbn_status run(tbn_cli *cli) {
     settings.prior_network = cli->prior_network;
     TBN_TRY(tbn_cli_open_device(cli));
     if (start_path) {
-        TBN_TRY(tbn_cli_read_model(cli, start_path, &start));
+        TBN_TRY(tbn_model_read(cli->context, start_path, &start));
         settings.start = tbn_model_graph(start);
     }
     TBN_TRY_GOTO(tbn_cli_read_with_knowledge(cli, &reading, &known));

@@ -33,25 +33,22 @@ static json_t *describe(const tbn_learned *learned, uint32_t node) {
                               trial->memory_log_loss, "standard_error", trial->standard_error);
     if (!memory) return entry;
     json_t *inputs = json_array();
-    int failed = 0;
     for (uint32_t i = 0; i < memory->input_count; i++)
         if (memory->inputs[i].first_lag)
-            failed |= json_array_append_new(inputs, json_string(memory->inputs[i].name));
-    failed |= json_object_update_new(entry, json_pack("{s:o, s:I, s:s, s:o, s:o}", "inputs", inputs,
-                                                      "lags", (json_int_t)memory->lags, "kernel",
-                                                      tbn_memory_kernel_names()[memory->kernel],
-                                                      "pole", tbn_cli_number(memory->pole), "order",
-                                                      tbn_cli_number(memory->order)));
+            tbn_cli_append(&inputs, json_string(memory->inputs[i].name));
+    const int failed = json_object_update_new(
+        entry,
+        json_pack("{s:o, s:I, s:s, s:o, s:o}", "inputs", inputs, "lags", (json_int_t)memory->lags,
+                  "kernel", tbn_memory_kernel_names()[memory->kernel], "pole",
+                  tbn_cli_number(memory->pole), "order", tbn_cli_number(memory->order)));
     if (failed) json_decref(entry);
     return failed ? NULL : entry;
 }
 
 tbn_status tbn_cli_report_memories(tbn_cli *cli, const tbn_learned *learned) {
     json_t *list = json_array();
-    int failed = 0;
     for (uint32_t node = 0; node < learned->memory_trial_count; node++)
         if (!isnan(learned->memory_trials[node].table_log_loss))
-            failed |= json_array_append_new(list, describe(learned, node));
-    TBN_TRY(tbn_cli_report(cli, "{s:o}", "memories", list));
-    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+            tbn_cli_append(&list, describe(learned, node));
+    return tbn_cli_report(cli, "{s:o}", "memories", list);
 }

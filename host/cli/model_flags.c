@@ -68,15 +68,11 @@ const char *tbn_cli_interventions(void) {
     return interventions;
 }
 
-tbn_status tbn_cli_read_model(tbn_cli *cli, const char *path, tbn_model **model) {
-    return tbn_model_read(cli->context, path, model);
-}
-
 tbn_status tbn_cli_read_prior(tbn_cli *cli, const tbn_score_options *score) {
     if (!prior_path) return TBN_OK;
     if (strcmp(score->name, "bd") != 0)
         return tbn_cli_usage(cli, "--prior-network needs --score bd");
-    return tbn_cli_read_model(cli, prior_path, &cli->prior_network);
+    return tbn_model_read(cli->context, prior_path, &cli->prior_network);
 }
 
 tbn_status tbn_cli_make_scorer(tbn_cli *cli, const tbn_score_options *options,
@@ -164,28 +160,4 @@ tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model) {
                                               (tbn_format)format.index, stream);
     tbn_model_destroy(unrolled);
     return status;
-}
-
-void tbn_cli_print_arc(FILE *stream, const tbn_graph *graph, tbn_arc arc) {
-    tbn_csv_write_field(stream, tbn_graph_node_name(graph, arc.from), '\t');
-    fputs(" -> ", stream);
-    tbn_csv_write_field(stream, tbn_graph_node_name(graph, arc.to), '\t');
-}
-
-json_t *tbn_cli_arc(const tbn_graph *graph, size_t index) {
-    const tbn_arc arc = tbn_graph_arcs(graph)[index];
-    return json_pack("[ss]", tbn_graph_node_name(graph, arc.from),
-                     tbn_graph_node_name(graph, arc.to));
-}
-
-tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph) {
-    json_t *nodes = json_array();
-    json_t *arcs = json_array();
-    int failed = 0;
-    for (uint32_t node = 0; node < tbn_graph_node_count(graph); node++)
-        failed |= json_array_append_new(nodes, json_string(tbn_graph_node_name(graph, node)));
-    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++)
-        failed |= json_array_append_new(arcs, tbn_cli_arc(graph, i));
-    TBN_TRY(tbn_cli_report(cli, "{s:o, s:o}", "nodes", nodes, "arcs", arcs));
-    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
 }

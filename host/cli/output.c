@@ -2,7 +2,7 @@
 #include "cli/cli.h"
 
 #include <errno.h>
-#include <math.h>
+
 #include <stdarg.h>
 #include <string.h>
 
@@ -47,8 +47,9 @@ tbn_status tbn_cli_report(tbn_cli *cli, const char *format, ...) {
     return json_object_update_new(cli->report, fields) ? tbn_cli_no_memory(cli) : TBN_OK;
 }
 
-json_t *tbn_cli_number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
+tbn_status tbn_cli_report_graph(tbn_cli *cli, const tbn_graph *graph) {
+    return tbn_cli_report(cli, "{s:o, s:o}", "nodes", tbn_cli_nodes(graph), "arcs",
+                          tbn_cli_arcs(graph, NULL));
 }
 
 void tbn_cli_begin_field(tbn_cli *cli, const char *key) {

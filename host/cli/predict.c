@@ -144,19 +144,13 @@ static void print_query(const answer *job, FILE *stream) {
 
 static tbn_status report(const answer *job) {
     const tbn_prediction *prediction = job->prediction;
-    json_t *states = json_array();
-    json_t *posterior = job->cli->table ? NULL : json_array();
-    int failed = !job->cli->table && !posterior;
-    for (uint32_t state = 0; state < prediction->state_count; state++) {
-        failed |= json_array_append_new(states, json_string(label_of(job, state)));
-        if (posterior)
-            failed |=
-                json_array_append_new(posterior, tbn_cli_number(prediction->posteriors[state]));
-    }
-    TBN_TRY(tbn_cli_report(job->cli, "{s:s, s:o, s:o*, s:b, s:f}", "target", target_name, "states",
-                           states, "posterior", posterior, "exact", prediction->sampled_rows == 0,
+    TBN_TRY(tbn_cli_report(job->cli, "{s:s, s:o}", "target", target_name, "states",
+                           tbn_cli_states(job->variables, job->target)));
+    if (!job->cli->table)
+        TBN_TRY(tbn_cli_report(job->cli, "{s:o}", "posterior",
+                               tbn_cli_numbers(prediction->posteriors, prediction->state_count)));
+    TBN_TRY(tbn_cli_report(job->cli, "{s:b, s:f}", "exact", prediction->sampled_rows == 0,
                            "standard_error", prediction->standard_error));
-    if (failed) return tbn_cli_no_memory(job->cli);
     if (!job->cli->table) return TBN_OK;
     return tbn_cli_report(
         job->cli, "{s:I, s:f, s:o, s:o}", "impossible", (json_int_t)prediction->impossible_rows,
@@ -198,7 +192,7 @@ static tbn_status run(tbn_cli *cli) {
     if (cli->operand_count == 2 && !strcmp(cli->operands[0], "-") && !strcmp(cli->operands[1], "-"))
         return tbn_cli_usage(cli, "the model and the table cannot both be standard input");
     settings.memory = (uint64_t)mebibytes << 20;
-    TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
+    TBN_TRY(tbn_model_read(cli->context, cli->operands[0], &cli->network));
     answer job = {.cli = cli, .variables = tbn_model_variables(cli->network)};
     const tbn_status status = predict(&job);
     tbn_prediction_destroy(job.prediction);

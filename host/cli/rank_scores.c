@@ -66,7 +66,6 @@ static tbn_status write_ranking(tbn_cli *cli, const candidates *chosen,
         fprintf(stream, "%-10s %12s %10s %10s %8s\n", "score", "log-loss", "behind", "std error",
                 "arcs");
     json_t *lines = json_array();
-    int failed = 0;
     for (size_t i = 0; i < ranking->count; i++) {
         const tbn_ranked_score *score = &ranking->scores[i];
         const char *label = chosen->labels[score->index];
@@ -74,16 +73,15 @@ static tbn_status write_ranking(tbn_cli *cli, const candidates *chosen,
         if (stream)
             fprintf(stream, "%-10s %12.6f %10.6f %10.6f %8.1f\n", label, score->log_loss,
                     fabs(behind), fabs(score->standard_error), score->arcs);
-        failed |= json_array_append_new(
-            lines, json_pack("{s:s, s:o, s:o, s:o, s:f}", "score", label, "log_loss",
-                             tbn_cli_number(score->log_loss), "behind", tbn_cli_number(behind),
-                             "standard_error", tbn_cli_number(score->standard_error), "arcs",
-                             score->arcs));
+        tbn_cli_append(&lines,
+                       json_pack("{s:s, s:o, s:o, s:o, s:f}", "score", label, "log_loss",
+                                 tbn_cli_number(score->log_loss), "behind", tbn_cli_number(behind),
+                                 "standard_error", tbn_cli_number(score->standard_error), "arcs",
+                                 score->arcs));
     }
     if (stream) fprintf(stream, "\n%u folds, %zu rows\n", ranking->folds, ranking->rows);
-    TBN_TRY(tbn_cli_report(cli, "{s:o, s:I, s:I}", "ranking", lines, "folds",
-                           (json_int_t)ranking->folds, "rows", (json_int_t)ranking->rows));
-    return failed ? tbn_cli_no_memory(cli) : TBN_OK;
+    return tbn_cli_report(cli, "{s:o, s:I, s:I}", "ranking", lines, "folds",
+                          (json_int_t)ranking->folds, "rows", (json_int_t)ranking->rows);
 }
 
 static tbn_status run(tbn_cli *cli) {

@@ -33,7 +33,7 @@ static tbn_status write_part(tbn_cli *cli, uint64_t first, size_t count, FILE *s
 
 static tbn_status run(tbn_cli *cli) {
     if (!tbn_flag_given(cli, "rows")) return tbn_cli_usage(cli, "sample needs --rows N");
-    TBN_TRY(tbn_cli_read_model(cli, cli->operands[0], &cli->network));
+    TBN_TRY(tbn_model_read(cli->context, cli->operands[0], &cli->network));
     FILE *stream;
     TBN_TRY(tbn_cli_text_stream(cli, &stream));
     size_t most = PART_CELLS / (tbn_graph_node_count(tbn_model_graph(cli->network)) + 1);

@@ -1,6 +1,5 @@
 /* tallybn score */
 #include "cli/cli.h"
-#include "cli/number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -172,7 +171,7 @@ static tbn_status run(tbn_cli *cli) {
     options.cache_bytes = 0;
     TBN_TRY(tbn_cli_open_device(cli));
     TBN_TRY(tbn_cli_read_prior(cli, &options));
-    if (network_path) TBN_TRY(tbn_cli_read_model(cli, network_path, &cli->network));
+    if (network_path) TBN_TRY(tbn_model_read(cli->context, network_path, &cli->network));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], NULL));
     if (!network_path && tbn_table_sequences(cli->table))
         return tbn_cli_usage(cli, "a table in time is scored only with --network");
