@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 static int compare_names(const void *a, const void *b, void *data) {
     char *const *names = data;
@@ -15,8 +16,7 @@ static tbn_status copy_names(tbn_context *context, tbn_graph *graph, const char 
     TBN_TRY(TBN_ALLOCATE(context, graph->by_name, graph->node_count));
     for (uint32_t node = 0; node < graph->node_count; node++) {
         if (!names[node]) return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "node %u has no name", node);
-        graph->names[node] = strdup(names[node]);
-        if (!graph->names[node]) return TBN_NO_MEMORY(context);
+        TBN_TRY(TBN_COPY_TEXT(context, graph->names[node], names[node]));
         graph->by_name[node] = node;
     }
     qsort_r(graph->by_name, graph->node_count, sizeof(uint32_t), compare_names,

@@ -5,6 +5,7 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "io/formats.h"
 #include "io/memory_json.h"
 #include "memory/answers.h"
@@ -142,8 +143,7 @@ static tbn_status take_learners(tbn_context *context, const json_t *list, tbn_an
             !take_estimate(json_object_get(object, "forget"), &learner->forget))
             return bad(context, "learners", "objects with a name, answers, guess and forget");
         learner->answers = count;
-        learner->name = strdup(name);
-        if (!learner->name) return TBN_NO_MEMORY(context);
+        TBN_TRY(TBN_COPY_TEXT(context, learner->name, name));
     }
     return TBN_OK;
 }

@@ -86,7 +86,7 @@ static tbn_status expect(parser *self, const char *quoted_byte) {
 static tbn_status take_word(parser *self, const char *end, tbn_word_taker *taker) {
     const char *start = self->at;
     const char *stop = end;
-    tbn_trim(&start, &stop);
+    tbn_trim_blanks(&start, &stop);
     move_to(self, start);
     if (start == stop) return expected(self, "a name");
     const size_t quotes = *start == '"' && stop - start > 1 && step(start) == stop;
@@ -101,7 +101,7 @@ static tbn_status take_word(parser *self, const char *end, tbn_word_taker *taker
 static tbn_status take_list(parser *self, const char *end, tbn_word_taker *taker) {
     const char *start = self->at;
     const char *stop = end;
-    tbn_trim(&start, &stop);
+    tbn_trim_blanks(&start, &stop);
     const char *comma = start;
     while (comma < stop && *comma != ',') comma = step(comma);
     const bool by_commas =

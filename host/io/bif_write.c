@@ -2,12 +2,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "io/dense.h"
 #include "io/formats.h"
-
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
 
 static bool is_letter(char byte) {
     return (byte | ' ') >= 'a' && (byte | ' ') <= 'z';
@@ -40,7 +37,7 @@ static void spell(const char *text, bool label, char *safe) {
     bool gap = false;
     for (const char *at = text; *at; at++) {
         const char *word = word_for(text, at);
-        const bool plain = is_letter(*at) || is_digit(*at) || *at == '_';
+        const bool plain = is_letter(*at) || tbn_is_digit(*at) || *at == '_';
         if (end > safe && (*word || (plain && gap))) *end++ = '_';
         if (end == safe && plain && !is_letter(*at) && !number) *end++ = 'x';
         end = stpcpy(end, word);

@@ -3,6 +3,7 @@
 #ifndef TBN_IO_DRAFT_H
 #define TBN_IO_DRAFT_H
 
+#include "base/text.h"
 #include "model/model.h"
 
 /* Neighbouring items of one of the draft's lists. */
@@ -105,16 +106,5 @@ TBN_MUST_CHECK tbn_status tbn_draft_fill_table(const tbn_draft *draft,
                                                const tbn_draft_table *source,
                                                tbn_draft_scratch *scratch, tbn_model *model,
                                                uint32_t node);
-
-/* The C library's own functions depend on the locale. */
-static inline bool tbn_is_blank(char byte) {
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
-/* Moves `start` and `end` inwards past white space. */
-static inline void tbn_trim(const char **start, const char **end) {
-    while (*start < *end && tbn_is_blank(**start)) ++*start;
-    while (*start < *end && tbn_is_blank((*end)[-1])) --*end;
-}
 
 #endif

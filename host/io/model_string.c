@@ -15,7 +15,7 @@ static tbn_status parse_node(tbn_draft *draft, char **at) {
         const char *start = *at + 1;
         *at += 1 + strcspn(start, child ? "[]|\n" : "[]|:\n");
         const char *end = *at;
-        tbn_trim(&start, &end);
+        tbn_trim_blanks(&start, &end);
         if (start == end || (**at != ']' && **at != (child ? '|' : ':')))
             return TBN_DRAFT_FAIL(draft, draft->line, "node %zu is not of the form [C] or [C|A:B]",
                                   draft->table_count);

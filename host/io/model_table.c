@@ -116,12 +116,8 @@ static tbn_status declare_nodes(tbn_context *context, const tbn_read_options *gi
 
 static tbn_status recode(tbn_context *context, tbn_table_column *column, size_t row_count,
                          const tbn_table_column *variable, const uint32_t *states) {
-    tbn_table_column made = {.name = strdup(column->name),
-                             .codes =
-                                 tbn_allocate(row_count, tbn_code_size(variable->state_count))};
-    const tbn_status status = made.name && made.codes
-                                  ? tbn_column_copy_states(context, &made, variable)
-                                  : TBN_NO_MEMORY(context);
+    tbn_table_column made = {0};
+    const tbn_status status = tbn_column_like(context, variable, column->name, row_count, &made);
     if (status == TBN_OK) {
         tbn_column_translate(column, row_count, states, &made);
         const tbn_table_column old = *column;

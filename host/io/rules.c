@@ -44,7 +44,7 @@ static tbn_status take_rule(void *data, const tbn_arc_line *arc) {
 /* Ends the text at `end` or before, without the blanks around it. */
 static const char *cut_word(char *text, const char *end) {
     const char *start = text;
-    tbn_trim(&start, &end);
+    tbn_trim_blanks(&start, &end);
     text[end - text] = '\0';
     return start;
 }

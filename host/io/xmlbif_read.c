@@ -82,7 +82,7 @@ static tbn_status close_element(parser *self, const char *tag) {
     const bool name = is(tag, "NAME") || is(tag, "FOR");
     if (name && self->named) return TBN_DRAFT_FAIL(draft, draft->line, "a second <%s>", tag);
     self->named |= name;
-    tbn_trim(&start, &end);
+    tbn_trim_blanks(&start, &end);
     if (!self->named && self->place == IN_VARIABLE)
         return TBN_DRAFT_FAIL(draft, draft->line, "<%s> comes before <NAME>", tag);
     TBN_TRY(taker(draft, start, (size_t)(end - start)));

@@ -7,6 +7,7 @@
 #include "base/elementary.h"
 #include "base/memory.h"
 #include "learn/job.h"
+#include "model/columns.h"
 #include "model/model.h"
 #include "score/chi_square.h"
 #include "score/joint.h"
@@ -226,9 +227,7 @@ static bool match_model(const auditor *self, const tbn_model *model) {
         if (node == TBN_NO_TEXT) return false;
         self->set[i] = job->inner[node];
         const tbn_table_column *a = &job->table->columns[job->columns[self->set[i]].column];
-        if (a->state_count != b->state_count) return false;
-        for (uint32_t state = 0; state < a->state_count; state++)
-            if (strcmp(a->labels[state], b->labels[state]) != 0) return false;
+        if (!tbn_column_same_states(a, b)) return false;
     }
     return true;
 }

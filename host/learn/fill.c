@@ -118,9 +118,7 @@ static tbn_status check_model(tbn_context *context, const tbn_table *table,
     bool same = table->column_count == model->graph->node_count;
     for (uint32_t i = 0; same && i < table->column_count; i++) {
         const tbn_table_column *a = &table->columns[i], *b = &model->variables->columns[i];
-        same = strcmp(a->name, b->name) == 0 && a->state_count == b->state_count;
-        for (uint32_t state = 0; same && state < a->state_count; state++)
-            same = strcmp(a->labels[state], b->labels[state]) == 0;
+        same = strcmp(a->name, b->name) == 0 && tbn_column_same_states(a, b);
     }
     if (same) return TBN_OK;
     return TBN_FAIL(context, TBN_ERROR_INPUT, "the table was not read for this model");

@@ -72,10 +72,8 @@ static tbn_status gather_column(tbn_gaps *self, uint32_t inner, uint32_t place) 
     tbn_table_column *column = &self->table->columns[place];
     const size_t count = self->table->row_count, words = tbn_divide_up(count, 64);
     const bool was_set = tbn_interventions_touch(&job->interventions, inner);
-    column->name = strdup(job->constraints.required->names[inner]);
-    column->codes = tbn_allocate(count, tbn_code_size(source->state_count));
-    if (!column->name || !column->codes) return TBN_NO_MEMORY(job->context);
-    TBN_TRY(tbn_column_copy_states(job->context, column, source));
+    TBN_TRY(tbn_column_like(job->context, source, job->constraints.required->names[inner], count,
+                            column));
     if (source->gaps) TBN_TRY(TBN_ALLOCATE(job->context, column->gaps, words));
     if (was_set) TBN_TRY(TBN_ALLOCATE(job->context, self->set[place], words));
     for (size_t i = 0; i < count; i++) {

@@ -20,8 +20,7 @@ static tbn_status copy_variable(tbn_context *context, const tbn_table_column *so
         return TBN_FAIL(context, TBN_ERROR_INPUT,
                         "\"%s\" has no values; to fit it, hide it and give it states",
                         source->name);
-    if (!(copy->name = strdup(source->name))) return TBN_NO_MEMORY(context);
-    return tbn_column_copy_states(context, copy, source);
+    return tbn_column_copy_variable(context, copy, source);
 }
 
 static tbn_status list_variables(tbn_context *context, const tbn_table *table,

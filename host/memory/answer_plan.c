@@ -189,12 +189,8 @@ static tbn_status add_terms(plan *p) {
 
 static tbn_status copy_variables(const plan *p, tbn_table **variables) {
     TBN_TRY(tbn_table_allocate(p->context, p->count, 0, variables));
-    for (uint32_t i = 0; i < p->count; i++) {
-        tbn_table_column *column = &(*variables)->columns[i];
-        column->name = strdup(p->columns[i]->name);
-        if (!column->name) return TBN_NO_MEMORY(p->context);
-        TBN_TRY(tbn_column_copy_states(p->context, column, p->columns[i]));
-    }
+    for (uint32_t i = 0; i < p->count; i++)
+        TBN_TRY(tbn_column_copy_variable(p->context, &(*variables)->columns[i], p->columns[i]));
     return tbn_table_index(p->context, *variables);
 }
 

@@ -31,12 +31,9 @@ static tbn_status describe(tbn_context *context, const tbn_regression *regressio
         memory->lags = TBN_MAX(memory->lags, series->first_lag + series->lag_count - 1);
     }
     TBN_TRY(tbn_table_allocate(context, count, 0, &memory->variables));
-    for (uint32_t i = 0; i < count; i++) {
-        const tbn_table_column *source = regression->tape->variables[columns[i]];
-        tbn_table_column *variable = &memory->variables->columns[i];
-        if (!(variable->name = strdup(source->name))) return TBN_NO_MEMORY(context);
-        TBN_TRY(tbn_column_copy_states(context, variable, source));
-    }
+    for (uint32_t i = 0; i < count; i++)
+        TBN_TRY(tbn_column_copy_variable(context, &memory->variables->columns[i],
+                                         regression->tape->variables[columns[i]]));
     return tbn_table_index(context, memory->variables);
 }
 

@@ -46,7 +46,7 @@ static double least_of(int shape) {
     return shape == TBN_ORDER || shape == TBN_CORRELATION ? -1 : 0;
 }
 
-double tbn_shape_value(int shape, double coordinate) {
+static double shape_value(int shape, double coordinate) {
     return least_of(shape) + range_of(shape) / (1 + exp(-coordinate));
 }
 
@@ -69,7 +69,7 @@ uint32_t tbn_prior_family_shapes(const tbn_prior_family *family, const double *p
     uint32_t free_count = 0;
     for (int i = 0; i < TBN_SHAPES; i++) {
         free_count += isnan(family->fixed[i]) != 0;
-        shapes[i] = isnan(family->fixed[i]) ? tbn_shape_value(i, point[i]) : family->fixed[i];
+        shapes[i] = isnan(family->fixed[i]) ? shape_value(i, point[i]) : family->fixed[i];
     }
     if (family->kernel == TBN_MEMORY_TC) shapes[TBN_CORRELATION] = sqrt(shapes[TBN_DECAY]);
     return free_count;

@@ -17,7 +17,6 @@ enum { TBN_MAX_FILTERS = 6, TBN_HIGHEST_ORDER = 63 };
  * scale. Those that a kernel lacks, or that are fixed, are ignored. */
 enum { TBN_POLE, TBN_ORDER, TBN_DECAY, TBN_CORRELATION, TBN_SHAPES };
 
-double tbn_shape_value(int shape, double coordinate);
 double tbn_shape_coordinate(int shape, double value);
 
 typedef struct tbn_prior_family {

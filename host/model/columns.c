@@ -6,6 +6,7 @@
 #include <tallybn/inference.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "model/model.h"
 #include "table/bins.h"
 #include "table/number.h"
@@ -22,16 +23,32 @@ tbn_status tbn_column_copy_states(tbn_context *context, tbn_table_column *column
     return TBN_OK;
 }
 
+tbn_status tbn_column_copy_variable(tbn_context *context, tbn_table_column *column,
+                                    const tbn_table_column *source) {
+    TBN_TRY(TBN_COPY_TEXT(context, column->name, source->name));
+    return tbn_column_copy_states(context, column, source);
+}
+
+tbn_status tbn_column_like(tbn_context *context, const tbn_table_column *source, const char *name,
+                           size_t row_count, tbn_table_column *column) {
+    TBN_TRY(TBN_COPY_TEXT(context, column->name, name));
+    column->codes = tbn_allocate(row_count, tbn_code_size(source->state_count));
+    return column->codes ? tbn_column_copy_states(context, column, source) : TBN_NO_MEMORY(context);
+}
+
+bool tbn_column_same_states(const tbn_table_column *a, const tbn_table_column *b) {
+    bool same = a->state_count == b->state_count;
+    for (uint32_t i = 0; same && i < a->state_count; i++)
+        same = !strcmp(a->labels[i], b->labels[i]);
+    return same;
+}
+
 tbn_status tbn_table_like(tbn_context *context, const tbn_table *source, size_t row_count,
                           tbn_table **table) {
     TBN_TRY(tbn_table_allocate(context, source->column_count, row_count, table));
-    for (uint32_t i = 0; i < source->column_count; i++) {
-        tbn_table_column *column = &(*table)->columns[i];
-        column->name = strdup(source->columns[i].name);
-        column->codes = tbn_allocate(row_count, tbn_code_size(source->columns[i].state_count));
-        if (!column->name || !column->codes) return TBN_NO_MEMORY(context);
-        TBN_TRY(tbn_column_copy_states(context, column, &source->columns[i]));
-    }
+    for (uint32_t i = 0; i < source->column_count; i++)
+        TBN_TRY(tbn_column_like(context, &source->columns[i], source->columns[i].name, row_count,
+                                &(*table)->columns[i]));
     return tbn_table_index(context, *table);
 }
 
@@ -56,14 +73,11 @@ tbn_status tbn_column_match_states(tbn_context *context, const tbn_table_column 
 }
 
 void tbn_column_translate(const tbn_table_column *source, size_t row_count, const uint32_t *states,
-                          const tbn_table_column *column) {
+                          tbn_table_column *column) {
     for (size_t row = 0; row < row_count; row++) {
         const uint32_t state =
             tbn_column_has_gap(source, row) ? 0 : states[tbn_column_code(source, row)];
-        if (column->state_count <= TBN_NARROW_STATES)
-            ((uint8_t *)column->codes)[row] = (uint8_t)state;
-        else
-            ((uint32_t *)column->codes)[row] = state;
+        tbn_column_set_code(column, row, state);
     }
 }
 

@@ -16,6 +16,18 @@
 TBN_MUST_CHECK tbn_status tbn_column_copy_states(tbn_context *context, tbn_table_column *column,
                                                  const tbn_table_column *source);
 
+/* Gives an empty column the name and the states of `source`, and no rows. */
+TBN_MUST_CHECK tbn_status tbn_column_copy_variable(tbn_context *context, tbn_table_column *column,
+                                                   const tbn_table_column *source);
+
+/* Gives an empty column a name, the states of `source`, and state 0 in every row. */
+TBN_MUST_CHECK tbn_status tbn_column_like(tbn_context *context, const tbn_table_column *source,
+                                          const char *name, size_t row_count,
+                                          tbn_table_column *column);
+
+/* Whether two columns have the same labels in the same order. */
+bool tbn_column_same_states(const tbn_table_column *a, const tbn_table_column *b);
+
 /* Makes a table with the names and states of `source`, and with state 0 in every cell. */
 TBN_MUST_CHECK tbn_status tbn_table_like(tbn_context *context, const tbn_table *source,
                                          size_t row_count, tbn_table **table);
@@ -29,7 +41,7 @@ TBN_MUST_CHECK tbn_status tbn_column_match_states(tbn_context *context,
 
 /* Gives each row of `column` the entry of `states` for its code in `source`, or 0 for a gap. */
 void tbn_column_translate(const tbn_table_column *source, size_t row_count, const uint32_t *states,
-                          const tbn_table_column *column);
+                          tbn_table_column *column);
 
 /* Appends a digit to mixed-radix keys: keys[i] becomes keys[i] radix + the code of row start + i.
  */

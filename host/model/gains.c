@@ -109,7 +109,3 @@ done:
     free(values);
     return status;
 }
-
-tbn_status tbn_model_score(tbn_model *model, tbn_scorer *scorer) {
-    return tbn_model_score_part(model, (tbn_model_part){.end = model->graph->node_count}, scorer);
-}

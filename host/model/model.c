@@ -5,6 +5,7 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 /* A table has a direct index if that is small in itself, or beside the table. */
 enum { SMALL_INDEX = 4096, INDEX_ENTRIES_A_ROW = 16 };
@@ -15,8 +16,8 @@ static tbn_status describe_graph(tbn_context *context, tbn_model *model) {
     tbn_graph_mark_reversible(model->graph, model->reversible);
     TBN_TRY(tbn_table_allocate(context, model->graph->node_count, 0, &model->variables));
     for (uint32_t node = 0; node < model->graph->node_count; node++) {
-        model->variables->columns[node].name = strdup(model->graph->names[node]);
-        if (!model->variables->columns[node].name) return TBN_NO_MEMORY(context);
+        TBN_TRY(TBN_COPY_TEXT(context, model->variables->columns[node].name,
+                              model->graph->names[node]));
     }
     return tbn_table_index(context, model->variables);
 }

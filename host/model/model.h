@@ -102,8 +102,8 @@ static inline uint32_t tbn_part_column(tbn_model_part part, uint32_t node) {
     return part.columns ? part.columns[node] : node;
 }
 
-/* As tbn_model_fit and tbn_model_score, on a model that exists. The first call covers every node,
- * and later ones may redo some from other rows. `options` have been checked. */
+/* As tbn_model_fit, on a model that exists. The first call covers every node, and later ones may
+ * redo some from other rows. `options` have been checked. */
 TBN_MUST_CHECK tbn_status tbn_model_fit_part(tbn_context *context, tbn_model *model,
                                              tbn_model_part part, tbn_view *view,
                                              const tbn_fit_options *options);
@@ -112,6 +112,8 @@ TBN_MUST_CHECK tbn_status tbn_model_fit_part(tbn_context *context, tbn_model *mo
 TBN_MUST_CHECK tbn_status tbn_model_describe_data(tbn_context *context, tbn_model *model,
                                                   tbn_model_part part, const tbn_view *view,
                                                   const tbn_fit_options *options);
+
+/* Stores each node's score, each arc's gain and the scorer's settings, part by part as above. */
 TBN_MUST_CHECK tbn_status tbn_model_score_part(tbn_model *model, tbn_model_part part,
                                                tbn_scorer *scorer);
 

@@ -1,20 +1,13 @@
 /* Memories as nodes of a dynamic model. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "memory/linear.h"
+#include "model/columns.h"
 #include "sequence/stepper.h"
 
 const tbn_memory *tbn_model_memory(const tbn_model *model, uint32_t node) {
     return model->recalls && node < tbn_model_width(model) ? model->recalls[node].memory : NULL;
-}
-
-static bool have_same_states(const tbn_table_column *a, const tbn_table_column *b) {
-    bool same = a->state_count == b->state_count;
-    for (uint32_t i = 0; same && i < a->state_count; i++)
-        same = !strcmp(a->labels[i], b->labels[i]);
-    return same;
 }
 
 /* The model's variable for one of the memory's. */
@@ -22,7 +15,7 @@ static tbn_status match_variable(tbn_context *context, const tbn_model *model,
                                  const tbn_table_column *column, uint32_t *variable) {
     *variable = tbn_dictionary_find_string(&model->variables->names, column->name);
     if (*variable < tbn_model_width(model) &&
-        have_same_states(column, &model->variables->columns[*variable]))
+        tbn_column_same_states(column, &model->variables->columns[*variable]))
         return TBN_OK;
     return TBN_FAIL(context, TBN_ERROR_INPUT,
                     "the memory's \"%s\" is not a variable of the model with the same states",

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "table/number.h"
 
 enum { MAX_BUCKET_BITS = 11, FEW_TALLIES = 32, MIN_SPARE_ROWS = 10 };
@@ -184,8 +185,7 @@ tbn_status tbn_column_set_bins(tbn_context *context, tbn_table_column *column, c
         snprintf(label, sizeof label, "(%s,%s%c",
                  bin ? tbn_number_write(cuts[bin - 1], low) : "-inf",
                  last ? "inf" : tbn_number_write(cuts[bin], high), last ? ')' : ']');
-        column->labels[bin] = strdup(label);
-        if (!column->labels[bin]) return TBN_NO_MEMORY(context);
+        TBN_TRY(TBN_COPY_TEXT(context, column->labels[bin], label));
     }
     return TBN_OK;
 }

@@ -4,13 +4,10 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "table/calendar.h"
 
 enum { MAX_DIGITS = 9, PIVOT_YEAR = 69 /* as in POSIX, 69 is 1969 and 68 is 2068 */ };
-
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
 
 static size_t word_length(const char *text) {
     size_t length = 0;
@@ -22,7 +19,7 @@ static size_t word_length(const char *text) {
 static int take_number(const char **text, int most, int *value) {
     const char *at = *text;
     int digits = 0, sum = 0;
-    for (; digits < most && is_digit(*at); digits++) sum = 10 * sum + (*at++ - '0');
+    for (; digits < most && tbn_is_digit(*at); digits++) sum = 10 * sum + (*at++ - '0');
     *text = at;
     *value = sum;
     return digits;
@@ -77,13 +74,13 @@ static bool take_clock(const char **text, tbn_stamp *stamp) {
     int hours, minutes = 0, seconds = 0, fraction = 0;
     if (take_number(text, stamp->count ? 2 : 6, &hours) == 0) return false;
     for (int *part = &minutes; part; part = part == &minutes ? &seconds : NULL) {
-        if (**text != ':' && !is_digit(**text)) break;
+        if (**text != ':' && !tbn_is_digit(**text)) break;
         *text += **text == ':';
         if (take_number(text, 2, part) != 2) return false;
         if (part == &minutes || (**text != '.' && **text != ',')) continue;
         ++*text;
         for (int digits = take_number(text, 6, &fraction); digits < 6; digits++) fraction *= 10;
-        while (is_digit(**text)) ++*text;
+        while (tbn_is_digit(**text)) ++*text;
     }
     if (**text && !(take_half_day(text, &hours) && take_zone(text, stamp))) return false;
     stamp->clock = hours * TBN_HOUR + minutes * TBN_MINUTE + seconds * TBN_SECOND + fraction;
@@ -129,7 +126,7 @@ bool tbn_stamp_read(const char *text, tbn_stamp *stamp) {
         const char *start = text;
         int value;
         const int digits = stamp->count < 3 ? take_number(&text, MAX_DIGITS, &value) : 0;
-        if (digits > 0 ? *text == ':' : is_digit(*text))
+        if (digits > 0 ? *text == ':' : tbn_is_digit(*text))
             return take_clock(&start, stamp) && !*start;
         if (digits == 8 && stamp->count == 0) {
             *stamp = (tbn_stamp){

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "table/encode.h"
 #include "table/spelling.h"
 
@@ -134,8 +135,7 @@ static tbn_status number_states(labelling *job) {
     TBN_TRY(TBN_ALLOCATE(encoder->context, job->states, job->group_count));
     for (uint32_t state = 0; state < job->group_count; state++) {
         job->states[job->groups[state].group] = state;
-        column->labels[state] = strdup(job->groups[state].text);
-        if (!column->labels[state]) return TBN_NO_MEMORY(encoder->context);
+        TBN_TRY(TBN_COPY_TEXT(encoder->context, column->labels[state], job->groups[state].text));
     }
     for (size_t text = 0; text < encoder->texts.count; text++)
         if (encoder->states[text] != TBN_MISSING)

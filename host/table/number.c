@@ -8,6 +8,7 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { MAX_DIGITS = 80, EXACT_DIGITS = 19, MAX_FIVES = 27 /* in 63 bits */, MAX_UNIT = 12 };
 
@@ -16,10 +17,6 @@ typedef struct digits {
     int count;
     const char *start; /* in the text, where marks may stand between them */
 } digits;
-
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
 
 /* Steps over `prefix` if the text starts with it. */
 static inline bool take(const char **text, const char *prefix) {
@@ -47,7 +44,7 @@ static bool take_currency(const char **text) {
 static inline int take_digits(const char **text, digits *all) {
     const char *at = *text;
     uint64_t mantissa = all->mantissa;
-    for (; is_digit(*at); at++) mantissa = 10 * mantissa + (uint64_t)(*at - '0');
+    for (; tbn_is_digit(*at); at++) mantissa = 10 * mantissa + (uint64_t)(*at - '0');
     const int taken = (int)TBN_MIN(at - *text, MAX_DIGITS + 1);
     all->mantissa = mantissa;
     all->count += taken;
@@ -59,7 +56,7 @@ static inline int take_digits(const char **text, digits *all) {
 static int take_groups(const char **text, const char *mark, digits *all) {
     int groups = 0, size = 3;
     for (const char *at = *text; take(&at, mark) || take_space(&at) || take(&at, "'"); groups++) {
-        if (!is_digit(*at)) break;
+        if (!tbn_is_digit(*at)) break;
         size = take_digits(&at, all);
         if ((size != 2 && size != 3) || all->count > MAX_DIGITS) return -1;
         *text = at;
@@ -71,9 +68,9 @@ static bool take_exponent(const char **text, int *exponent) {
     if (**text != 'e' && **text != 'E') return false;
     const char *at = *text + 1;
     const bool negative = take_sign(&at);
-    if (!is_digit(*at)) return false;
+    if (!tbn_is_digit(*at)) return false;
     int value = 0;
-    for (; is_digit(*at); at++) value = TBN_MIN(10 * value + (*at - '0'), 9999);
+    for (; tbn_is_digit(*at); at++) value = TBN_MIN(10 * value + (*at - '0'), 9999);
     *exponent += negative ? -value : value;
     *text = at;
     return true;
@@ -96,7 +93,7 @@ static double scale_slowly(digits all, int exponent) {
     char text[MAX_DIGITS + sizeof "e-2147483648"];
     int length = 0;
     for (const char *at = all.start; all.count > 0; at++) {
-        if (!is_digit(*at)) continue;
+        if (!tbn_is_digit(*at)) continue;
         if (length > 0 || *at != '0') text[length++] = *at;
         all.count--;
     }
@@ -131,7 +128,7 @@ static bool take_magnitude(const char **text, char decimal, tbn_number *number) 
     const bool other_mark = **text == other[0];
     const int groups = groupable && **text != decimal ? take_groups(text, other, &all) : 0;
     int decimals = 0;
-    if (**text == decimal && (is_digit((*text)[1]) || (decimal == '.' && !(*text)[1]))) {
+    if (**text == decimal && (tbn_is_digit((*text)[1]) || (decimal == '.' && !(*text)[1]))) {
         ++*text;
         decimals = take_digits(text, &all);
     }
@@ -151,7 +148,7 @@ bool tbn_number_read(const char *text, char decimal, tbn_number *number) {
     /* Half of a column may be negative, so the common sign is taken without a branch. */
     bool bracket = false, negative = *text == '-';
     text += negative;
-    if (!is_digit(*text)) {
+    if (!tbn_is_digit(*text)) {
         bracket = !negative && take(&text, "(");
         negative = negative || bracket || take_sign(&text);
         number->unit = text;

@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 const char *const tbn_missing_marks[TBN_MISSING_MARK_COUNT] = {"NA", "N/A", "NaN", "?"};
 
@@ -20,19 +21,15 @@ const char *tbn_label_of_cell(const char *cell) {
     return cell + (*cell == '\'' && tbn_label_needs_guard(cell));
 }
 
-static bool is_space(char byte) {
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
 static size_t no_break_space(const char *text) {
     return text[0] == '\xc2' && text[1] == '\xa0' ? 2 : 0;
 }
 
 void tbn_trim(const char **start, const char **end) {
     for (size_t step = 1; *start < *end && step > 0; *start += step)
-        step = is_space(**start) ? 1 : *end - *start > 1 ? no_break_space(*start) : 0;
+        step = tbn_is_blank(**start) ? 1 : *end - *start > 1 ? no_break_space(*start) : 0;
     for (size_t step = 1; *start < *end && step > 0; *end -= step)
-        step = is_space((*end)[-1]) ? 1 : *end - *start > 1 ? no_break_space(*end - 2) : 0;
+        step = tbn_is_blank((*end)[-1]) ? 1 : *end - *start > 1 ? no_break_space(*end - 2) : 0;
 }
 
 static bool is_ascii(const char *start, const char *end) {
@@ -66,7 +63,7 @@ const char *tbn_spelling_clean(const char *text, tbn_scratch *scratch) {
 
 size_t tbn_plain_length(const char *text) {
     const char *digits = text + (*text == '-'), *point = digits;
-    while (*point >= '0' && *point <= '9') point++;
+    while (tbn_is_digit(*point)) point++;
     const size_t zeros = point > digits && *point == '.' ? strspn(point + 1, "0") : 0;
     return zeros > 0 && !point[1 + zeros] ? (size_t)(point - text) : strlen(text);
 }
@@ -78,8 +75,8 @@ const char *tbn_spelling_key(const char *text, tbn_scratch *scratch) {
     if (!key) return NULL;
     size_t length = 0;
     for (const char *at = key; *at; at++) {
-        if (is_space(at[0]) && is_space(at[1])) continue;
-        key[length++] = (char)(is_space(*at)              ? ' '
+        if (tbn_is_blank(at[0]) && tbn_is_blank(at[1])) continue;
+        key[length++] = (char)(tbn_is_blank(*at)          ? ' '
                                : *at >= 'A' && *at <= 'Z' ? *at + 'a' - 'A'
                                                           : *at);
     }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "table/calendar.h"
 #include "table/dates.h"
 #include "table/number.h"
@@ -17,7 +18,7 @@ static bool read_integer(const char *text, int64_t *value) {
     const bool negative = *text == '-';
     const char *start = text += negative;
     uint64_t sum = 0;
-    for (; *text >= '0' && *text <= '9'; text++) sum = 10 * sum + (uint64_t)(*text - '0');
+    for (; tbn_is_digit(*text); text++) sum = 10 * sum + (uint64_t)(*text - '0');
     if (*text || text == start || text - start > 19 || sum > INT64_MAX) return false;
     *value = negative ? -(int64_t)sum : (int64_t)sum;
     return true;

@@ -74,17 +74,14 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_fit(tbn_context *context, tbn_view *
 TBN_API TBN_MUST_CHECK tbn_status tbn_graph_for_table(tbn_context *context, const tbn_graph *source,
                                                       const tbn_table *table, tbn_graph **graph);
 
-/* Stores in the model each node's score, each arc's gain and the scorer's settings. The scorer's
- * column i is node i. An arc's gain is how far the score falls when that arc alone is removed. */
-TBN_API TBN_MUST_CHECK tbn_status tbn_model_score(tbn_model *model, tbn_scorer *scorer);
-
 /* Sets in `options` the score that the model records, if any, with those of its options that it
  * uses. A penalty that followed from the rows is not set. The name lives as long as the model. A
  * score that had a prior network is refused, unless the caller `has_prior`. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_lend_score(tbn_context *context, const tbn_model *model,
                                                        bool has_prior, tbn_score_options *options);
 
-/* A score for each node, and a gain for each of tbn_graph_arcs. NULL if the model has none. */
+/* A score for each node, and a gain for each of tbn_graph_arcs. NULL if the model has none.
+ * An arc's gain is how far the score falls when that arc alone is removed. */
 TBN_API const double *tbn_model_scores(const tbn_model *model);
 TBN_API const double *tbn_model_gains(const tbn_model *model);
 
