@@ -79,7 +79,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.target_ = spare_name(str(getattr(y, "name", None) or "class").strip(), columns)
         y = column_or_1d(y, warn=True)
         check_consistent_length(X, y)
-        if pd.isna(y).any():
+        if np.any(pd.isna(np.asarray(y))):
             raise ValueError("Input y contains NaN; leave out the rows that have no class")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
