@@ -189,3 +189,10 @@ def test_a_forecast_joins_to_what_came_next(unit):
     ahead = tallybn.learn(past, time="at", id="who").forecast(past)
     joined = ahead.merge(frame, left_on=["subject", "time"], right_on=["who", "at"])
     assert joined.x.tolist() == [0, 0, 1, 1]
+
+
+def test_a_dynamic_model_fills_a_shuffled_frame():
+    whole = pd.DataFrame({"at": range(60), "x": [0.0, 1.0, 2.0] * 20}).sample(60, random_state=1)
+    model = tallybn.learn(whole, time="at")
+    gappy = whole.assign(x=whole.x.mask(whole["at"].isin([4, 30, 31])))
+    assert tallybn.fill(gappy, model=model).equals(whole)

@@ -108,7 +108,7 @@ def by_command(bench: Bench, job: Job, given: dict[str, Any]) -> Run:
     """The whole process, printing its text."""
     operands, options = resolve(job, given)
     device = () if job.command in ON_HOST else bench.device_flags
-    words = [bench.build / "tallybn", job.command, *operands, *flags(options), *device]
+    words: list[Any] = [bench.build / "tallybn", job.command, *operands, *flags(options), *device]
     return bench.execute(words, keep_output=False)
 
 
