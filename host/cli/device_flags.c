@@ -22,8 +22,8 @@ const tbn_flag_group tbn_device_flags = {"Device", flags, NULL};
 tbn_device_options tbn_cli_device_options(void) {
     tbn_device_options options;
     tbn_device_options_init(&options);
-    options.selector = selector;
-    options.shape = (tbn_shape)shape.index;
+    options.device = selector;
+    options.kernel_shape = (tbn_shape)shape.index;
     return options;
 }
 
@@ -49,7 +49,7 @@ static tbn_status take_own_device(tbn_cli *cli, tbn_device_options *options) {
         passed += is_like(&devices[own], &devices[chosen]);
     }
     snprintf(index, sizeof index, "%zu", own);
-    options->selector = index;
+    options->device = index;
     return TBN_OK;
 }
 

@@ -19,7 +19,7 @@ static const char *test_device(tbn_cli *cli, size_t index) {
     char selector[24];
     snprintf(selector, sizeof selector, "%zu", index);
     tbn_device_options options = tbn_cli_device_options();
-    options.selector = selector;
+    options.device = selector;
     options.retest = true;
     tbn_device *device = NULL;
     const tbn_status status = tbn_device_open(cli->context, &options, &device);
@@ -39,7 +39,7 @@ static json_t *describe(size_t index, const tbn_device_info *info, const char *f
 
 /* Whether --device leaves this device in. Cards of one name count as one choice. */
 static bool is_chosen(const tbn_cli *cli, const tbn_device_info *info) {
-    const char *selector = tbn_cli_device_options().selector;
+    const char *selector = tbn_cli_device_options().device;
     if (!selector) return true;
     if (strcasecmp(selector, "all") == 0) return info->in_all;
     const tbn_device_info *chosen = tbn_device_describe(cli->device);
@@ -51,7 +51,7 @@ static tbn_status run(tbn_cli *cli) {
     size_t count = 0;
     TBN_TRY(tbn_device_list(cli->context, devices, MAX_DEVICES, &count));
     const tbn_device_options options = tbn_cli_device_options();
-    if (options.selector) TBN_TRY(tbn_device_open(cli->context, &options, &cli->device));
+    if (options.device) TBN_TRY(tbn_device_open(cli->context, &options, &cli->device));
     TBN_TRY(tbn_cli_report(cli, "{s:[]}", "devices"));
 
     size_t passed = 0, failed = 0;

@@ -119,7 +119,7 @@ static tbn_flag flags[] = {
     TBN_FLAG("counts", "COLUMN", &settings.counts, "says how often each row is repeated"),
     TBN_FLAG("weights", "COLUMN", &settings.weights,
              "survey weights, which are scaled to the effective number of rows"),
-    TBN_PARSED_FLAG("na", "X,Y", &settings.missing, tbn_parse_list,
+    TBN_PARSED_FLAG("na", "X,Y", &settings.na, tbn_parse_list,
                     "the texts of a missing cell, beside the empty one (default: NA,N/A,NaN,?)"),
     TBN_FLAG("gaps", "HOW", &gaps,
              "em (the default): a network is learned, fitted or scored on all rows; drop: on the "

@@ -95,7 +95,7 @@ tbn_status tbn_device_kernels(tbn_device *device, bool fractional, const tbn_ker
 /* Mesa runs work-items side by side in a CPU's vectors, as a GPU does. */
 static void choose_shape(tbn_device *device) {
     const tbn_driver *driver = &device->driver;
-    tbn_shape shape = device->options.shape;
+    tbn_shape shape = device->options.kernel_shape;
     if (shape == TBN_SHAPE_AUTO)
         shape = driver->is_cpu && strcmp(driver->info.platform, "rusticl") != 0 ? TBN_SHAPE_CPU
                                                                                 : TBN_SHAPE_GPU;
@@ -152,11 +152,11 @@ static tbn_status create(tbn_context *context, const tbn_device_options *options
                                        "tbn_device_options_init"));
         device->options = *options;
     }
-    if (device->options.shape > TBN_SHAPE_GPU)
+    if (device->options.kernel_shape > TBN_SHAPE_GPU)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "unknown kernel shape");
     device->opening = tbn_context_create(NULL);
-    if (device->options.selector) device->selector = strdup(device->options.selector);
-    if (!device->opening || (device->options.selector && !device->selector))
+    if (device->options.device) device->selector = strdup(device->options.device);
+    if (!device->opening || (device->options.device && !device->selector))
         return TBN_NO_MEMORY(context);
     device->has_thread =
         device->options.background && pthread_create(&device->thread, NULL, run_start, device) == 0;

@@ -32,7 +32,7 @@ TBN_MUST_CHECK tbn_status tbn_check_not_forked(tbn_context *context);
 /* Sets each device's `in_all`. */
 void tbn_devices_mark_distinct(tbn_found_devices *list);
 
-/* `selector` is as in tbn_device_options. The best device comes first. */
+/* `selector` is as tbn_device_options.device. The best device comes first. */
 TBN_MUST_CHECK tbn_status tbn_device_choose(tbn_context *context, const char *selector,
                                             tbn_found_devices *chosen);
 

@@ -48,7 +48,7 @@ static tbn_status copy_list(tbn_context *context, tbn_strings *list, size_t more
 static tbn_status adopt_marks(tbn_context *context, const tbn_model *model, request *made) {
     const char *stored = tbn_model_setting(model, "missing_marks");
     if (!stored) return TBN_OK;
-    tbn_strings *list = &made->options.missing;
+    tbn_strings *list = &made->options.na;
     if (list->items == tbn_missing_marks) list->count = 0;
     TBN_TRY(copy_list(context, list, strlen(stored) + 1, &made->missing));
     char *rest = made->marks = strdup(stored);

@@ -16,7 +16,7 @@ void tbn_read_options_init(tbn_read_options *options) {
                                   .skip = TBN_DETECT,
                                   .header = TBN_DETECT,
                                   .footer = TBN_DETECT,
-                                  .missing = {tbn_missing_marks, TBN_MISSING_MARK_COUNT},
+                                  .na = {tbn_missing_marks, TBN_MISSING_MARK_COUNT},
                                   .bins = DEFAULT_BINS};
 }
 

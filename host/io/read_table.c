@@ -118,7 +118,7 @@ static tbn_status assemble(tbn_context *context, tbn_reader *job, tbn_table **re
         encoder->column = (tbn_table_column){0};
     }
     TBN_TRY(add_absent(context, job, table));
-    TBN_TRY(keep_marks(context, options->missing, table));
+    TBN_TRY(keep_marks(context, options->na, table));
     table->drop_gaps = options->gaps == TBN_GAPS_DROP;
     table->weights = job->weights;
     job->weights = NULL;

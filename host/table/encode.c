@@ -9,8 +9,8 @@
 #include "table/bins.h"
 
 bool tbn_is_missing(const tbn_read_options *options, const char *text) {
-    for (size_t at = 0; at < options->missing.count; at++) {
-        const char *missing = options->missing.items[at];
+    for (size_t at = 0; at < options->na.count; at++) {
+        const char *missing = options->na.items[at];
         if (*missing == *text && strcmp(missing, text) == 0) return true;
     }
     return !*text;

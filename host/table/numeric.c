@@ -26,8 +26,8 @@ typedef struct reading {
 } reading;
 
 static bool is_missing_word(const tbn_read_options *options, const char *text) {
-    for (size_t at = 0; at < options->missing.count; at++)
-        if (strcasecmp(options->missing.items[at], text) == 0) return true;
+    for (size_t at = 0; at < options->na.count; at++)
+        if (strcasecmp(options->na.items[at], text) == 0) return true;
     return false;
 }
 
@@ -38,14 +38,14 @@ static double value_of(const char *text) {
 }
 
 bool tbn_is_missing_number(const tbn_read_options *options, const char *text) {
-    for (size_t at = 0; at < options->missing.count; at++)
-        if (value_of(options->missing.items[at]) == value_of(text)) return true;
+    for (size_t at = 0; at < options->na.count; at++)
+        if (value_of(options->na.items[at]) == value_of(text)) return true;
     return is_missing_word(options, text);
 }
 
 void tbn_forget_missing_numbers(const tbn_read_options *options, double *values, size_t count) {
-    for (size_t mark = 0; mark < options->missing.count; mark++) {
-        const double missing = value_of(options->missing.items[mark]);
+    for (size_t mark = 0; mark < options->na.count; mark++) {
+        const double missing = value_of(options->na.items[mark]);
         for (size_t at = 0; !isnan(missing) && at < count; at++)
             if (values[at] == missing) values[at] = NAN;
     }

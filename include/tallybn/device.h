@@ -15,7 +15,7 @@ typedef struct tbn_device_info {
     char platform[128];
     char driver[128];
     bool is_gpu;
-    bool is_default; /* the device that a NULL selector opens */
+    bool is_default; /* the device that is opened if none is named */
     bool in_all;     /* "all" opens it: it is usable, and not the hardware of another */
     uint32_t compute_units;
     uint64_t memory;     /* bytes */
@@ -34,8 +34,8 @@ typedef struct tbn_device_options {
     size_t size; /* set by tbn_device_options_init */
     /* An index in tbn_device_list, part of a name, "cpu" or "gpu". NULL takes the best GPU, or else
      * the CPU. "all" opens several devices as one, which share each batch by their speed. */
-    const char *selector;
-    tbn_shape shape;
+    const char *device;
+    tbn_shape kernel_shape;
     /* Most bytes of device memory for a view's columns, or 0 for what the device has. Larger views
      * are streamed through it. */
     uint64_t memory_limit;

@@ -73,7 +73,7 @@ typedef struct tbn_read_options {
     uint32_t skip;        /* lines above the header */
     uint32_t header;      /* rows of names, which are joined; with 0 the columns are V1, V2, ... */
     uint32_t footer;      /* lines below the data, such as totals, not counting blank ones */
-    tbn_strings missing;  /* texts of a missing cell, beside ""; at first NA, N/A, NaN and ? */
+    tbn_strings na;       /* texts of a missing cell, beside ""; at first NA, N/A, NaN and ? */
     tbn_gap_method gaps;
     tbn_spelling spelling;
 

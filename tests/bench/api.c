@@ -75,8 +75,8 @@ static void parse_flags(int argc, char **argv) {
         case 'm': view_options.method = (tbn_method)index_of(optarg, methods); break;
         case 'c': read_options.counts = optarg; break;
         case 'w': read_options.weights = optarg; break;
-        case 'd': device_options.selector = optarg; break;
-        case 's': device_options.shape = (tbn_shape)index_of(optarg, shapes); break;
+        case 'd': device_options.device = optarg; break;
+        case 's': device_options.kernel_shape = (tbn_shape)index_of(optarg, shapes); break;
         default: stop("bad usage");
         }
     }

@@ -190,7 +190,7 @@ int main(int argc, char **argv) {
     if (!context || divisor == 0 || divisor > 10000) return EXIT_FAILURE;
     tbn_device_options options;
     tbn_device_options_init(&options);
-    options.selector = argc > 1 ? argv[1] : NULL;
+    options.device = argc > 1 ? argv[1] : NULL;
     tbn_device *device;
     require(tbn_device_open(context, &options, &device));
     const tbn_device_info *info = tbn_device_describe(device);

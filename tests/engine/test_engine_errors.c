@@ -282,7 +282,7 @@ END_TEST
 START_TEST(an_unknown_device_is_named) {
     tbn_device_options options;
     tbn_device_options_init(&options);
-    options.selector = "abacus";
+    options.device = "abacus";
     tbn_device *device;
     assert_fails(f.context, tbn_device_open(f.context, &options, &device), TBN_ERROR_NO_DEVICE,
                  "abacus");

@@ -20,7 +20,7 @@ static void open_all(void) {
     setenv("POCL_DEVICES", "pthread basic", 1);
     tbn_device_options options;
     tbn_device_options_init(&options);
-    options.selector = "all";
+    options.device = "all";
     must(tbn_device_open(rig_context(), &options, &f.all));
     tbn_random random = tbn_random_start(7, 0);
     f.plain = synthetic_table(&random, ROWS, COLUMNS, (const uint32_t[]){2, 3, 5, 40, 0});

@@ -78,7 +78,7 @@ START_TEST(measurements_are_binned_as_their_text_is) {
         cells[row] = (float)cents / 100;
         end += sprintf(end, "%g,0\n", cents / 100.0);
     }
-    reading.options.missing = STRINGS("-99");
+    reading.options.na = STRINGS("-99");
     assert_ok(reading.context, read_text(text));
     tbn_table *file = reading.table;
     reading.table = NULL;

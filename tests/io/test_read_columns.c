@@ -42,7 +42,7 @@ START_TEST(missing_cells_are_gaps) {
                  "a{Na|None} n{1|2}: None,1 ?,? ?,2 Na,? ?,?");
     ck_assert_str_eq(reading.notice, "missing cells in a (3), n (3)");
     assert_refused("a,n\nx,1\nx,#DIV/0!\n", "line 3 (row 2): \"#DIV/0!\" in column \"n\"");
-    reading.options.missing = STRINGS("unknown", "-99");
+    reading.options.na = STRINGS("unknown", "-99");
     assert_reads("a,n\nNA,1\nunknown,-99.0\n,2\n", "a{NA} n{1|2}: NA,1 ?,? ?,2");
 }
 

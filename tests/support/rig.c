@@ -15,8 +15,8 @@ tbn_context *rig_context(void) {
 tbn_device *rig_open(tbn_context *context, tbn_shape shape, uint64_t memory_limit) {
     tbn_device_options options;
     tbn_device_options_init(&options);
-    options.selector = getenv("TALLYBN_TEST_DEVICE");
-    options.shape = shape;
+    options.device = getenv("TALLYBN_TEST_DEVICE");
+    options.kernel_shape = shape;
     options.memory_limit = memory_limit;
     tbn_device *device;
     assert_ok(context, tbn_device_open(context, &options, &device));

@@ -140,7 +140,7 @@ class Device:
 
 def _self_test(job: Job, index: int) -> str | None:
     options, device = job.options("device"), ffi.new("tbn_device **")
-    options.selector, options.retest = job.string(index), True
+    options.device, options.retest = job.string(index), True
     try:
         job.call(lib.tbn_device_open, job.context, options, device)
     except DeviceError as error:

@@ -14,9 +14,6 @@ from ._native import MACROS
 from ._network import Network, network_of
 from ._session import Session, callback
 
-# The fields that are not named as their keywords are.
-_KEYWORDS = {"name": "score", "missing": "na", "selector": "device", "shape": "kernel_shape"}
-
 
 class Job(Session):
     def __init__(
@@ -47,7 +44,7 @@ class Job(Session):
 
     def fill(self, struct: Pointer) -> None:
         for name, field in ffi.typeof(struct).fields:
-            keyword = _KEYWORDS.get(name, name)
+            keyword = "score" if name == "name" else name  # as in tbn_learn_options.score.name
             if name == "rules":
                 struct.rules, struct.rule_count = self._rules()
             elif name == "tiers":

@@ -5,7 +5,7 @@ from typing import Any
 from . import _confidence, _inference, _sampling
 from ._library import FilePath, borrowed, lib
 from ._memory import Memory
-from ._network import Format, Network, Source, open_model
+from ._network import Network, Source, open_model
 from ._session import Session
 
 
@@ -56,7 +56,7 @@ def load(source: Source) -> Model:
 
 
 def convert(
-    source: Source, path: FilePath, *, format: Format | None = None, slices: int | None = None
+    source: Source, path: FilePath, *, format: str | None = None, slices: int | None = None
 ) -> None:
     """Writes a model in another format, or draws it."""
     model = load(source)

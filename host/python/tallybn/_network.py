@@ -6,7 +6,7 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 # A model, its file, a string such as "[A][B|A]", a list of arcs, or a NetworkX graph.
 Source: TypeAlias = "Network | FilePath | Iterable[tuple[str, str]] | networkx.DiGraph[Any]"
-Format: TypeAlias = Literal["json", "bif", "xmlbif", "arcs", "string", "dot", "svg", "html"]
 Arc: TypeAlias = tuple[str, str]
 
 
@@ -161,13 +160,13 @@ class Network:
             table[states] = ffi.unpack(row, shape[-1])
         return table
 
-    def text(self, format: Format = "json") -> str:
+    def text(self, format: str = "json") -> str:
         """The model in one of the formats of `save`."""
         with Session() as session:
             kind = choose("format", format, ffi.typeof("tbn_format"))
             return session.text(lib.tbn_model_write, session.context, self._pointer, kind)
 
-    def save(self, path: FilePath, format: Format | None = None) -> None:
+    def save(self, path: FilePath, format: str | None = None) -> None:
         """Writes a file, whole or not at all, by default in the format of its extension."""
         with Session() as session:
             if format is None:

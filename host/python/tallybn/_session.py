@@ -135,7 +135,7 @@ class Session:
 
     def open_device(self, options: Pointer) -> None:
         """Comes before any other call, as it may change the context."""
-        self._device_key = (optional_text(options.selector), options.shape)
+        self._device_key = (optional_text(options.device), options.kernel_shape)
         if idle := _idle.pop(self._device_key, None):
             lib.tbn_context_destroy(self.context)
             self.context, self.device = idle
