@@ -2,7 +2,6 @@
 #include "cli/dynamic.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Unless --score names one, the score is the model's, but for the options that flags give. */
 static tbn_status inherit_score(tbn_cli *cli, tbn_score_options *options) {
@@ -84,8 +83,8 @@ done:
 }
 
 static tbn_status run(tbn_cli *cli) {
-    if (!strcmp(cli->operands[0], "-") && !strcmp(cli->operands[1], "-"))
-        return tbn_cli_usage(cli, "the model and the table cannot both be standard input");
+    TBN_TRY(
+        tbn_cli_check_inputs(cli, cli->operands[0], cli->operands[1], "the model and the table"));
     tbn_score_options scoring;
     tbn_read_options reading;
     TBN_TRY(tbn_cli_score_options(cli, &scoring));

@@ -128,6 +128,14 @@ TBN_MUST_CHECK tbn_status tbn_cli_read_options(tbn_cli *cli, tbn_read_options *o
 TBN_MUST_CHECK tbn_status tbn_cli_read_table(tbn_cli *cli, const char *path,
                                              const tbn_read_options *options);
 
+/* Refuses two paths that are both standard input, and calls them `both`. `first` may be NULL. */
+TBN_MUST_CHECK tbn_status tbn_cli_check_inputs(tbn_cli *cli, const char *first, const char *second,
+                                               const char *both);
+
+/* Finds the named columns of `cli->table`, and refuses one that is named twice. */
+TBN_MUST_CHECK tbn_status tbn_cli_find_columns(tbn_cli *cli, tbn_strings names,
+                                               tbn_view_column *columns);
+
 /* Makes `cli->view` of `cli->table` on `cli->device`; `options` may be NULL. */
 TBN_MUST_CHECK tbn_status tbn_cli_make_view(tbn_cli *cli, const tbn_view_options *options);
 

@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 
 #include <math.h>
-#include <string.h>
 
 static tbn_difference_options settings;
 static uint32_t mebibytes;
@@ -80,8 +79,7 @@ static tbn_status write_result(tbn_cli *cli, FILE *stream, const tbn_difference 
 }
 
 static tbn_status run(tbn_cli *cli) {
-    if (!strcmp(cli->operands[0], "-") && !strcmp(cli->operands[1], "-"))
-        return tbn_cli_usage(cli, "the networks cannot both be standard input");
+    TBN_TRY(tbn_cli_check_inputs(cli, cli->operands[0], cli->operands[1], "the networks"));
     if (tbn_flag_given(cli, "slices") && settings.slices == 0)
         return tbn_cli_usage(cli, "--slices must be at least 1");
     settings.memory = (uint64_t)mebibytes << 20;

@@ -80,14 +80,8 @@ static tbn_status print_cells(void *data, size_t index, const tbn_cells *cells) 
 /* The view has the named columns alone, so that a gap elsewhere costs no row. */
 static tbn_status count(tbn_cli *cli, tbn_strings names, tbn_view_column *sources,
                         uint32_t *columns) {
-    for (uint32_t i = 0; i < names.count; i++) {
-        TBN_TRY(
-            tbn_table_find_column(cli->context, cli->table, names.items[i], &sources[i].column));
-        for (uint32_t earlier = 0; earlier < i; earlier++)
-            if (sources[earlier].column == sources[i].column)
-                return tbn_cli_usage(cli, "the column '%s' is named twice", names.items[i]);
-        columns[i] = i;
-    }
+    TBN_TRY(tbn_cli_find_columns(cli, names, sources));
+    for (uint32_t i = 0; i < names.count; i++) columns[i] = i;
     tbn_view_options options;
     tbn_view_options_init(&options);
     options.columns = sources;

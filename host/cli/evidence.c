@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static uint32_t mebibytes = 256;
 static bool each_row;
@@ -70,8 +69,8 @@ static tbn_status report(tbn_cli *cli, const tbn_evidence *evidence) {
 
 /* An exact answer needs no device, so none is opened until that proves to be too wide. */
 static tbn_status run(tbn_cli *cli) {
-    if (!strcmp(cli->operands[0], "-") && !strcmp(cli->operands[1], "-"))
-        return tbn_cli_usage(cli, "the model and the table cannot both be standard input");
+    TBN_TRY(
+        tbn_cli_check_inputs(cli, cli->operands[0], cli->operands[1], "the model and the table"));
     if (tbn_flag_given(cli, "samples") && settings.samples == 0)
         return tbn_cli_usage(cli, "--samples must be at least 1");
     settings.memory = (uint64_t)mebibytes << 20;

@@ -1,8 +1,6 @@
 /* tallybn fill */
 #include "cli/cli.h"
 
-#include <string.h>
-
 static tbn_fill_options settings;
 static const char *model_path;
 
@@ -33,8 +31,7 @@ static tbn_status write_result(tbn_cli *cli, const tbn_filling *filling) {
 
 static tbn_status run(tbn_cli *cli) {
     const char *data = cli->operands[0];
-    if (model_path && !strcmp(model_path, "-") && !strcmp(data, "-"))
-        return tbn_cli_usage(cli, "the table and the model cannot both be standard input");
+    TBN_TRY(tbn_cli_check_inputs(cli, model_path, data, "the table and the model"));
     tbn_read_options reading;
     TBN_TRY(tbn_cli_read_options(cli, &reading));
     TBN_TRY(model_path ? tbn_model_read(cli->context, model_path, &cli->network)

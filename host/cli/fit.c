@@ -17,8 +17,7 @@ static const tbn_flag_group network_flags = {"Network", flags, NULL};
 static tbn_status run(tbn_cli *cli) {
     const char *data = cli->operands[0];
     if (!network_path) return tbn_cli_usage(cli, "fit needs --network FILE");
-    if (!strcmp(network_path, "-") && !strcmp(data, "-"))
-        return tbn_cli_usage(cli, "the table and the network cannot both be standard input");
+    TBN_TRY(tbn_cli_check_inputs(cli, network_path, data, "the table and the network"));
     tbn_score_options scoring;
     tbn_fit_options fitting;
     tbn_read_options reading;

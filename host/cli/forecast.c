@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 
 #include <math.h>
-#include <string.h>
 
 static tbn_forecast_options settings;
 static uint32_t mebibytes;
@@ -140,8 +139,8 @@ static tbn_status print_forecast(tbn_cli *cli, FILE *stream, const tbn_forecast 
 }
 
 static tbn_status run(tbn_cli *cli) {
-    if (!strcmp(cli->operands[0], "-") && !strcmp(cli->operands[1], "-"))
-        return tbn_cli_usage(cli, "the model and the table cannot both be standard input");
+    TBN_TRY(
+        tbn_cli_check_inputs(cli, cli->operands[0], cli->operands[1], "the model and the table"));
     settings.memory = (uint64_t)mebibytes << 20;
     tbn_read_options reading;
     FILE *stream;

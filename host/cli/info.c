@@ -180,12 +180,7 @@ static tbn_status choose_columns(info_job *job, tbn_strings names, tbn_view_colu
     const uint32_t all = tbn_table_column_count(cli->table);
     const size_t total = names.count > given_names.count ? names.count : all;
     tbn_view_column *named = sources + all;
-    for (size_t i = 0; i < names.count; i++) {
-        TBN_TRY(tbn_table_find_column(cli->context, cli->table, names.items[i], &named[i].column));
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (named[earlier].column == named[i].column)
-                return tbn_cli_usage(cli, "the column '%s' is named twice", names.items[i]);
-    }
+    TBN_TRY(tbn_cli_find_columns(cli, names, named));
     tbn_view_column *first = named;
     for (uint32_t column = all; total > names.count && column-- > 0;) {
         size_t i = 0;

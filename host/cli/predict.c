@@ -189,8 +189,9 @@ static tbn_status run(tbn_cli *cli) {
     if (!target_name) return tbn_cli_usage(cli, "predict needs --target COLUMN");
     if (cli->operand_count == 2 && given.count > 0)
         return tbn_cli_usage(cli, "--given asks a single query, which takes no DATA");
-    if (cli->operand_count == 2 && !strcmp(cli->operands[0], "-") && !strcmp(cli->operands[1], "-"))
-        return tbn_cli_usage(cli, "the model and the table cannot both be standard input");
+    if (cli->operand_count == 2)
+        TBN_TRY(tbn_cli_check_inputs(cli, cli->operands[0], cli->operands[1],
+                                     "the model and the table"));
     settings.memory = (uint64_t)mebibytes << 20;
     TBN_TRY(tbn_model_read(cli->context, cli->operands[0], &cli->network));
     answer job = {.cli = cli, .variables = tbn_model_variables(cli->network)};

@@ -171,3 +171,20 @@ tbn_status tbn_cli_read_table(tbn_cli *cli, const char *path, const tbn_read_opt
     return tbn_table_read_for_job(cli->context, path, options, cli->network, cli->prior_network,
                                   &cli->table);
 }
+
+tbn_status tbn_cli_check_inputs(tbn_cli *cli, const char *first, const char *second,
+                                const char *both) {
+    if (!first || strcmp(first, "-") != 0 || strcmp(second, "-") != 0) return TBN_OK;
+    return tbn_cli_usage(cli, "%s cannot both be standard input", both);
+}
+
+tbn_status tbn_cli_find_columns(tbn_cli *cli, tbn_strings names, tbn_view_column *columns) {
+    for (size_t i = 0; i < names.count; i++) {
+        TBN_TRY(
+            tbn_table_find_column(cli->context, cli->table, names.items[i], &columns[i].column));
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (columns[earlier].column == columns[i].column)
+                return tbn_cli_usage(cli, "the column '%s' is named twice", names.items[i]);
+    }
+    return TBN_OK;
+}

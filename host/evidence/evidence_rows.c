@@ -28,20 +28,12 @@ static void add_family(const adder *job, uint32_t node, size_t start, size_t cou
     const tbn_table_column *columns = job->table->columns;
     uint32_t keys[BLOCK_ROWS];
     uint64_t gaps[BLOCK_ROWS / 64] = {0};
-    memset(keys, 0, count * sizeof *keys);
     for (uint32_t i = 0; i <= table->parent_count; i++) {
         const tbn_table_column *column = &columns[i < table->parent_count ? parents[i] : node];
         for (size_t word = 0; column->gaps && word * 64 < count; word++)
             gaps[word] |= column->gaps[start / 64 + word];
-        if (i < table->parent_count && table->index)
-            tbn_column_extend_keys(column, start, count, column->state_count, keys);
     }
-    for (size_t i = 0; table->index && i < count; i++) keys[i] = table->index[keys[i]];
-    for (size_t i = 0; !table->index && i < count; i++) {
-        for (uint32_t j = 0; j < table->parent_count; j++)
-            states[j] = tbn_column_code(&columns[parents[j]], start + i);
-        keys[i] = (uint32_t)tbn_conditional_find(table, states);
-    }
+    tbn_model_find_rows(job->model, node, columns, start, count, states, keys);
     const tbn_table_column child = columns[node];
     const double *logs = job->logs[node];
     for (size_t word = 0; word * 64 < count; word++)

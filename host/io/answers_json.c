@@ -6,7 +6,7 @@
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "io/formats.h"
+#include "io/json.h"
 #include "io/memory_json.h"
 #include "memory/answers.h"
 #include "table/table.h"

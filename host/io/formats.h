@@ -58,9 +58,6 @@ bool tbn_is_bif(const char *text);
 TBN_MUST_CHECK tbn_status tbn_json_write_part(tbn_context *context, const tbn_model *model,
                                               size_t most_rows, FILE *stream);
 
-/* Writes doubles as a JSON array. */
-void tbn_json_write_numbers(FILE *stream, const double *values, size_t count);
-
 /* As tbn_svg_write, but without the plots of memories. */
 tbn_model_writer tbn_svg_write_graph;
 

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "infer/query.h"
 #include "io/formats.h"
+#include "io/json.h"
 #include "io/memory_picture.h"
 
 /* Every node is asked for its marginal, so each exact answer must be cheap. */

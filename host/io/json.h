@@ -22,4 +22,8 @@ void tbn_json_write_text(tbn_json_faults *faults, FILE *stream, const char *befo
                          const char *text);
 TBN_MUST_CHECK tbn_status tbn_json_check(tbn_context *context, const tbn_json_faults *faults);
 
+/* A number, or null for what JSON cannot hold; and an array of them. */
+void tbn_json_write_number(FILE *stream, const char *before, double value);
+void tbn_json_write_numbers(FILE *stream, const double *values, size_t count);
+
 #endif

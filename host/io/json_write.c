@@ -1,7 +1,4 @@
 /* Our JSON, streamed with a row of a table on each line. Jansson writes the strings. */
-#include <errno.h>
-#include <jansson.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/decimal.h"
@@ -19,35 +16,8 @@ typedef struct writer {
     tbn_json_faults faults;
 } writer;
 
-void tbn_json_write_text(tbn_json_faults *faults, FILE *stream, const char *before,
-                         const char *text) {
-    fputs(before, stream);
-    errno = 0;
-    json_t *string = json_string(text);
-    if (!string) faults->bad_text = text;
-    if ((!string || json_dumpf(string, stream, JSON_ENCODE_ANY) != 0) && errno == ENOMEM)
-        faults->out_of_memory = true;
-    json_decref(string);
-}
-
-tbn_status tbn_json_check(tbn_context *context, const tbn_json_faults *faults) {
-    if (faults->out_of_memory) return TBN_NO_MEMORY(context);
-    if (!faults->bad_text) return TBN_OK;
-    return TBN_FAIL(context, TBN_ERROR_INPUT, "the text \"%s\" is not UTF-8", faults->bad_text);
-}
-
 static void write_text(writer *self, const char *before, const char *text) {
     tbn_json_write_text(&self->faults, self->stream, before, text);
-}
-
-static void write_number(FILE *stream, const char *before, double value) {
-    fprintf(stream, "%s%s", before, isfinite(value) ? tbn_decimal_of(value).text : "null");
-}
-
-void tbn_json_write_numbers(FILE *stream, const double *values, size_t count) {
-    putc('[', stream);
-    for (size_t i = 0; i < count; i++) write_number(stream, i ? ", " : "", values[i]);
-    putc(']', stream);
 }
 
 static void write_field(FILE *stream, const char *key, const double *values, size_t count) {
@@ -93,7 +63,7 @@ static tbn_status write_table(writer *self, uint32_t node) {
             write_text(self, i ? ", " : "",
                        self->model->variables->columns[parents[i]].labels[states[i]]);
         putc(']', stream);
-        if (table->weights) write_number(stream, ", \"weight\": ", weight);
+        if (table->weights) tbn_json_write_number(stream, ", \"weight\": ", weight);
         fputs(", \"p\": ", stream);
         tbn_json_write_numbers(stream, tbn_conditional_row(table, row), table->state_count);
         putc('}', stream);
@@ -132,7 +102,7 @@ static tbn_status write_node(writer *self, uint32_t node) {
                 model->reversible[model->graph->first[node] + i] ? "true" : "false");
     if (parent_count > 0) putc(']', stream);
     if (model->scores) {
-        write_number(stream, ",\n      \"score\": ", model->scores[node]);
+        tbn_json_write_number(stream, ",\n      \"score\": ", model->scores[node]);
         write_field(stream, "gains", model->gains + model->graph->first[node], parent_count);
     }
     if (model->strengths) {
@@ -158,7 +128,7 @@ static void write_history(writer *self) {
     if (model->scores) {
         tbn_total total = {0};
         tbn_total_add(&total, model->scores, tbn_model_width(model));
-        write_number(stream, "\n  \"score\": ", tbn_total_value(&total));
+        tbn_json_write_number(stream, "\n  \"score\": ", tbn_total_value(&total));
         putc(',', stream);
     }
     if (model->weight > 0)

@@ -2,9 +2,9 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
-#include "io/formats.h"
 #include "io/json.h"
 #include "io/memory_json.h"
+#include "table/table.h"
 
 typedef struct writer {
     FILE *stream;
@@ -23,7 +23,7 @@ static void write_key(const writer *self, const char *key) {
 
 static void write_number(const writer *self, const char *key, double value) {
     write_key(self, key);
-    fputs(isfinite(value) ? tbn_decimal_of(value).text : "null", self->stream);
+    tbn_json_write_number(self->stream, "", value);
 }
 
 static void write_list(const writer *self, const char *key, const double *values, size_t count) {

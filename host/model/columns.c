@@ -148,3 +148,23 @@ done:
     free(arcs);
     return status;
 }
+
+void tbn_model_find_rows(const tbn_model *model, uint32_t node, const tbn_table_column *columns,
+                         size_t start, size_t count, uint32_t *states, uint32_t *rows) {
+    const tbn_conditional *table = &model->conditionals[node];
+    const uint32_t *parents = tbn_graph_parents(model->graph, node);
+    if (table->index) {
+        memset(rows, 0, count * sizeof *rows);
+        for (uint32_t j = 0; j < table->parent_count; j++)
+            tbn_column_extend_keys(&columns[parents[j]], start, count, table->parent_sizes[j],
+                                   rows);
+        if ((double)table->row_count == table->configuration_count) return;
+        for (size_t i = 0; i < count; i++) rows[i] = table->index[rows[i]];
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (uint32_t j = 0; j < table->parent_count; j++)
+            states[j] = tbn_column_code(&columns[parents[j]], start + i);
+        rows[i] = (uint32_t)tbn_conditional_find(table, states);
+    }
+}

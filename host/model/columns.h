@@ -2,6 +2,8 @@
 #ifndef TBN_MODEL_COLUMNS_H
 #define TBN_MODEL_COLUMNS_H
 
+#include <tallybn/model.h>
+
 #include "table/table.h"
 
 /* Builds a static function of integer loops for each width of vectors, to be chosen at start-up.
@@ -47,5 +49,10 @@ void tbn_column_translate(const tbn_table_column *source, size_t row_count, cons
  */
 void tbn_column_extend_keys(const tbn_table_column *column, size_t start, size_t count,
                             uint32_t radix, uint32_t *keys);
+
+/* Finds the row of a node's table for each of `count` rows of the model's columns, from `start`.
+ * `states` has room for the node's parents. */
+void tbn_model_find_rows(const tbn_model *model, uint32_t node, const tbn_table_column *columns,
+                         size_t start, size_t count, uint32_t *states, uint32_t *rows);
 
 #endif

@@ -60,28 +60,6 @@ static tbn_status make_thresholds(tbn_context *context, const tbn_conditional *t
     return TBN_OK;
 }
 
-/* Finds the row of the node's table for each of `count` rows of the sample. */
-static void find_rows(const sampler *job, uint32_t node, size_t start, size_t count,
-                      uint32_t *states, uint32_t *rows) {
-    const tbn_conditional *table = &job->model->conditionals[node];
-    const uint32_t *parents = tbn_graph_parents(job->model->graph, node);
-    const tbn_table_column *columns = job->table->columns;
-    if (table->index) {
-        memset(rows, 0, count * sizeof *rows);
-        for (uint32_t j = 0; j < table->parent_count; j++)
-            tbn_column_extend_keys(&columns[parents[j]], start, count, table->parent_sizes[j],
-                                   rows);
-        if ((double)table->row_count == table->configuration_count) return;
-        for (size_t i = 0; i < count; i++) rows[i] = table->index[rows[i]];
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        for (uint32_t j = 0; j < table->parent_count; j++)
-            states[j] = tbn_column_code(&columns[parents[j]], start + i);
-        rows[i] = (uint32_t)tbn_conditional_find(table, states);
-    }
-}
-
 /* Replaces each row number by a drawn state, with a bisection that has no branch to mispredict. It
  * is inlined for small constant widths, which unrolls it. */
 static inline __attribute__((always_inline)) void draw_states(node_sampler node, uint32_t width,
@@ -107,7 +85,7 @@ TBN_VECTORISED static void sample_block(const sampler *job, size_t start, size_t
         const uint32_t node = job->model->graph->order[place];
         const tbn_table_column *column = &job->table->columns[node];
         draw_values(job->nodes[node].key, job->first_row + start, count, values);
-        find_rows(job, node, start, count, states, rows);
+        tbn_model_find_rows(job->model, node, job->table->columns, start, count, states, rows);
         switch (column->state_count) {
         case 2: draw_states(job->nodes[node], 1, values, count, rows); break;
         case 3: draw_states(job->nodes[node], 2, values, count, rows); break;

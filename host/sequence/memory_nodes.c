@@ -1,5 +1,6 @@
 /* Memories as nodes of a dynamic model. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "memory/linear.h"
