@@ -210,9 +210,6 @@ TBN_MUST_CHECK tbn_status tbn_cli_name_data(tbn_cli *cli, tbn_model *model, cons
 /* Writes a model where tbn_cli_text_stream says. */
 TBN_MUST_CHECK tbn_status tbn_cli_write_model(tbn_cli *cli, const tbn_model *model);
 
-/* Prints a memory's kernel and its parameters, with no end of line (memory.c). */
-void tbn_cli_print_kernel(FILE *stream, const tbn_memory *memory);
-
 /* ---- Drift (discount_flags.c) ---- */
 
 extern const tbn_flag_group tbn_discount_flags;

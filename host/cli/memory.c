@@ -49,19 +49,6 @@ static tbn_flag testing_list[] = {
 
 static const tbn_flag_group testing_flags = {"Test", testing_list, NULL};
 
-static void print_parameter(FILE *stream, const char *name, double value) {
-    if (!isnan(value)) fprintf(stream, ", %s %.3f", name, value);
-}
-
-void tbn_cli_print_kernel(FILE *stream, const tbn_memory *memory) {
-    fprintf(stream, "kernel %s", tbn_memory_kernel_names()[memory->kernel]);
-    if (memory->filters > 1) fprintf(stream, ", %u filters", memory->filters);
-    print_parameter(stream, "pole", memory->pole);
-    print_parameter(stream, "order", memory->order);
-    print_parameter(stream, "decay", memory->decay);
-    print_parameter(stream, "correlation", memory->correlation);
-}
-
 static void print_input(FILE *stream, const tbn_memory_input *input) {
     static const double MOST = 0.9;
     uint32_t peak = 0, last = 0;

@@ -6,6 +6,19 @@ void tbn_cli_print_arc(FILE *stream, const tbn_graph *graph, tbn_arc arc) {
     tbn_csv_write_field(stream, tbn_graph_node_name(graph, arc.to), '\t');
 }
 
+static void print_parameter(FILE *stream, const char *name, double value) {
+    if (!isnan(value)) fprintf(stream, ", %s %.3f", name, value);
+}
+
+void tbn_cli_print_kernel(FILE *stream, const tbn_memory *memory) {
+    fprintf(stream, "kernel %s", tbn_memory_kernel_names()[memory->kernel]);
+    if (memory->filters > 1) fprintf(stream, ", %u filters", memory->filters);
+    print_parameter(stream, "pole", memory->pole);
+    print_parameter(stream, "order", memory->order);
+    print_parameter(stream, "decay", memory->decay);
+    print_parameter(stream, "correlation", memory->correlation);
+}
+
 json_t *tbn_cli_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }

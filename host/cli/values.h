@@ -1,5 +1,5 @@
-/* Numbers, states and graphs, as text for people and as JSON. A json_t is NULL when out of memory,
- * which tbn_cli_report then reports. */
+/* Numbers, states, graphs and memories, as text for people and as JSON. A json_t is NULL when out
+ * of memory, which tbn_cli_report then reports. */
 #ifndef TBN_CLI_VALUES_H
 #define TBN_CLI_VALUES_H
 
@@ -14,6 +14,9 @@ static inline double tbn_unsigned_zero(double value, int decimals) {
 
 /* Prints "from -> to", with no end of line. */
 void tbn_cli_print_arc(FILE *stream, const tbn_graph *graph, tbn_arc arc);
+
+/* Prints a memory's kernel and its parameters, with no end of line. */
+void tbn_cli_print_kernel(FILE *stream, const tbn_memory *memory);
 
 /* Takes `item`. If that fails, the list is released and is NULL from then on. */
 void tbn_cli_append(json_t **list, json_t *item);
