@@ -207,6 +207,17 @@ tbn_status tbn_layout_release(tbn_view *view, size_t slab) {
     return tbn_driver_finish(view->driver);
 }
 
+static size_t layout_size(const tbn_layout *layout) {
+    return layout->codes.size + layout->planes.size + layout->one_hot.size;
+}
+
+size_t tbn_layouts_size(const tbn_layouts *layouts) {
+    size_t size = 0;
+    for (size_t i = 0; i < layouts->slab_count; i++)
+        size += layout_size(&layouts->slabs[i].plain) + layout_size(&layouts->slabs[i].by_bit);
+    return size;
+}
+
 void tbn_layouts_destroy(tbn_layouts *layouts) {
     for (size_t i = 0; layouts->slabs && i < layouts->slab_count; i++) {
         clear_layout(&layouts->slabs[i].plain);

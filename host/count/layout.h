@@ -40,6 +40,9 @@ typedef struct tbn_layouts {
 TBN_MUST_CHECK tbn_status tbn_layouts_create(tbn_view *view);
 void tbn_layouts_destroy(tbn_layouts *layouts);
 
+/* The bytes that their codes and bits take. */
+size_t tbn_layouts_size(const tbn_layouts *layouts);
+
 /* The layout of a slab that `kernel` reads, ready for commands. It may have no rows. */
 TBN_MUST_CHECK tbn_status tbn_layout_acquire(tbn_view *view, size_t slab, tbn_kernel kernel,
                                              const tbn_layout **layout);

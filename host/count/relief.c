@@ -5,12 +5,32 @@
 /* Enough attempts to go from the largest card's memory to the least that is of use. */
 enum { LEAST_MEMORY = 1 << 20, SHRINKAGE = 4, MOST_FAILURES = 12 };
 
+/* The views of one table may keep this many bytes laid out, or that many views if it is more. */
+enum { KEPT_BYTES = 256 << 20, KEPT_VIEWS = 8 };
+
 /* All of it is built again when it is next needed. */
-static void evict(tbn_view *view) {
-    tbn_residence *residence = view->residence;
+static void drop_layouts(tbn_view *view) {
     tbn_layouts_destroy(&view->layouts);
     tbn_buffer_release(&view->margins);
     view->margin_levels = 0;
+}
+
+/* The newest go, so that a search which takes its views in turn still finds the others. */
+void tbn_thin_views(tbn_view *view) {
+    if (view->residence->references <= KEPT_VIEWS || view->residence->queue.busy) return;
+    size_t bytes = 0, count = 0;
+    tbn_view *other, *newest = NULL;
+    LIST_FOREACH(other, &view->device->views, on_device) {
+        if (other->residence != view->residence || !other->layouts.slabs) continue;
+        bytes += tbn_layouts_size(&other->layouts);
+        if (count++ == 0) newest = other;
+    }
+    if (count >= KEPT_VIEWS && bytes > KEPT_BYTES) drop_layouts(newest);
+}
+
+static void evict(tbn_view *view) {
+    tbn_residence *residence = view->residence;
+    drop_layouts(view);
     tbn_buffer_release(&residence->source);
     tbn_buffer_release(&residence->memo.values);
     tbn_memo_forget(&residence->memo);

@@ -169,7 +169,9 @@ tbn_status tbn_view_lay_out(tbn_view *view) {
     const tbn_phase phase = tbn_enter_phase(view->context, TBN_PHASE_LOAD);
     tbn_status status = TBN_OK;
     for (tbn_view *twin = view; twin && status == TBN_OK; twin = twin->twin) {
-        if (!twin->layouts.slabs) status = tbn_layouts_create(twin);
+        if (twin->layouts.slabs) continue;
+        tbn_thin_views(twin);
+        status = tbn_layouts_create(twin);
         if (status != TBN_OK) tbn_layouts_destroy(&twin->layouts);
     }
     tbn_enter_phase(view->context, phase);

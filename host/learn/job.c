@@ -8,7 +8,7 @@
 
 enum { MAX_NODES = 20000 };
 
-#define MAX_APART_CELLS 0x1p33
+#define MAX_APART_COLUMNS 0x1p24
 
 /* Numbers the nodes by name, and sets up what is numbered so. */
 static tbn_status adopt_nodes(tbn_job *job, const tbn_job_nodes *nodes,
@@ -76,17 +76,15 @@ static tbn_view_options view_options(const tbn_job *job, tbn_job_rows rows) {
     return options;
 }
 
-/* Each node that was set by experiment is scored on a layout of the table of its own. */
+/* Each node that was set by experiment has a view and a scorer, which describe every column. */
 static tbn_status check_targets(const tbn_job *job) {
     uint32_t targets = 0;
     for (uint32_t node = 0; node < job->node_count; node++)
         targets += tbn_interventions_touch(&job->interventions, node);
-    const double cells = (double)job->table->row_count * job->node_count;
-    if (targets * cells <= MAX_APART_CELLS) return TBN_OK;
+    if ((double)targets * job->node_count <= MAX_APART_COLUMNS) return TBN_OK;
     return TBN_FAIL(job->context, TBN_ERROR_LIMIT,
-                    "the interventions set %u variables, and each needs a copy of the table's %.0f "
-                    "cells; the limit is 2^33 cells in all",
-                    targets, cells);
+                    "the interventions set %u of %u variables; the limit on their product is 2^24",
+                    targets, job->node_count);
 }
 
 static tbn_status set_up(tbn_job *job, tbn_device *device, const tbn_job_nodes *nodes,

@@ -35,7 +35,7 @@ typedef struct validator {
 static tbn_status test_model(const validator *self, const tbn_job_problem *held_out,
                              const tbn_model *model, trial *result) {
     tbn_job *job = self->job;
-    if (job->has_gaps) {
+    if (!held_out->scorers) { /* a job with gaps is not posed */
         result->arcs = (double)tbn_graph_arc_count(model->graph);
         const tbn_job_rows rows = {.weights = self->resampler.drawn};
         TBN_TRY(tbn_gaps_likelihood(job, &rows, model, &result->loss, &result->weight));

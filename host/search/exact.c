@@ -106,8 +106,9 @@ static void solve_block(const exact_search *solver, uint32_t high) {
 
 /* Peels off last nodes, the highest by number where several would do. */
 static tbn_status trace_back(const exact_search *solver, tbn_dag *dag) {
-    for (uint32_t set = (1U << solver->node_count) - 1, node = solver->node_count; set;) {
-        if (!(set >> --node & 1)) continue;
+    for (uint32_t set = (1U << solver->node_count) - 1, untried = set; untried;) {
+        const uint32_t node = 31 - (uint32_t)__builtin_clz(untried);
+        untried ^= 1U << node;
         const tbn_candidates *list = solver->own[node];
         const masked_set *options = solver->options[node];
         const uint32_t rest = set ^ 1U << node;
@@ -117,8 +118,7 @@ static tbn_status trace_back(const exact_search *solver, tbn_dag *dag) {
             continue;
         TBN_TRY(tbn_dag_set(solver->problem->context, dag, tbn_candidates_family(list, i),
                             list->sets[i].value));
-        set = rest;
-        node = solver->node_count;
+        untried = set = rest;
     }
     return TBN_OK;
 }

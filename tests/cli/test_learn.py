@@ -254,10 +254,10 @@ def test_a_node_that_is_always_set_has_no_parents(tallybn):
 
 
 def test_interventions_past_the_limit_of_memory_are_refused(tallybn):
-    names = [f"v{i}" for i in range(2100)]
+    names = [f"v{i}" for i in range(4100)]
     rows = ([f"{'ab'[i % 2]}," * len(names) + name] for i, name in enumerate(names))
     text = csv_text([*names, "set"], rows)
-    assert "2^33" in tallybn.fails("learn", "-", "--interventions", "set", input=text)
+    assert "2^24" in tallybn.fails("learn", "-", "--interventions", "set", input=text)
 
 
 def test_an_unknown_intervention_is_named(tallybn):

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "count/device.h"
+#include "count/view.h"
 #include "support/rig.h"
 
 static const tbn_family FAMILY = {0, 1, (const uint32_t[]){1}};
@@ -84,6 +84,36 @@ START_TEST(equal_cells_are_accurate_at_any_weight) {
         }
         rig_destroy(&subject);
     }
+    plain_table_destroy(&plain);
+}
+END_TEST
+
+/* As in a search with many interventions, each view leaves out other rows. */
+START_TEST(many_views_take_turns_in_memory) {
+    enum { ROWS = 1 << 18, COLUMNS = 64, VIEWS = 24 };
+    static uint8_t mask[ROWS];
+    plain_table plain = plain_table_create(ROWS, COLUMNS);
+    for (uint32_t c = 0; c < COLUMNS; c++) plain.state_counts[c] = 2;
+    for (size_t row = 0; row < ROWS; row++) plain_column(&plain, 0)[row] = (int32_t)(row % 2);
+    rig subject = rig_create(&plain, NULL);
+    tbn_view *views[VIEWS];
+    for (size_t i = 0; i < VIEWS; i++) {
+        memset(mask, 1, ROWS);
+        memset(mask, 0, 2 * (i + 1));
+        const tbn_view_options options = {.size = sizeof options, .mask = mask};
+        must(tbn_view_derive(subject.view, &options, &views[i]));
+    }
+    size_t laid_out = 0;
+    for (size_t i = 0; i < VIEWS; i++) {
+        const double score = rig_score_one(views[i], score_named("loglik"), FAMILY);
+        ck_assert_double_eq_tol(score, -log(2) * (double)(ROWS - 2 * (i + 1)), 1e-6);
+    }
+    for (size_t i = 0; i < VIEWS; i++) {
+        laid_out += views[i]->layouts.slabs != NULL;
+        tbn_view_destroy(views[i]);
+    }
+    ck_assert_uint_le(laid_out, 16); /* of 16 MiB and more each */
+    rig_destroy(&subject);
     plain_table_destroy(&plain);
 }
 END_TEST
@@ -221,6 +251,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, the_lightest_rows_and_a_heavy_one_fit_one_sum);
     tcase_add_test(tests, a_certain_child_is_accurate_at_the_largest_weight);
     tcase_add_test(tests, equal_cells_are_accurate_at_any_weight);
+    tcase_add_test(tests, many_views_take_turns_in_memory);
     tcase_add_test(tests, the_largest_pseudo_counts_are_accurate);
     tcase_add_test(tests, repeats_of_a_family_have_its_score);
     tcase_add_test(tests, one_long_job_can_be_cancelled);

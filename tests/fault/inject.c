@@ -175,14 +175,14 @@ ALLOCATOR(char *, strndup, (const char *text, size_t size), (text, size), NULL)
 /* As a sanitizer starts, dlsym frees its messages. Looking the real one up then frees them again.
  */
 void free(void *memory) {
-    static void (*real)(void *);
+    static void (*release)(void *);
     static bool asked;
     if (!asked) {
         asked = true;
-        real = REAL(free);
+        release = REAL(free);
     }
     track(memory, NULL, -1, 0);
-    if (real) real(memory);
+    if (release) release(memory);
 }
 
 typedef struct driver_thread {
