@@ -186,6 +186,7 @@ def test_a_fault_gives_the_right_answer_or_a_clear_error(inputs, tmp_path, comma
     if any(site.name == "clCreateProgramWithSource" for site in clean.sites):
         clean = run(inputs, tmp_path / "warm", command)
     assert clean.status == 0, clean.stderr
+    assert clean.sites, "the injector was not loaded"
 
     def attempt(fault):
         site, call, code = fault
