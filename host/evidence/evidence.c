@@ -122,6 +122,10 @@ tbn_status tbn_model_evidence(tbn_context *context, tbn_device *device, const tb
     if (options) TBN_TRY(tbn_evidence_options_check(context, options));
     if (options) job.options = *options;
     TBN_TRY(tbn_model_require_tables(context, model));
+    if (tbn_model_interventions(model, NULL))
+        tbn_notice(
+            context,
+            "the model was fitted to experiments, but evidence takes every cell as observed");
     TBN_TRY(TBN_ALLOCATE(context, *evidence, 1));
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     const tbn_status status = weigh(&job, model, table, *evidence);
