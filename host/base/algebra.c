@@ -30,16 +30,17 @@ bool tbn_eigenvectors(double *matrix, size_t order, double *values, double *work
 #ifdef TBN_STATIC_LAPACK
 
 /* With these two, those routines need no Fortran runtime. That is under the GPL, and loads a
- * library whose hooks slow down every printf in the process. */
+ * library whose hooks slow down every printf in the process. The link gives them Fortran's names.
+ */
 
 /* LAPACK's own prints and exits. Once this has returned, the routine reports the bad argument. */
-void tbn_lapack_error(void) __asm__("xerbla_");
+void tbn_lapack_error(void);
 void tbn_lapack_error(void) {
 }
 
 /* Fortran's a // b, padded with blanks. */
 void tbn_fortran_join(size_t size, char *to, size_t a_size, const char *a, size_t b_size,
-                      const char *b) __asm__("_gfortran_concat_string");
+                      const char *b);
 void tbn_fortran_join(size_t size, char *to, size_t a_size, const char *a, size_t b_size,
                       const char *b) {
     a_size = TBN_MIN(a_size, size);

@@ -66,7 +66,7 @@ static uint32_t own_slices(const planner *job, uint32_t node) {
     return job->slots[node] == CLOSED ? column->state_count + (column->gaps != NULL) : 1;
 }
 
-/* Finds or starts the node's step, whose `end_table` counts its tables for now. */
+/* Finds or starts the node's step, whose `end_table` counts its tables at this stage. */
 static tbn_status join_step(planner *job, uint32_t node) {
     const bool open = job->slots[node] != CLOSED;
     double cells = open ? job->columns[node].state_count : 1, slices = own_slices(job, node);
