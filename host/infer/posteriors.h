@@ -1,4 +1,7 @@
-/* The E step: for each piece, the probability of its observed cells and a list of completions. */
+/* The E step: for each piece, the probability of its observed cells and a list of completions. A
+ * piece with few completions lists them all, and one with more gets exact draws by variable
+ * elimination. Only one that is too wide for that is simulated, and has its probability
+ * estimated. */
 #ifndef TBN_INFER_POSTERIORS_H
 #define TBN_INFER_POSTERIORS_H
 

@@ -1,5 +1,10 @@
 /* Discounted counts: a transition that lies `age` steps before the latest has the weight
- * discount^age. docs/dynamic.md has the method. */
+ * discount^age.
+ *
+ * The automatic choice predicts each step from the discounted counts of the earlier ones. The
+ * lowest log-loss wins, but must beat no discount by ln(N) / 2 nats in all. A search for it runs
+ * first with no discount and then on the latest steps alone, where an arc shows even if its effect
+ * cancels over time. It takes the best discount for either graph, and runs again. */
 #ifndef TBN_LEARN_DISCOUNT_H
 #define TBN_LEARN_DISCOUNT_H
 

@@ -1,8 +1,13 @@
 /* A job whose rows have gaps. EM completes them, and a twin of the job searches, scores and fits on
- * the completed rows as any job does. docs/gaps.md has the method.
+ * the completed rows as any job does.
  *
  * What the twin reports takes the completions for data. The score of the observed cells is that
- * plus the completions' entropy (Cheeseman and Stutz), and it alone decides between graphs. */
+ * plus the completions' entropy (Cheeseman and Stutz), and it alone decides between graphs. Linked
+ * gaps share their entropy equally among their nodes.
+ *
+ * Each transition is completed by itself, from the steps that it spans. The past nodes get a
+ * network of their own for this, which is not reported, and the score is that of the present given
+ * the past. */
 #ifndef TBN_LEARN_GAPS_H
 #define TBN_LEARN_GAPS_H
 

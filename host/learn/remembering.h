@@ -1,4 +1,9 @@
-/* Memories in place of the tables of a dynamic model. docs/memory.md has the method. */
+/* Memories in place of the tables of a dynamic model.
+ *
+ * A memory's inputs are the node's parents, its own past, and any other past that raises the AIC of
+ * its table at some lag and still matters after a quick first fit. The table and the memory are
+ * fitted to the same steps and tried on the others, and a memory that wins is fitted again to
+ * all. */
 #ifndef TBN_LEARN_REMEMBERING_H
 #define TBN_LEARN_REMEMBERING_H
 

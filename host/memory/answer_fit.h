@@ -1,4 +1,8 @@
-/* Fitting the guess-and-forget model to a log. */
+/* Fitting the guess-and-forget model to a log.
+ *
+ * Each item's ease is summed out, and so are each learner's rates, over a grid. The two sums cannot
+ * be taken together. So a group is fitted second, and each of its rows takes the ease that the
+ * item's other rows give in the pooled fit. */
 #ifndef TBN_MEMORY_ANSWER_FIT_H
 #define TBN_MEMORY_ANSWER_FIT_H
 

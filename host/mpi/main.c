@@ -1,4 +1,4 @@
-/* tallybn-mpi: the tallybn program, with MPI's ranks as its team. docs/cluster.md describes it. */
+/* tallybn-mpi: the tallybn program, with MPI's ranks as its team. docs/devices.md describes it. */
 #include "cli/cli.h"
 
 #include <mpi.h>

@@ -1,5 +1,15 @@
 /* Lists of all the parent sets up to a size. A set holds its node's required parents and some free
- * ones, and its depth is the number of those. */
+ * ones, and its depth is the number of those.
+ *
+ * Pruning does not even count a set where a bound shows that it cannot beat its subsets. With X the
+ * child, r its states, best(S) the best score among the subsets of S and pen(S) its penalty:
+ *
+ *     BIC, AIC, EBIC  S and its supersets, if -pen(S) <= best(S)
+ *                     P + Y and its supersets, if N min(H(X | P), H(Y | P)) <= (r_Y - 1) pen(P)
+ *     BDeu            the supersets of S, if -(occupied cells) ln r <= best(S)
+ *
+ * The last holds if no row weighs less than 1. Each is loosened by the most that the prior could
+ * add. */
 #ifndef TBN_SEARCH_LISTING_H
 #define TBN_SEARCH_LISTING_H
 

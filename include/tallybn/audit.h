@@ -1,4 +1,4 @@
-/* How far a table supports a network. docs/confidence.md has the formulas. */
+/* How far a table supports a network. docs/confidence.md explains the figures. */
 #ifndef TALLYBN_AUDIT_H
 #define TALLYBN_AUDIT_H
 

@@ -40,7 +40,10 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_model_divergence(tbn_context *context, con
                                                        double *divergence);
 
 /* The scale-invariant alpha-beta divergence of A from B, exactly, for powers from -1000 to 1000:
- * (1, 0) is KL(A || B) and (0, 1) is KL(B || A). docs/evidence.md has the formula and its limits.
+ * (1, 0) is KL(A || B) and (0, 1) is KL(B || A). docs/confidence.md has the formula. Its limit at
+ * (a, 0) is KL between A^a and B^a, both normalised, over a^2. With u = ln(A / B) and every outcome
+ * counted once, that at (a, -a) is (ln mean e^(a u) - a mean u) / a^2, and that at (0, 0) is half
+ * the variance of u. Outcomes that both rule out are ignored.
  * It is infinite if one rules out what the other allows, unless both its own power and alpha + beta
  * are positive. The errors are those of tbn_model_divergence. Cost: up to ten eliminations of
  * both graphs together. */

@@ -1,4 +1,4 @@
-/* The probability that a model gives to rows, complete or not. docs/evidence.md has the method. */
+/* The probability that a model gives to rows, complete or not. docs/models.md has the method. */
 #ifndef TALLYBN_EVIDENCE_H
 #define TALLYBN_EVIDENCE_H
 

@@ -1,4 +1,4 @@
-/* Filling in the missing cells of a table. docs/gaps.md has the method. */
+/* Filling in the missing cells of a table. docs/tables.md has the rules. */
 #ifndef TALLYBN_FILL_H
 #define TALLYBN_FILL_H
 

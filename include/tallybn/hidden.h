@@ -1,4 +1,4 @@
-/* Fitting networks with hidden nodes, and fitting by the Renyi bound. See docs/evidence.md. */
+/* Fitting networks with hidden nodes, and fitting by the Renyi bound. See docs/models.md. */
 #ifndef TALLYBN_HIDDEN_H
 #define TALLYBN_HIDDEN_H
 

@@ -112,7 +112,7 @@ typedef struct tbn_learned {
 } tbn_learned;
 
 /* Searches for the graph with the highest score plus prior; `options` may be NULL. A table with
- * gaps takes structural EM (docs/gaps.md), whose draws follow the order of the rows. Otherwise,
+ * gaps takes structural EM (docs/tables.md), whose draws follow the order of the rows. Otherwise,
  * short of a time limit, the named graph depends only on the data and the options: not on the
  * device, nor on the order of rows or columns. A search that is cancelled once it has scored its
  * first graph still returns TBN_OK, with the best graph so far. More than 20,000 columns are

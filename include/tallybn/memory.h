@@ -18,7 +18,9 @@ typedef enum tbn_link {
 /* The links' names, in the order above and ending with NULL. */
 TBN_API const char *const *tbn_link_names(void);
 
-/* The prior covariance of the weights at lags i and j, which count from 0. */
+/* The prior covariance of the weights at lags i and j, which count from 0. The filter g_k is the
+ * response of (1 - pole/z)^-(order + 1) ((1/z - pole) / (1 - pole/z))^k, scaled so that g_0 has
+ * length 1, and a bank has one filter or six. */
 typedef enum tbn_memory_kernel {
     TBN_MEMORY_AUTO = 0, /* whichever of those below the marginal likelihood prefers */
     TBN_MEMORY_RIDGE,    /* 1 on the diagonal */

@@ -1,5 +1,5 @@
 /* Models: a graph with a table of probabilities for each node, and how they were made. Once it is
- * built, a model may be shared between threads. docs/models.md has the formulas and the formats. */
+ * built, a model may be shared between threads. docs/models.md has the estimators. */
 #ifndef TALLYBN_MODEL_H
 #define TALLYBN_MODEL_H
 

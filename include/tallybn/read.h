@@ -46,7 +46,7 @@ typedef enum tbn_date_order {
     TBN_DATE_ORDER_YMD
 } tbn_date_order;
 
-/* What becomes of missing cells. docs/gaps.md says what each call does with them. */
+/* What becomes of missing cells. docs/tables.md says what each call does with them. */
 typedef enum tbn_gap_method {
     TBN_GAPS_EM = 0, /* networks are learned, fitted and scored on all rows */
     TBN_GAPS_DROP,   /* on the complete rows alone */

@@ -1,5 +1,5 @@
 /* Sharing work among processes, on one machine or many. The library has no transport of its own:
- * tallybn-mpi gives it MPI's, and any other will do. docs/cluster.md says what is shared. */
+ * tallybn-mpi gives it MPI's, and any other will do. docs/devices.md says what is shared. */
 #ifndef TALLYBN_TEAM_H
 #define TALLYBN_TEAM_H
 

@@ -1,5 +1,9 @@
-/* Times BDeu on generated tables, and checks a sample of the scores against the oracle.
- * Usage: card_bench [DEVICE [DIVISOR]], where DIVISOR shrinks every table's rows. */
+/* Times BDeu on generated tables, and checks a sample of the scores against the oracle. Usage:
+ * card_bench [DEVICE [DIVISOR]], where DIVISOR shrinks every table's rows.
+ *
+ * The goal for a data-centre card is 3e12 rows times families a second on the first table, and half
+ * of the card's population-count ceiling when bit planes count it. That share counts one bit for
+ * each row in each free cell, which is one that subtraction cannot give. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
