@@ -107,7 +107,7 @@ const tbn_command tbn_evidence_command = {
                 "tallybn evidence model.json test.csv --samples 100 --alpha 0.5 --repeats 10",
     .min_operands = 2,
     .max_operands = 2,
-    .groups = {&evidence_flags, &tbn_table_flags, &tbn_time_flags, &tbn_device_flags,
-               &tbn_output_flags},
+    .groups = {&evidence_flags, &tbn_intervention_flags, &tbn_table_flags, &tbn_time_flags,
+               &tbn_device_flags, &tbn_output_flags},
     .run = run,
 };

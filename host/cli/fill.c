@@ -59,7 +59,7 @@ const tbn_command tbn_fill_command = {
                 "tallybn fill new.csv --model model.json",
     .min_operands = 1,
     .max_operands = 1,
-    .groups = {&fill_flags, &tbn_table_flags, &tbn_time_flags, &tbn_device_flags,
-               &tbn_output_flags},
+    .groups = {&fill_flags, &tbn_intervention_flags, &tbn_table_flags, &tbn_time_flags,
+               &tbn_device_flags, &tbn_output_flags},
     .run = run,
 };

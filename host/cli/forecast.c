@@ -170,6 +170,7 @@ const tbn_command tbn_forecast_command = {
                 "tallybn forecast model.json weather.csv --steps 7 --target rain -o week.csv",
     .min_operands = 2,
     .max_operands = 2,
-    .groups = {&forecast_flags, &tbn_time_flags, &tbn_table_flags, &tbn_output_flags},
+    .groups = {&forecast_flags, &tbn_intervention_flags, &tbn_time_flags, &tbn_table_flags,
+               &tbn_output_flags},
     .run = run,
 };

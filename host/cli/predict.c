@@ -214,6 +214,6 @@ const tbn_command tbn_predict_command = {
                 "tallybn predict model.json --target income --given age=42 --given degree=yes",
     .min_operands = 1,
     .max_operands = 2,
-    .groups = {&query_flags, &tbn_table_flags, &tbn_output_flags},
+    .groups = {&query_flags, &tbn_intervention_flags, &tbn_table_flags, &tbn_output_flags},
     .run = run,
 };

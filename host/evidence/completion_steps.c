@@ -50,14 +50,15 @@ static tbn_status visit(void *data, tbn_window *window, size_t row, double known
     return TBN_OK;
 }
 
-tbn_status tbn_complete_steps(tbn_context *context, const tbn_model *model, const tbn_table *table,
+tbn_status tbn_complete_steps(tbn_context *context, const tbn_model *model, tbn_partial rows,
                               tbn_posterior_options options, tbn_table **completed) {
+    const tbn_table *table = rows.table;
     TBN_TRY(tbn_table_like(context, table, table->row_count, completed));
     for (uint32_t i = 0; i < table->column_count; i++)
         TBN_TRY(TBN_ALLOCATE(context, (*completed)->columns[i].gaps,
                              tbn_divide_up(table->row_count, 64)));
     completer self = {.table = table, .options = options, .result = *completed};
-    const tbn_status status = tbn_walk_steps(context, model, table, table->sequences,
+    const tbn_status status = tbn_walk_steps(context, model, rows, table->sequences,
                                              (tbn_step_visitor){visit, &self, MOST_CELLS});
     tbn_posteriors_clear(&self.posteriors);
     tbn_pieces_clear(&self.pieces);

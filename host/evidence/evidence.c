@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "evidence/walker.h"
 #include "infer/cases.h"
+#include "model/interventions.h"
 
 enum { USUAL_REPEATS = 4 };
 
@@ -82,6 +83,7 @@ typedef struct step_weigher {
 static tbn_status weigh_window(void *data, tbn_window *window, size_t row, double known) {
     const step_weigher *self = data;
     tbn_weigher own = *self->job;
+    own.set = NULL; /* the walker has heeded those */
     own.options.seed += row * UINT64_C(0x9e3779b97f4a7c15);
     if (window->count)
         TBN_TRY(tbn_weigh_gaps(&own, &window->model, &window->row, &self->rows[row]));
@@ -89,26 +91,30 @@ static tbn_status weigh_window(void *data, tbn_window *window, size_t row, doubl
     return TBN_OK;
 }
 
-static tbn_status weigh(const tbn_weigher *job, const tbn_model *model, const tbn_table *table,
+static tbn_status weigh(tbn_weigher *job, const tbn_model *model, const tbn_table *table,
                         tbn_evidence *evidence) {
     tbn_context *context = job->context;
     tbn_table *aligned = NULL;
     tbn_row_evidence *rows = NULL;
+    uint64_t **set = NULL;
     tbn_status status;
     const tbn_model *present = model->dynamics ? model->dynamics->initial : model;
     TBN_TRY_GOTO(tbn_table_align(context, present->variables, table, &aligned));
+    TBN_TRY_GOTO(tbn_model_find_set(context, model, table, &set));
+    job->set = set;
     TBN_TRY_GOTO(TBN_ALLOCATE(context, rows, table->row_count));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, evidence->row_log_evidence, table->row_count));
     const tbn_step_visitor visitor = {weigh_window, &(step_weigher){job, rows}, 0};
-    TBN_TRY_GOTO(model->dynamics
-                     ? tbn_walk_steps(context, model, aligned, tbn_table_sequences(table), visitor)
-                     : tbn_weigh_rows(job, model, aligned, rows));
+    TBN_TRY_GOTO(model->dynamics ? tbn_walk_steps(context, model, (tbn_partial){aligned, set},
+                                                  tbn_table_sequences(table), visitor)
+                                 : tbn_weigh_rows(job, model, aligned, rows));
     for (size_t row = 0; row < table->row_count; row++)
         evidence->row_log_evidence[row] = rows[row].log;
     tbn_evidence_sum(aligned, rows, evidence);
     report_doubts(job, evidence);
 done:
     free(rows);
+    free((void *)set);
     tbn_table_destroy(aligned);
     return status;
 }
@@ -122,10 +128,6 @@ tbn_status tbn_model_evidence(tbn_context *context, tbn_device *device, const tb
     if (options) TBN_TRY(tbn_evidence_options_check(context, options));
     if (options) job.options = *options;
     TBN_TRY(tbn_model_require_tables(context, model));
-    if (tbn_model_interventions(model, NULL))
-        tbn_notice(
-            context,
-            "the model was fitted to experiments, but evidence takes every cell as observed");
     TBN_TRY(TBN_ALLOCATE(context, *evidence, 1));
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     const tbn_status status = weigh(&job, model, table, *evidence);

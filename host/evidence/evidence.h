@@ -18,6 +18,7 @@ typedef struct tbn_weigher {
     tbn_context *context;
     tbn_device *device;
     tbn_evidence_options options; /* which have been checked */
+    uint64_t *const *set;         /* cells that add no term, as tbn_model_find_set gives them */
 } tbn_weigher;
 
 /* Fills in a zeroed entry for each row of a table whose column i is node i of a static model, with

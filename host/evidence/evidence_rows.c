@@ -4,18 +4,21 @@
 #include <string.h>
 
 #include "base/elementary.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/tasks.h"
 #include "evidence/evidence.h"
 #include "infer/drawer.h"
 #include "infer/posteriors.h"
 #include "model/columns.h"
+#include "model/interventions.h"
 
 enum { BLOCK_ROWS = 1024, ROWS_A_TASK = 32 * BLOCK_ROWS };
 
 typedef struct adder {
     const tbn_model *model;
     const tbn_table *table;
+    uint64_t *const *set;
     double **logs; /* of each node's probabilities */
     tbn_row_evidence *rows;
 } adder;
@@ -33,6 +36,8 @@ static void add_family(const adder *job, uint32_t node, size_t start, size_t cou
         for (size_t word = 0; column->gaps && word * 64 < count; word++)
             gaps[word] |= column->gaps[start / 64 + word];
     }
+    for (size_t word = 0; job->set && job->set[node] && word * 64 < count; word++)
+        gaps[word] |= job->set[node][start / 64 + word];
     tbn_model_find_rows(job->model, node, columns, start, count, states, keys);
     const tbn_table_column child = columns[node];
     const double *logs = job->logs[node];
@@ -88,7 +93,7 @@ static tbn_status add_pieces(const tbn_weigher *job, const tbn_model *model, con
     const tbn_posterior_options options = {.max_cells = job->options.memory / sizeof(double),
                                            .only_exact = true};
     tbn_status status =
-        tbn_pieces_find(job->context, model->graph, (tbn_partial){.table = table}, &pieces);
+        tbn_pieces_find(job->context, model->graph, (tbn_partial){table, job->set}, &pieces);
     if (status == TBN_OK)
         status = tbn_posteriors_find(job->context, model, &pieces, options, &posteriors);
     for (size_t row = 0; status == TBN_OK && row < table->row_count; row++)
@@ -124,6 +129,49 @@ static tbn_status draw(const tbn_weigher *job, tbn_drawer *drawer, tbn_draws dra
     return tbn_drawer_run(drawer, &draws);
 }
 
+/* Rows in which the same known cells were set are drawn for together. */
+typedef struct regime_list {
+    const tbn_weigher *job;
+    const tbn_model *model;
+    const tbn_table *table;
+    tbn_digest *keys; /* for each row; NULL if there are no experiments */
+} regime_list;
+
+static bool is_given(const regime_list *self, uint32_t node, uint32_t row) {
+    return tbn_was_set(self->job->set, node, row) &&
+           !tbn_column_has_gap(&self->table->columns[node], row);
+}
+
+static int by_regime(const void *left, const void *right, void *data) {
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const tbn_digest *keys = data;
+    return keys[a] != keys[b] ? (keys[a] > keys[b] ? 1 : -1) : (a > b) - (a < b);
+}
+
+static tbn_status sort_by_regime(regime_list *self, uint32_t *list, size_t count) {
+    TBN_TRY(TBN_ALLOCATE(self->job->context, self->keys, self->table->row_count));
+    for (uint32_t node = 0; node < self->table->column_count; node++)
+        for (size_t i = 0; self->job->set[node] && i < count; i++)
+            if (is_given(self, node, list[i]))
+                self->keys[list[i]] += tbn_digest_of(node, TBN_ROLE_MEMBER);
+    qsort_r(list, count, sizeof *list, by_regime, self->keys);
+    return TBN_OK;
+}
+
+/* Changes the tables from those of the row before, if any. A node that was set has one of ones. */
+static tbn_status enter_regime(const regime_list *self, tbn_drawer *drawer, const uint32_t *row,
+                               bool first) {
+    for (uint32_t node = 0; node < self->table->column_count; node++) {
+        const bool given = is_given(self, node, *row);
+        if (!first && given == is_given(self, node, row[-1])) continue;
+        if (given)
+            tbn_drawer_silence(drawer, node);
+        else
+            TBN_TRY(tbn_drawer_set_table(drawer, node, &self->model->conditionals[node]));
+    }
+    return TBN_OK;
+}
+
 static tbn_status bound_rows(const tbn_weigher *job, const tbn_model *model, const tbn_table *table,
                              tbn_row_evidence *rows) {
     tbn_context *context = job->context;
@@ -135,21 +183,29 @@ static tbn_status bound_rows(const tbn_weigher *job, const tbn_model *model, con
     uint32_t *list = NULL;
     double *values = NULL;
     tbn_drawer *drawer = NULL;
+    regime_list regimes = {job, model, table, NULL};
     tbn_status status;
     TBN_TRY_GOTO(TBN_ALLOCATE(context, list, count));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, values, 2 * count));
     for (uint32_t row = 0, i = 0; i < count; row++)
         if (rows[row].sampled) list[i++] = row;
     TBN_TRY_GOTO(tbn_drawer_create(context, job->device, model->graph, table, &drawer));
-    for (uint32_t node = 0; node < model->graph->node_count; node++)
-        TBN_TRY_GOTO(tbn_drawer_set_table(drawer, node, &model->conditionals[node]));
-    const tbn_draws draws = {
-        .rows = list, .row_count = count, .bounds = values, .variances = values + count};
-    TBN_TRY_GOTO(draw(job, drawer, draws));
+    if (job->set) TBN_TRY_GOTO(sort_by_regime(&regimes, list, count));
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && (!job->set || regimes.keys[list[end]] == regimes.keys[list[start]]))
+            end++;
+        const tbn_draws draws = {.rows = list + start,
+                                 .row_count = end - start,
+                                 .bounds = values + start,
+                                 .variances = values + count + start};
+        TBN_TRY_GOTO(enter_regime(&regimes, drawer, list + start, start == 0));
+        TBN_TRY_GOTO(draw(job, drawer, draws));
+    }
     for (size_t i = 0; i < count; i++)
         rows[list[i]] = (tbn_row_evidence){values[i], values[count + i], true};
 done:
     tbn_drawer_destroy(drawer);
+    free(regimes.keys);
     free(values);
     free(list);
     return status;
@@ -171,5 +227,5 @@ tbn_status tbn_weigh_gaps(const tbn_weigher *job, const tbn_model *model, const 
 tbn_status tbn_weigh_rows(const tbn_weigher *job, const tbn_model *model, const tbn_table *table,
                           tbn_row_evidence *rows) {
     TBN_TRY(tbn_weigh_gaps(job, model, table, rows));
-    return add_whole_families(job->context, (adder){model, table, NULL, rows});
+    return add_whole_families(job->context, (adder){model, table, job->set, NULL, rows});
 }

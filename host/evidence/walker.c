@@ -5,6 +5,7 @@
 
 #include "base/elementary.h"
 #include "base/memory.h"
+#include "model/interventions.h"
 #include "sequence/stepper.h"
 
 /* A longer gap counts as this many steps. */
@@ -16,6 +17,7 @@ typedef struct walker {
     tbn_stepper *stepper;
     const tbn_dynamics *dynamics;
     const tbn_table *table;
+    uint64_t *const *set;
     tbn_history history;
     size_t *spans;       /* for each variable, the longest lag at which a table reads it */
     uint32_t *constants; /* the subject's state of each static variable */
@@ -56,13 +58,14 @@ static tbn_status enter(walker *job, uint32_t variable, const tbn_rule *rule) {
                           job->history.states);
 }
 
-static tbn_status take_cell(walker *job, uint32_t variable) {
+static tbn_status take_cell(walker *job, uint32_t variable, size_t row) {
     const size_t before = job->history.before,
                  place = place_of(job, (tbn_view_column){variable, 0});
     const uint32_t state = job->cells[place];
     const tbn_rule *rule = tbn_stepper_rule(job->stepper, variable, before);
     const bool remembers = before > 0 && job->stepper->remembers[variable];
     bool whole = state != TBN_UNKNOWN;
+    if (whole && row != SIZE_MAX && tbn_was_set(job->set, variable, row)) return TBN_OK;
     if (!whole) job->horizon = TBN_MAX(job->horizon, before + job->spans[variable]);
     job->overlooked |= !whole && job->stepper->reach > job->stepper->lags;
     for (uint32_t i = 0; !remembers && job->window.count && i < rule->table->parent_count; i++)
@@ -93,7 +96,7 @@ static tbn_status take_step(walker *job, size_t row) {
     const tbn_set order = tbn_stepper_order(job->stepper, job->history.before);
     for (uint32_t i = 0; i < order.size; i++) {
         const size_t place = place_of(job, (tbn_view_column){order.columns[i], 0});
-        TBN_TRY(take_cell(job, order.columns[i]));
+        TBN_TRY(take_cell(job, order.columns[i], row));
         if (job->cells[place] != TBN_UNKNOWN) continue;
         job->window.cells[job->window.count - 1].row = row;
         job->window.cells[job->window.count - 1].place = place;
@@ -175,16 +178,19 @@ static tbn_status start(walker *job, const tbn_model *model) {
     return TBN_OK;
 }
 
-tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model, const tbn_table *table,
+tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model, tbn_partial rows,
                           const tbn_sequences *sequences, tbn_step_visitor visitor) {
     if (!sequences)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "a dynamic model needs a table that is ordered in time");
-    if (table->drop_gaps)
+    if (rows.table->drop_gaps)
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT,
                         "the steps of a sequence cannot be dropped for their gaps");
-    walker job = {
-        .context = context, .visitor = visitor, .dynamics = model->dynamics, .table = table};
+    walker job = {.context = context,
+                  .visitor = visitor,
+                  .dynamics = model->dynamics,
+                  .table = rows.table,
+                  .set = rows.set};
     tbn_status status = start(&job, model);
     tbn_allow_progress(context, false);
     for (uint32_t subject = 0; status == TBN_OK && subject < sequences->subject_count; subject++)

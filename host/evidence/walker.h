@@ -7,6 +7,7 @@
 #include <tallybn/times.h>
 
 #include "evidence/window.h"
+#include "infer/pieces.h"
 
 typedef struct tbn_step_visitor {
     /* `window` is posed unless it is empty. `row` is the latest, and `known` is the log probability
@@ -18,9 +19,9 @@ typedef struct tbn_step_visitor {
     uint32_t most_cells;
 } tbn_step_visitor;
 
-/* The table has the model's variables and their states. */
+/* The table has the model's variables and their states. A known cell that was set adds no term. */
 TBN_MUST_CHECK tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model,
-                                         const tbn_table *table, const tbn_sequences *sequences,
+                                         tbn_partial rows, const tbn_sequences *sequences,
                                          tbn_step_visitor visitor);
 
 #endif

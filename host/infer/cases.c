@@ -7,6 +7,7 @@
 #include "base/threads.h"
 #include "infer/query.h"
 #include "model/columns.h"
+#include "model/interventions.h"
 
 /* Keys index an array directly, so they are renumbered before they pass MOST_KEYS. Once too many
  * are distinct for that to help, each row is a case of its own. */
@@ -17,7 +18,13 @@ void tbn_cases_clear(tbn_cases *cases) {
     free(cases->witnesses);
     free(cases->relevant);
     free(cases->examples);
+    free((void *)cases->set);
     *cases = (tbn_cases){0};
+}
+
+uint8_t tbn_witness_role(const tbn_witness *witness, size_t row) {
+    if (tbn_column_has_gap(witness->column, row)) return TBN_HIDDEN;
+    return witness->set && tbn_bit_test(witness->set, row) ? TBN_OBSERVED | TBN_SET : TBN_OBSERVED;
 }
 
 static bool is_all_gaps(const tbn_table_column *column, size_t row_count) {
@@ -81,8 +88,10 @@ typedef struct keying {
     uint32_t *keys;
 } keying;
 
+/* A digit is a state, or then a gap, or then a state that was set. */
 static uint32_t radix_of(const tbn_witness *witness) {
-    return witness->column->state_count + (witness->column->gaps != NULL);
+    const uint32_t states = witness->column->state_count;
+    return witness->set ? 2 * states + 1 : states + (witness->column->gaps != NULL);
 }
 
 static void extend_keys(void *data, size_t task) {
@@ -98,6 +107,9 @@ static void extend_keys(void *data, size_t task) {
             tbn_column_extend_keys(column, start, count, radix_of(witness), keys);
             for (size_t i = 0; column->gaps && i < count; i++)
                 keys[i] += tbn_column_has_gap(column, start + i) * column->state_count;
+            for (size_t i = 0; witness->set && i < count; i++)
+                if (tbn_witness_role(witness, start + i) & TBN_SET)
+                    keys[i] += column->state_count + 1;
         }
     }
 }
@@ -152,8 +164,10 @@ tbn_status tbn_cases_find(tbn_context *context, const tbn_model *model, const tb
                           uint32_t target, tbn_cases *cases, tbn_prediction *prediction) {
     TBN_TRY(TBN_ALLOCATE(context, cases->witnesses, model->graph->node_count));
     cases->node_count = model->graph->node_count;
+    TBN_TRY(tbn_model_find_set(context, model, table, &cases->set));
     for (uint32_t node = 0; node < cases->node_count; node++) {
         cases->witnesses[node].node = node;
+        cases->witnesses[node].set = cases->set ? cases->set[node] : NULL;
         TBN_TRY(find_witness(context, &model->variables->columns[node], table,
                              &cases->witnesses[node]));
     }

@@ -11,6 +11,7 @@ typedef struct tbn_witness {
     uint32_t node;
     const tbn_table_column *column; /* NULL if the table has none */
     uint32_t *states;               /* the node's state for each of the column's */
+    const uint64_t *set;            /* NULL, or the rows in which an experiment set it */
 } tbn_witness;
 
 typedef struct tbn_cases {
@@ -19,7 +20,11 @@ typedef struct tbn_cases {
     tbn_witness *relevant; /* those that can bear on the target in some row */
     uint32_t relevant_count;
     uint32_t *examples; /* a row of each case */
+    uint64_t **set;     /* holds the witnesses' */
 } tbn_cases;
+
+/* The role that a row gives the witness's node. */
+uint8_t tbn_witness_role(const tbn_witness *witness, size_t row);
 
 /* Sets `case_count` and `cases` in a prediction that has its `row_count`. `cases` starts zeroed,
  * and is cleared by the caller even on failure. */

@@ -32,10 +32,10 @@ TBN_MUST_CHECK tbn_status tbn_complete_by_draws(tbn_context *context, const tbn_
 void tbn_completion_clear(tbn_completion *completion);
 
 /* Under a dynamic model, at a breadth of 1 (completion_steps.c). `completed` has a state only where
- * `table` has a gap, and a static variable's in its subject's first row alone. It has a gap where
+ * `rows` has a gap, and a static variable's in its subject's first row alone. It has a gap where
  * the model rules out the cells around. The caller destroys it even on failure. */
 TBN_MUST_CHECK tbn_status tbn_complete_steps(tbn_context *context, const tbn_model *model,
-                                             const tbn_table *table, tbn_posterior_options options,
+                                             tbn_partial rows, tbn_posterior_options options,
                                              tbn_table **completed);
 
 #endif

@@ -116,6 +116,14 @@ tbn_status tbn_drawer_set_table(tbn_drawer *drawer, uint32_t node, const tbn_con
     return TBN_OK;
 }
 
+void tbn_drawer_silence(tbn_drawer *drawer, uint32_t node) {
+    const tbn_dense_table *table = &drawer->plan.tables[node];
+    for (uint32_t row = 0; row < table->row_count; row++)
+        for (uint32_t state = 0; state < table->state_count; state++)
+            drawer->logs[table->rows[row] + state * table->state_stride] = 0;
+    drawer->changed = true;
+}
+
 static tbn_status start_q(tbn_drawer *self) {
     const tbn_draw_launch *launch = &self->plan.launch;
     TBN_TRY(TBN_ALLOCATE(self->context, self->q, self->table->row_count * launch->margin_size));

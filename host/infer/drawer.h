@@ -22,6 +22,9 @@ void tbn_drawer_set_row(tbn_drawer *drawer, uint32_t node, uint32_t row,
 TBN_MUST_CHECK tbn_status tbn_drawer_set_table(tbn_drawer *drawer, uint32_t node,
                                                const tbn_conditional *table);
 
+/* Makes every probability of a node 1 again, for rows in which its state is known. */
+void tbn_drawer_silence(tbn_drawer *drawer, uint32_t node);
+
 typedef struct tbn_draws {
     const uint32_t *rows;
     size_t row_count;

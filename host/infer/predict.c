@@ -11,6 +11,7 @@
 #include "base/threads.h"
 #include "infer/cases.h"
 #include "infer/query.h"
+#include "model/interventions.h"
 
 enum { MOST_WORKERS = 8, FIRST_ROUND = 2, ROUND_GROWTH = 8, DEFAULT_MEMORY = 256 << 20 };
 
@@ -54,7 +55,7 @@ static void observe_row(const predictor *job, worker *self, size_t row) {
     bool planned = self->planned;
     for (uint32_t i = 0; i < job->cases.relevant_count; i++) {
         const tbn_witness *witness = &job->cases.relevant[i];
-        const uint8_t role = tbn_column_has_gap(witness->column, row) ? TBN_HIDDEN : TBN_OBSERVED;
+        const uint8_t role = tbn_witness_role(witness, row);
         planned &= query->roles[witness->node] == role;
         query->roles[witness->node] = role;
         query->states[witness->node] = witness->states[tbn_column_code(witness->column, row)];
@@ -130,7 +131,7 @@ static tbn_status score_truth(tbn_context *context, const predictor *job, const 
     TBN_TRY(TBN_ALLOCATE(context, weights, prediction->case_count * count));
     const tbn_table_column column = *truth.column;
     for (size_t row = 0, rows = table->row_count; row < rows; row++)
-        if (!tbn_column_has_gap(&column, row))
+        if (!tbn_column_has_gap(&column, row) && !tbn_was_set(job->cases.set, job->target, row))
             weights[(size_t)prediction->cases[row] * count +
                     truth.states[tbn_column_code(&column, row)]] +=
                 table->weights ? table->weights[row] : TBN_WEIGHT_ONE;

@@ -55,6 +55,7 @@ void tbn_query_select_joint(tbn_query *query, const uint32_t *targets, uint32_t 
     for (uint32_t i = 0; i < count; i++) query->needed[targets[i]] = true;
     for (uint32_t i = graph->node_count; i-- > 0;) {
         const uint32_t node = graph->order[i];
+        if (query->roles[node] & TBN_SET) query->needed[node] = false;
         if (!query->needed[node]) continue;
         for (size_t arc = graph->first[node]; arc < graph->first[node + 1]; arc++)
             query->needed[graph->parents[arc]] = true;

@@ -6,8 +6,9 @@
 #include "infer/elimination.h"
 #include "model/model.h"
 
-/* A node's role. Both bits stand for a node that is observed in some rows and hidden in others. */
-enum { TBN_HIDDEN = 1, TBN_OBSERVED = 2 };
+/* A node's role. Both bits stand for a node that is observed in some rows and hidden in others.
+ * TBN_SET goes with TBN_OBSERVED: an experiment gave the state, so the node's table is left out. */
+enum { TBN_HIDDEN = 1, TBN_OBSERVED = 2, TBN_SET = 4 };
 
 typedef struct tbn_query {
     const tbn_model *model;

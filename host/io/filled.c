@@ -48,6 +48,7 @@ tbn_status tbn_table_read_to_fill(tbn_context *context, const char *path,
         return TBN_FAIL(context, TBN_ERROR_ARGUMENT, "with --gaps state there is nothing to fill");
     own.tidy = own.keep_numbers = own.keep_source = true;
     own.keep_empty_rows |= own.frame != NULL;
+    if (!model && own.interventions && !*own.interventions) own.interventions = NULL;
     if (!model) return tbn_table_read(context, path, &own, table);
     for (uint32_t node = 0; node < model->variables->column_count; node++)
         if (tbn_column_has_gap_state(&model->variables->columns[node]))

@@ -188,13 +188,17 @@ tbn_status tbn_table_read_for_model(tbn_context *context, const char *path,
                         "the model fixes every column's states and cut points");
     if (model->dynamics) adopt_order(model->dynamics, &given);
     request asked = {.options = given};
-    if (match == TBN_MATCH_GRAPH)
+    if (match != TBN_MATCH_NODES)
         asked.interventions = tbn_model_interventions(model, given.interventions);
     if (given.interventions && !*given.interventions) asked.options.interventions = NULL;
     tbn_status status = declare_nodes(context, &given, model, match, &asked);
     if (status == TBN_OK) status = adopt_marks(context, model, &asked);
     if (status == TBN_OK) status = tbn_table_read(context, path, &asked.options, table);
-    if (status == TBN_ERROR_INPUT && !given.interventions)
+    if (status == TBN_OK && match == TBN_MATCH_STATES && given.interventions &&
+        asked.interventions && !(*table)->columns[(*table)->column_count - 1].regimes)
+        status = TBN_FAIL(context, TBN_ERROR_INPUT, "there is no column \"%s\" of interventions",
+                          given.interventions);
+    if (status == TBN_ERROR_INPUT && !given.interventions && match == TBN_MATCH_GRAPH)
         explain_absence(context, asked.interventions,
                         "interventions in that column; name another with --interventions, or give "
                         "--interventions '' for observations alone");

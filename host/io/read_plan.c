@@ -171,8 +171,10 @@ tbn_status tbn_plan_columns(tbn_context *context, const tbn_read_options *option
     TBN_TRY_GOTO(mark_one(&job, weights, offsetof(tbn_column_plan, weights)));
     TBN_TRY_GOTO(mark_one(&job, options->time, offsetof(tbn_column_plan, time)));
     TBN_TRY_GOTO(mark_one(&job, options->id, offsetof(tbn_column_plan, id)));
-    TBN_TRY_GOTO(mark_one(&job, options->interventions, offsetof(tbn_column_plan, categorical)));
-    TBN_TRY_GOTO(mark_one(&job, options->interventions, offsetof(tbn_column_plan, chosen)));
+    tbn_column_plan *regimes = NULL;
+    if (options->interventions)
+        TBN_TRY_GOTO(find(&job, options->interventions, options->allow_absent, &regimes));
+    if (regimes) regimes->regimes = regimes->chosen = regimes->categorical = true;
     TBN_TRY_GOTO(declare(&job, options));
     for (uint32_t column = 0; column < head->names.count; column++)
         TBN_TRY_GOTO(

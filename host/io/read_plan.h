@@ -7,7 +7,7 @@
 typedef struct tbn_column_plan {
     const tbn_declaration *declaration;
     bool chosen, dropped, keep, bin, categorical, items;
-    bool weights, time, id;
+    bool weights, time, id, regimes;
     bool read; /* follows from the others */
 } tbn_column_plan;
 

@@ -12,6 +12,7 @@
 static tbn_status make_absent(tbn_context *context, const tbn_declaration *given, size_t row_count,
                               tbn_table_column *column) {
     TBN_TRY(TBN_COPY_TEXT(context, column->name, given->name));
+    column->shifted = true;
     if (given->cuts)
         TBN_TRY(
             tbn_column_set_bins(context, column, given->cuts, given->labels, given->state_count));
@@ -76,9 +77,10 @@ static tbn_status add_absent(tbn_context *context, const tbn_reader *job, tbn_ta
     return TBN_OK;
 }
 
-/* Declared states are not added to, but those of a model may include the one for gaps. */
+/* Declared states are not added to, but those of a model may include the one for gaps. An empty
+ * cell among the interventions is an observation, which a network learned for filling may read. */
 static bool closes_gaps(const tbn_read_options *options, const tbn_table_column *column) {
-    if (options->interventions && strcmp(column->name, options->interventions) == 0) return false;
+    if (column->regimes) return options->keep_source && !options->declared_only;
     return options->allow_absent ? tbn_column_has_gap_state(column)
                                  : options->gaps == TBN_GAPS_STATE;
 }
@@ -101,6 +103,7 @@ static tbn_status assemble(tbn_context *context, tbn_reader *job, tbn_table **re
         tbn_encoder *encoder = &job->encoders[index];
         const uint32_t field = job->body.columns[index].field;
         const tbn_column_plan *plan = &job->plans[field];
+        encoder->column.regimes = plan->regimes;
         shifted |= field != index || (!encoder->column.codes && !job->head.columns[field].unnamed);
         TBN_TRY(plan->weights ? note_weights(context, job, encoder->column.name, table)
                               : tbn_table_note_column(context, table, encoder));
@@ -159,10 +162,8 @@ static tbn_status order_rows(tbn_context *context, tbn_reader *job, tbn_table *t
     timeline->events = job->options->events;
     const tbn_status status = tbn_table_follow(context, table, timeline);
     /* An empty cell among the interventions is an observation, so that column changes. */
-    uint32_t regimes;
-    if (status == TBN_OK && job->options->interventions &&
-        tbn_table_find_column(context, table, job->options->interventions, &regimes) == TBN_OK)
-        ((bool *)table->sequences->is_static)[regimes] = false;
+    for (uint32_t column = 0; status == TBN_OK && column < table->column_count; column++)
+        if (table->columns[column].regimes) ((bool *)table->sequences->is_static)[column] = false;
     /* A model says for itself what is static, and a file that is written back keeps its gaps. */
     const bool spreads = job->options->tidy && !job->options->declared_only &&
                          !job->options->keep_source && !job->options->keep_gaps;

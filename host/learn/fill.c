@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "infer/completion.h"
 #include "model/columns.h"
+#include "model/interventions.h"
 
 enum { MAX_CELLS = 1 << 20 };
 
@@ -28,7 +29,8 @@ typedef struct filler {
     tbn_table *wide;       /* NULL, or the table with the steps before and after each row */
     const bool *is_static; /* for each column, if the steps count */
     tbn_learned *learned;
-    tbn_table unweighted;
+    tbn_table unweighted; /* the columns that are nodes */
+    uint64_t **set;
     tbn_pieces pieces;
     tbn_posteriors posteriors;
     tbn_completion completion;
@@ -115,8 +117,10 @@ static tbn_status learn(filler *self, tbn_device *device) {
 
 static tbn_status check_model(tbn_context *context, const tbn_table *table,
                               const tbn_model *model) {
-    bool same = table->column_count == model->graph->node_count;
-    for (uint32_t i = 0; same && i < table->column_count; i++) {
+    const uint32_t nodes = tbn_model_width(model);
+    const tbn_table_column *regimes = tbn_model_regimes(model, table);
+    bool same = table->column_count == nodes + (regimes != NULL);
+    for (uint32_t i = 0; same && i < nodes; i++) {
         const tbn_table_column *a = &table->columns[i], *b = &model->variables->columns[i];
         same = strcmp(a->name, b->name) == 0 && tbn_column_same_states(a, b);
     }
@@ -127,15 +131,15 @@ static tbn_status check_model(tbn_context *context, const tbn_table *table,
 static tbn_status complete(filler *self, const tbn_model *model) {
     self->unweighted = *(self->wide ? self->wide : self->table);
     self->unweighted.weights = NULL;
+    self->unweighted.column_count = tbn_model_width(model);
+    const tbn_partial rows = {&self->unweighted, self->set};
     const tbn_posterior_options options = {.breadth = 1,
                                            .best = !self->options.draw,
                                            .max_cells = MAX_CELLS,
                                            .seed = self->options.seed};
     if (model->dynamics)
-        return tbn_complete_steps(self->context, model, self->table, options,
-                                  &self->completion.table);
-    TBN_TRY(tbn_pieces_find(self->context, model->graph, (tbn_partial){&self->unweighted, NULL},
-                            &self->pieces));
+        return tbn_complete_steps(self->context, model, rows, options, &self->completion.table);
+    TBN_TRY(tbn_pieces_find(self->context, model->graph, rows, &self->pieces));
     TBN_TRY(tbn_posteriors_find(self->context, model, &self->pieces, options, &self->posteriors));
     return tbn_complete_by_draws(self->context, &self->pieces, &self->posteriors, 0, options.seed,
                                  &self->completion);
@@ -195,7 +199,7 @@ static tbn_status prepare(filler *self) {
     TBN_TRY(TBN_ALLOCATE(context, self->columns, table->column_count));
     TBN_TRY(TBN_ALLOCATE(context, self->ruled_out, self->unweighted.column_count));
     TBN_TRY(TBN_ALLOCATE(context, self->rows, table->row_count));
-    for (uint32_t i = 0; i < table->column_count; i++) {
+    for (uint32_t i = 0; i < TBN_MIN(table->column_count, self->unweighted.column_count); i++) {
         if (!table->columns[i].gaps || (table->source && !table->source->fields[i])) continue;
         self->columns[self->column_count++] = i;
         count += tbn_column_gap_count(&table->columns[i], table->row_count);
@@ -294,8 +298,8 @@ static tbn_status fill(filler *self, tbn_device *device, const tbn_model *model)
     const tbn_table *table = self->table;
     if (model) {
         TBN_TRY(tbn_model_require_tables(self->context, model));
-        TBN_TRY(
-            check_model(self->context, table, model->dynamics ? model->dynamics->initial : model));
+        TBN_TRY(check_model(self->context, table, model));
+        TBN_TRY(tbn_model_find_set(self->context, model, table, &self->set));
         if (model->dynamics) self->is_static = model->dynamics->is_static;
     }
     TBN_TRY(TBN_ALLOCATE(self->context, self->result, 1));
@@ -335,6 +339,7 @@ tbn_status tbn_table_fill(tbn_context *context, tbn_device *device, const tbn_ta
         free(self.donors[i].starts);
         free(self.donors[i].static_rows);
     }
+    free((void *)self.set);
     free(self.donors);
     free(self.columns);
     free(self.rows);

@@ -9,7 +9,7 @@
 #include <tallybn/audit.h>
 #include <tallybn/inference.h>
 
-#include "learn/interventions.h"
+#include "model/interventions.h"
 #include "search/problem.h"
 
 /* Nodes other than a table's own columns, such as lagged ones. */

@@ -51,7 +51,7 @@ static double extend(worker *self, uint32_t step, uint32_t *now) {
     self->history.before = step;
     for (uint32_t i = 0; i < order.size; i++) {
         const uint32_t variable = order.columns[i];
-        now[variable] = known[variable];
+        now[variable] = tbn_cell_state(known[variable]);
         if (!self->solver.active[(size_t)step * stepper->width + variable]) continue;
         const double *chances = tbn_stepper_distribution(stepper, variable, &self->history);
         if (known[variable] != TBN_UNKNOWN)

@@ -47,7 +47,8 @@ static uint32_t cell_at(const tbn_solver *solver, uint32_t step, tbn_view_column
 
 static uint32_t state_of(const tbn_solver *solver, uint32_t cell) {
     const tbn_track track = solver->track;
-    return cell < track.steps * solver->stepper->width ? track.cells[cell] : TBN_UNKNOWN;
+    return cell < track.steps * solver->stepper->width ? tbn_cell_state(track.cells[cell])
+                                                       : TBN_UNKNOWN;
 }
 
 static void mark(tbn_solver *solver, uint32_t cell) {
@@ -69,10 +70,12 @@ static const tbn_conditional *list_family(const tbn_solver *solver, uint32_t cel
     return rule->table;
 }
 
-/* A later cell sums out to 1 unless it is asked for. A known one tells of its unknown parents. */
+/* A later cell sums out to 1 unless it is asked for. A known one tells of its unknown parents,
+ * unless it was set. */
 static void visit(tbn_solver *solver, uint32_t step, uint32_t variable) {
     const uint32_t cell = step * solver->stepper->width + variable;
     if (solver->active[cell] || (step >= solver->track.steps && !solver->numbers[cell])) return;
+    if (step < solver->track.steps && solver->track.cells[cell] != state_of(solver, cell)) return;
     const uint32_t size = list_family(solver, cell)->parent_count + 1;
     bool linked = step > 0 && solver->stepper->remembers[variable];
     for (uint32_t i = 0; i < size; i++) linked |= solver->numbers[solver->members[i]] > 0;

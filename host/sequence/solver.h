@@ -13,6 +13,13 @@ typedef struct tbn_track {
     uint32_t steps;
 } tbn_track;
 
+/* Added to a state that an experiment set, which tells nothing of the cell's parents. */
+enum { TBN_SET_CELL = 1 << 30 };
+
+static inline uint32_t tbn_cell_state(uint32_t cell) {
+    return cell == TBN_UNKNOWN ? cell : cell & ~(uint32_t)TBN_SET_CELL;
+}
+
 /* The distribution of one variable some steps ahead, for every configuration of the cells that it
  * depends on. For a chain, it is a power of the transition matrix. */
 typedef struct tbn_outlook {

@@ -6,13 +6,15 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "infer/cases.h"
+#include "model/interventions.h"
 #include "sequence/forecast.h"
 
 typedef struct tracker {
     tbn_context *context;
     const tbn_stepper *stepper;
     const tbn_sequences *sequences;
-    tbn_table *aligned;  /* its column i is variable i */
+    tbn_table *aligned; /* its column i is variable i */
+    uint64_t **set;
     uint32_t *constants; /* the subject's state of each static variable */
     uint32_t *cells;
     tbn_map known;
@@ -60,6 +62,8 @@ static tbn_track read_steps(const tracker *job, size_t first_row, size_t end_row
         for (uint32_t i = 0; i < width; i++) {
             cells[i] = present && !is_static[i] ? state_at(job, row, i) : job->constants[i];
             complete &= cells[i] != TBN_UNKNOWN;
+            if (present && cells[i] != TBN_UNKNOWN && tbn_was_set(job->set, i, row))
+                cells[i] |= TBN_SET_CELL;
         }
         run = complete ? run + 1 : 0;
     }
@@ -97,6 +101,7 @@ tbn_status tbn_tracks_find(tbn_context *context, tbn_solver *solver, const tbn_t
     tbn_status status;
     TBN_TRY_GOTO(tbn_table_align(context, job.stepper->model->dynamics->initial->variables, table,
                                  &job.aligned));
+    TBN_TRY_GOTO(tbn_model_find_set(context, job.stepper->model, table, &job.set));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, job.constants, width));
     TBN_TRY_GOTO(
         TBN_ALLOCATE(context, job.cells, ((size_t)job.stepper->reach + TBN_MOST_PAST) * width));
@@ -109,6 +114,7 @@ tbn_status tbn_tracks_find(tbn_context *context, tbn_solver *solver, const tbn_t
     }
 done:
     tbn_table_destroy(job.aligned);
+    free((void *)job.set);
     free(job.constants);
     free(job.cells);
     tbn_map_clear(&job.known);

@@ -56,7 +56,7 @@ tbn_status tbn_table_note_column(tbn_context *context, tbn_table *table,
         TBN_TRY(tbn_table_add_note(context, table, TBN_NOTE_MERGED, column->name,
                                    "%s are one state", encoder->merged));
     const size_t gaps = tbn_column_gap_count(column, table->row_count);
-    if (gaps == 0) return TBN_OK;
+    if (gaps == 0 || encoder->column.regimes) return TBN_OK;
     return tbn_table_add_note(context, table, TBN_NOTE_MISSING, column->name, "%zu missing", gaps);
 }
 

@@ -44,6 +44,7 @@ typedef struct tbn_evidence {
 
 /* The log probability of the known cells of each row or, under a dynamic model, of each sequence.
  * Columns and states are matched as by tbn_model_predict, and a node with no column is hidden.
+ * A known cell that an experiment set adds no term.
  * `options` may be NULL. So may `device`, and a row that needs draws is then TBN_ERROR_NO_DEVICE.
  * A seed gives the same bits on every device. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_evidence(tbn_context *context, tbn_device *device,

@@ -48,14 +48,16 @@ typedef struct tbn_prediction {
     size_t sampled_rows;    /* those that were not answered exactly */
     double standard_error;  /* the largest of any sampled probability */
 
-    /* Over the rows that have a posterior and the node's true state, by their weights. */
+    /* Over the rows that have a posterior and the node's true state, by their weights. Those in
+     * which an experiment set it do not count. */
     double scored_weight; /* 0 if there are none, and the two below are then NaN */
     double log_loss;      /* nats a row */
     double accuracy;
 } tbn_prediction;
 
 /* The posterior of `target` for each row, given whichever other cells the row has. Columns and
- * states are matched by name; a state that the model lacks is TBN_ERROR_INPUT. `options` may be
+ * states are matched by name; a state that the model lacks is TBN_ERROR_INPUT. A cell that the
+ * table's column of interventions says was set tells nothing of its parents. `options` may be
  * NULL. Cost: only the columns that bear on the target are read. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_model_predict(tbn_context *context, const tbn_model *model,
                                                     const tbn_table *table, uint32_t target,

@@ -149,7 +149,8 @@ typedef enum tbn_match {
     /* For a prior network: the same, with no column of interventions. */
     TBN_MATCH_NODES,
     /* To use the tables: the columns are the nodes, with their states. Any other value is an error,
-     * a column that the file lacks is missing throughout, and a row of empty cells is kept. */
+     * a column that the file lacks is missing throughout, and a row of empty cells is kept. The
+     * column of interventions comes last here too, but the file need not have the model's. */
     TBN_MATCH_STATES
 } tbn_match;
 

@@ -121,8 +121,12 @@ class Hidden(TypedDict, total=False):
     epochs: int | None
 
 
-class Given(Scoring, total=False):
+class Experiments(TypedDict, total=False):
     interventions: str | None  # "" for none; by default the network's own
+
+
+class Given(Scoring, Experiments, total=False):
+    pass
 
 
 class Fit(Given, Estimator, Hidden, Dynamic, total=False):
@@ -147,7 +151,7 @@ class Inference(TypedDict, total=False):
     seed: int | None
 
 
-class Predict(Inference, Table, total=False):
+class Predict(Inference, Experiments, Table, total=False):
     pass
 
 
@@ -155,12 +159,12 @@ class Sequences(Table, Time, total=False):
     pass
 
 
-class Forecast(Inference, Sequences, total=False):
+class Forecast(Inference, Experiments, Sequences, total=False):
     steps: int | None
     target: Names | None
 
 
-class Evidence(Inference, Sequences, Device, total=False):
+class Evidence(Inference, Experiments, Sequences, Device, total=False):
     alpha: float | None
     repeats: int | None
     refits: int | None
@@ -173,7 +177,7 @@ class Compare(TypedDict, total=False):
     slices: int | None
 
 
-class Fill(Sequences, Device, total=False):
+class Fill(Experiments, Sequences, Device, total=False):
     draw: bool | None
     seed: int | None
 

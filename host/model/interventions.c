@@ -1,10 +1,9 @@
-#include "learn/interventions.h"
+#include "model/interventions.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/bits.h"
 #include "base/decimal.h"
 #include "base/memory.h"
 
@@ -101,4 +100,46 @@ bool tbn_interventions_orient(const tbn_interventions *interventions, tbn_arc ar
     const size_t words = interventions->words;
     return words && memcmp(interventions->regimes + arc.from * words,
                            interventions->regimes + arc.to * words, words * sizeof(uint64_t)) != 0;
+}
+
+const tbn_table_column *tbn_model_regimes(const tbn_model *model, const tbn_table *table) {
+    for (uint32_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].regimes) return &table->columns[i];
+    const char *name = tbn_model_interventions(model, NULL);
+    const uint32_t i = name ? tbn_dictionary_find_string(&table->names, name) : TBN_NO_TEXT;
+    return i == TBN_NO_TEXT ? NULL : &table->columns[i];
+}
+
+static tbn_status list_set_rows(tbn_context *context, const tbn_interventions *interventions,
+                                uint32_t nodes, size_t rows, uint64_t ***set) {
+    const size_t words = tbn_divide_up(rows, 64);
+    size_t touched = 0;
+    for (uint32_t node = 0; node < nodes; node++)
+        touched += tbn_interventions_touch(interventions, node);
+    *set = (uint64_t **)tbn_allocate(nodes + touched * words, sizeof(uint64_t));
+    if (!*set) return TBN_NO_MEMORY(context);
+    uint64_t *bits = (uint64_t *)*set + nodes;
+    for (uint32_t node = 0; node < nodes; node++) {
+        if (!tbn_interventions_touch(interventions, node)) continue;
+        for (size_t row = 0; row < rows; row++)
+            if (tbn_interventions_set(interventions, node, row)) tbn_bit_set(bits, row);
+        (*set)[node] = bits;
+        bits += words;
+    }
+    return TBN_OK;
+}
+
+tbn_status tbn_model_find_set(tbn_context *context, const tbn_model *model, const tbn_table *table,
+                              uint64_t ***set) {
+    *set = NULL;
+    const tbn_table_column *column = tbn_model_regimes(model, table);
+    if (!column || column->state_count == 0) return TBN_OK;
+    const tbn_graph *nodes = (model->dynamics ? model->dynamics->initial : model)->graph;
+    tbn_interventions interventions;
+    tbn_status status = tbn_interventions_init(context, table, (uint32_t)(column - table->columns),
+                                               nodes, &interventions);
+    if (status == TBN_OK)
+        status = list_set_rows(context, &interventions, nodes->node_count, table->row_count, set);
+    tbn_interventions_release(&interventions);
+    return status;
 }

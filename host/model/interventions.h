@@ -1,9 +1,9 @@
 /* Which nodes were set by experiment in which rows. */
-#ifndef TBN_LEARN_INTERVENTIONS_H
-#define TBN_LEARN_INTERVENTIONS_H
+#ifndef TBN_MODEL_INTERVENTIONS_H
+#define TBN_MODEL_INTERVENTIONS_H
 
-#include "graph/graph.h"
-#include "table/table.h"
+#include "base/bits.h"
+#include "model/model.h"
 
 /* A regime is a state of the column of interventions. All zeros stands for no interventions. */
 typedef struct tbn_interventions {
@@ -28,5 +28,19 @@ bool tbn_interventions_set(const tbn_interventions *interventions, uint32_t node
 
 /* Whether some regime set one end of an arc and not the other, which shows its direction. */
 bool tbn_interventions_orient(const tbn_interventions *interventions, tbn_arc arc);
+
+/* NULL, or the column of interventions in a table to which a model is applied: the one that it was
+ * read with, or else the one that the model names. */
+const tbn_table_column *tbn_model_regimes(const tbn_model *model, const tbn_table *table);
+
+/* What that column says: for each of the model's variables, NULL or the rows in which it was set,
+ * as bits. `*set` is NULL if there is no such column, and else one block, which the caller frees.
+ */
+TBN_MUST_CHECK tbn_status tbn_model_find_set(tbn_context *context, const tbn_model *model,
+                                             const tbn_table *table, uint64_t ***set);
+
+static inline bool tbn_was_set(uint64_t *const *set, uint32_t variable, size_t row) {
+    return set && set[variable] && tbn_bit_test(set[variable], row);
+}
 
 #endif
