@@ -15,7 +15,7 @@ static uint32_t repeats(uint32_t cell) {
 }
 
 static double weight(uint32_t cell, bool fractional) {
-    return fractional ? 0.75 + 0x1p-20 : 0.5 + cell % 2;
+    return fractional ? 0.75 + 0x1p-30 : 0.5 + cell % 2;
 }
 
 /* Rows are dealt out a cell at a time, so that neighbours differ. */

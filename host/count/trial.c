@@ -116,7 +116,7 @@ static tbn_status measure_all(tbn_device *device, bool fractional, tbn_rates *ra
     TBN_TRY_GOTO(make_table(context, rows, &large));
     if (fractional) TBN_TRY_GOTO(TBN_ALLOCATE(context, weights, rows));
     for (size_t row = 0; weights && row < rows; row++)
-        weights[row] = 0x1p-9; /* one bit, but no short cell */
+        weights[row] = row ? 1 : 0x1p-32; /* one bit each, but no short cell */
     /* Noise only ever slows a measurement, and comes in spells, so each keeps its best round. */
     for (int round = 0; round < ROUNDS; round++) {
         for (size_t i = 0; i <= TBN_KERNELS; i++) {

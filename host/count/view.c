@@ -7,7 +7,7 @@
 #include "count/relief.h"
 #include "device/discovery.h"
 
-enum { MODE_SAMPLE = 128, MOST_SHORT_CELL_BITS = 8 };
+enum { MODE_SAMPLE = 128 };
 
 void tbn_view_options_init(tbn_view_options *options) {
     *options = (tbn_view_options){.size = sizeof *options};
@@ -116,8 +116,7 @@ static void weigh_rows(tbn_view *view) {
     }
     /* Halves and quarters, such as the draws of EM, are counted as quickly as whole numbers. */
     view->cell_bits = 32 - __builtin_ctzll(bits | TBN_WEIGHT_ONE);
-    view->fractional = view->cell_bits > MOST_SHORT_CELL_BITS ||
-                       tbn_weight_as_cell(view, view->total) > UINT32_MAX;
+    view->fractional = tbn_weight_as_cell(view, view->total) > UINT32_MAX;
     if (view->fractional) view->cell_bits = 32;
     if (bits == TBN_WEIGHT_ONE) view->weights = NULL;
 }

@@ -23,6 +23,7 @@ typedef struct dealer {
     const tbn_pieces *pieces;
     const tbn_posteriors *posteriors;
     tbn_completion *result;
+    tbn_weight grain;
     tbn_table *table;
     cursor *cursors;
     uint32_t *picks; /* scratch for one piece's draws */
@@ -100,6 +101,14 @@ static void finish(const dealer *self) {
     }
 }
 
+/* Where a `part` of `total` ends. Wholes with successive numbers round up at points that the golden
+ * ratio spreads over a grain, so that many parts smaller than one still add up. */
+static tbn_weight cut(const dealer *self, double part, tbn_weight total, size_t number) {
+    const double offset = (uint32_t)(number * 0x9e3779b9) * 0x1p-32;
+    const double end = part * (double)total + offset * (double)self->grain;
+    return end < (double)total ? (tbn_weight)end & -self->grain : total;
+}
+
 /* Moves on to a share of which something is left, and returns how much. */
 static tbn_weight share_left(const dealer *self, uint32_t number) {
     cursor *place = &self->cursors[number];
@@ -110,8 +119,7 @@ static tbn_weight share_left(const dealer *self, uint32_t number) {
         place->passed += shares[place->at++];
         uint32_t next = place->at;
         while (next < posterior->count && shares[next] == 0) next++;
-        const double end = place->passed * (double)total + 0.5;
-        place->end = next == posterior->count || end >= (double)total ? total : (tbn_weight)end;
+        place->end = next == posterior->count ? total : cut(self, place->passed, total, number);
         place->at = place->end == place->dealt ? next : place->at;
     }
     return place->end - place->dealt;
@@ -137,9 +145,13 @@ static void deal_shares(const dealer *self, size_t origin) {
 }
 
 tbn_status tbn_complete_by_shares(tbn_context *context, const tbn_pieces *pieces,
-                                  const tbn_posteriors *posteriors, tbn_completion *completion) {
-    dealer self = {
-        .context = context, .pieces = pieces, .posteriors = posteriors, .result = completion};
+                                  const tbn_posteriors *posteriors, tbn_weight grain,
+                                  tbn_completion *completion) {
+    dealer self = {.context = context,
+                   .pieces = pieces,
+                   .posteriors = posteriors,
+                   .result = completion,
+                   .grain = grain};
     const size_t rows = pieces->rows.table->row_count;
     TBN_TRY(begin(&self, rows + posteriors->count - pieces->count));
     for (size_t origin = 0; origin < rows; origin++) deal_shares(&self, origin);
@@ -165,6 +177,8 @@ static void deal_all(const dealer *self, size_t origin, size_t count) {
     const uint32_t *first = self->pieces->of_rows + self->pieces->first[origin];
     const uint32_t *end = self->pieces->of_rows + self->pieces->first[origin + 1];
     const tbn_weight whole = tbn_row_weight(self->pieces->rows.table, origin);
+    tbn_weight dealt = 0;
+    double passed = 0;
     for (size_t part = 0; part < count; part++) {
         double share = 1;
         size_t digits = part;
@@ -173,8 +187,10 @@ static void deal_all(const dealer *self, size_t origin, size_t count) {
             share *= self->posteriors->shares[posterior->first + digits % posterior->count];
             digits /= posterior->count;
         }
-        const size_t row =
-            add_row(self, origin, share < 1 ? (tbn_weight)(share * (double)whole) : whole);
+        passed += share;
+        const tbn_weight until = part + 1 < count ? cut(self, passed, whole, origin) : whole;
+        const size_t row = add_row(self, origin, until - dealt);
+        dealt = until;
         digits = part;
         for (const uint32_t *piece = first; piece < end; piece++) {
             put(self, row, *piece, (uint32_t)(digits % self->posteriors->of_pieces[*piece].count));
@@ -207,7 +223,9 @@ static tbn_status deal_draws(dealer *self, size_t origin, uint32_t count, uint64
     const size_t first = self->table->row_count;
     tbn_random random = tbn_random_start(seed, (uint64_t)1 << 32 | origin);
     TBN_TRY(TBN_RESERVE(self->context, self->picks, self->pick_capacity, count));
-    for (uint32_t i = 0; i < count; i++) add_row(self, origin, whole / count + (i < whole % count));
+    const tbn_weight each = whole / count & -self->grain, spare = whole - count * each;
+    for (uint32_t i = 0; i < count; i++)
+        add_row(self, origin, each + TBN_MIN(self->grain, spare - TBN_MIN(spare, i * self->grain)));
     for (size_t at = self->pieces->first[origin]; at < self->pieces->first[origin + 1]; at++) {
         const uint32_t number = self->pieces->of_rows[at];
         pick(self, number, count, &random);
@@ -218,9 +236,12 @@ static tbn_status deal_draws(dealer *self, size_t origin, uint32_t count, uint64
 
 tbn_status tbn_complete_by_draws(tbn_context *context, const tbn_pieces *pieces,
                                  const tbn_posteriors *posteriors, double draws, uint64_t seed,
-                                 tbn_completion *completion) {
-    dealer self = {
-        .context = context, .pieces = pieces, .posteriors = posteriors, .result = completion};
+                                 tbn_weight grain, tbn_completion *completion) {
+    dealer self = {.context = context,
+                   .pieces = pieces,
+                   .posteriors = posteriors,
+                   .result = completion,
+                   .grain = grain};
     const size_t rows = pieces->rows.table->row_count;
     size_t total = 0;
     bool all;

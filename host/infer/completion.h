@@ -15,20 +15,21 @@ typedef struct tbn_completion {
 } tbn_completion;
 
 /* In all of these, `completion` is zeroed or has been used for the same columns. Clear it even if
- * they fail. */
+ * they fail. A row's weight is cut at multiples of `grain`, a power of two, with no bias. */
 
-/* Gives every listed completion exactly its share. The counts are then the expected ones for each
- * family of the pieces' graph, but mean nothing for other sets of columns. Each list adds one row
+/* Gives every listed completion its share. The counts are then the expected ones for each family of
+ * the pieces' graph, but mean nothing for other sets of columns. Each list adds at most one row
  * less than its length, however many rows have its piece. */
 TBN_MUST_CHECK tbn_status tbn_complete_by_shares(tbn_context *context, const tbn_pieces *pieces,
-                                                 const tbn_posteriors *posteriors,
+                                                 const tbn_posteriors *posteriors, tbn_weight grain,
                                                  tbn_completion *completion);
 
 /* Completes a row `draws` times for each unit of its weight, and at least once. The pieces are
  * drawn apart, so the counts hold for any columns. With `draws` 0, each row stays one row. */
 TBN_MUST_CHECK tbn_status tbn_complete_by_draws(tbn_context *context, const tbn_pieces *pieces,
                                                 const tbn_posteriors *posteriors, double draws,
-                                                uint64_t seed, tbn_completion *completion);
+                                                uint64_t seed, tbn_weight grain,
+                                                tbn_completion *completion);
 void tbn_completion_clear(tbn_completion *completion);
 
 /* Under a dynamic model, at a breadth of 1 (completion_steps.c). `completed` has a state only where

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/bits.h"
 #include "base/memory.h"
@@ -14,6 +15,17 @@ enum {
     MOST_BREADTH = 1 << 10
 };
 
+static tbn_weight finest_short_grain(const tbn_table *table) {
+    const tbn_weight coarsest = TBN_WEIGHT_ONE >> 8;
+    tbn_weight total = 0, bits = 0, grain = 1;
+    for (size_t row = 0; row < table->row_count; row++) {
+        total += tbn_row_weight(table, row);
+        bits |= tbn_row_weight(table, row);
+    }
+    while (total / grain > UINT32_MAX) grain *= 2;
+    return grain <= coarsest && bits % grain == 0 ? grain : 1;
+}
+
 tbn_status tbn_em_init(tbn_context *context, tbn_device *device, tbn_partial rows, uint64_t seed,
                        tbn_em *em) {
     const tbn_table *table = rows.table;
@@ -23,11 +35,13 @@ tbn_status tbn_em_init(tbn_context *context, tbn_device *device, tbn_partial row
                    .seed = seed,
                    .max_rows = TBN_MAX(CELLS / table->column_count, ROWS_A_ROW * table->row_count),
                    .max_cells = 1 << 16,
+                   .grain = finest_short_grain(table),
                    .max_steps = 1000};
     for (size_t row = 0; row < table->row_count; row++)
         em->weight += tbn_table_row_weight(table, row);
     em->tolerance = fmin(1e-8 * em->weight, 0.01);
     TBN_TRY(TBN_ALLOCATE(context, em->likelihoods, table->column_count));
+    TBN_TRY(TBN_ALLOCATE(context, em->families, table->column_count));
     return TBN_ALLOCATE(context, em->apart, table->column_count);
 }
 
@@ -40,7 +54,16 @@ static void close_views(tbn_em *em) {
     em->view = NULL;
 }
 
+static void clear_cells(tbn_cells *cells) {
+    free((void *)cells->states);
+    free((void *)cells->weights);
+    *cells = (tbn_cells){0};
+}
+
 void tbn_em_release(tbn_em *em) {
+    for (uint32_t node = 0; em->families && node < em->rows.table->column_count; node++)
+        clear_cells(&em->families[node]);
+    free(em->families);
     close_views(em);
     tbn_completion_clear(&em->completion);
     tbn_posteriors_clear(&em->posteriors);
@@ -107,7 +130,7 @@ static tbn_status open_views(tbn_em *em) {
 
 tbn_status tbn_em_draw(tbn_em *em, double draws, uint64_t seed) {
     close_views(em);
-    TBN_TRY(tbn_complete_by_draws(em->context, &em->pieces, &em->posteriors, draws, seed,
+    TBN_TRY(tbn_complete_by_draws(em->context, &em->pieces, &em->posteriors, draws, seed, em->grain,
                                   &em->completion));
     return open_views(em);
 }
@@ -115,7 +138,8 @@ tbn_status tbn_em_draw(tbn_em *em, double draws, uint64_t seed) {
 static tbn_status complete(tbn_em *em) {
     if (!em->by_shares) return tbn_em_draw(em, (double)em->max_rows / em->weight, em->seed);
     close_views(em);
-    TBN_TRY(tbn_complete_by_shares(em->context, &em->pieces, &em->posteriors, &em->completion));
+    TBN_TRY(tbn_complete_by_shares(em->context, &em->pieces, &em->posteriors, em->grain,
+                                   &em->completion));
     return open_views(em);
 }
 
@@ -126,39 +150,65 @@ tbn_status tbn_em_infer(tbn_em *em, const tbn_model *model, uint32_t breadth) {
     return tbn_posteriors_find(em->context, model, &em->pieces, options, &em->posteriors);
 }
 
-tbn_status tbn_em_expect(tbn_em *em, const tbn_model *model) {
+typedef struct keeper {
+    tbn_context *context;
+    tbn_cells *families;
+} keeper;
+
+static tbn_status keep_cells(void *data, size_t index, const tbn_cells *cells) {
+    const keeper *self = data;
+    tbn_cells *kept = &self->families[index];
+    clear_cells(kept);
+    TBN_TRY(TBN_ALLOCATE(self->context, kept->states, cells->count * cells->size));
+    TBN_TRY(TBN_ALLOCATE(self->context, kept->weights, cells->count));
+    kept->count = cells->count;
+    kept->size = cells->size;
+    memcpy((void *)kept->states, cells->states, cells->count * cells->size * sizeof *cells->states);
+    memcpy((void *)kept->weights, cells->weights, cells->count * sizeof *cells->weights);
+    return TBN_OK;
+}
+
+static tbn_status count_families(tbn_em *em, const tbn_graph *graph) {
     tbn_context *context = em->context;
+    TBN_TRY(tbn_count_families(context, graph, (tbn_model_part){.end = graph->node_count}, em->view,
+                               keep_cells, &(keeper){context, em->families}));
+    for (uint32_t node = 0; node < graph->node_count; node++)
+        if (em->apart[node])
+            TBN_TRY(tbn_count_families(context, graph, (tbn_model_part){node, node + 1, NULL},
+                                       em->apart[node], keep_cells,
+                                       &(keeper){context, em->families + node}));
+    return TBN_OK;
+}
+
+tbn_status tbn_em_expect(tbn_em *em, const tbn_model *model) {
     TBN_TRY(tbn_em_infer(em, model, em->breadth));
     TBN_TRY(complete(em));
+    TBN_TRY(count_families(em, model->graph));
     em->exact = em->by_shares;
     for (uint32_t i = 0; i < em->pieces.count; i++) em->exact &= em->posteriors.of_pieces[i].whole;
-
-    const uint32_t count = model->graph->node_count;
-    TBN_TRY(tbn_model_likelihoods(context, model, (tbn_model_part){.end = count}, em->view,
-                                  em->likelihoods));
     em->likelihood = 0;
-    for (uint32_t node = 0; node < count; node++) {
-        if (was_set(em, node)) em->likelihoods[node] = 0;
-        if (em->apart[node])
-            TBN_TRY(tbn_model_likelihoods(context, model, (tbn_model_part){node, node + 1, NULL},
-                                          em->apart[node], em->likelihoods));
+    for (uint32_t node = 0; node < model->graph->node_count; node++) {
+        const bool has_rows = !was_set(em, node) || em->apart[node];
+        em->likelihoods[node] =
+            has_rows ? tbn_cells_likelihood(model, node, &em->families[node]) : 0;
         em->likelihood += em->likelihoods[node] + em->completion.entropies[node];
     }
     return TBN_OK;
 }
 
-tbn_status tbn_em_maximise(tbn_em *em, const tbn_fit_options *options, tbn_model *model) {
-    const uint32_t count = model->graph->node_count;
-    const bool allowed = tbn_allow_progress(em->context, false);
+static tbn_status fit_counted(tbn_em *em, const tbn_fit_options *options, tbn_model *model) {
     em->steps++;
-    tbn_status status =
-        tbn_model_fit_part(em->context, model, (tbn_model_part){.end = count}, em->view, options);
-    for (uint32_t node = 0; node < count && status == TBN_OK; node++)
-        if (em->apart[node])
-            status = tbn_model_fit_part(em->context, model, (tbn_model_part){node, node + 1, NULL},
-                                        em->apart[node], options);
-    tbn_allow_progress(em->context, allowed);
-    return status;
+    for (uint32_t node = 0; node < model->graph->node_count; node++) {
+        const double weight = tbn_view_weight(em->apart[node] ? em->apart[node] : em->view);
+        TBN_TRY(
+            tbn_model_fit_cells(em->context, model, node, &em->families[node], weight, options));
+    }
+    return TBN_OK;
+}
+
+tbn_status tbn_em_maximise(tbn_em *em, const tbn_fit_options *options, tbn_model *model) {
+    TBN_TRY(count_families(em, model->graph));
+    return fit_counted(em, options, model);
 }
 
 /* Near the end each gain is a fixed part of the one before, so what is left is a geometric series.
@@ -175,7 +225,7 @@ tbn_status tbn_em_fit(tbn_em *em, const tbn_fit_options *options, tbn_model *mod
     for (uint32_t step = 0; step < em->max_steps; step++) {
         const double before = em->likelihood;
         tbn_progress(em->context, "EM steps", em->steps, 0);
-        TBN_TRY(tbn_em_maximise(em, options, model));
+        TBN_TRY(fit_counted(em, options, model));
         TBN_TRY(tbn_em_expect(em, model));
         const double gain = em->likelihood - before;
         if (has_converged(em, gain, gain_before) || isnan(gain)) break;

@@ -14,6 +14,9 @@ typedef struct tbn_em {
     /* These have defaults, which the caller may change. */
     size_t max_rows;  /* of a completed table: a smaller one is sampled more coarsely */
     size_t max_cells; /* as in tbn_posterior_options */
+    /* The step of the completed rows' weights. By default their total has 32 bits, if the rows' own
+     * weights allow that, so that the engine needs no program for fractional cells. */
+    tbn_weight grain;
     uint32_t max_steps;
     double tolerance; /* a fit ends when no more than this many nats seem to be left to gain */
 
@@ -23,6 +26,7 @@ typedef struct tbn_em {
     tbn_completion completion;
     tbn_view *view;      /* of the completed table */
     tbn_view **apart;    /* for each node that was set: of its other rows, or NULL if none */
+    tbn_cells *families; /* each node's counts, for the graph that was last counted */
     double *likelihoods; /* of the completed rows, for each node */
     double likelihood;   /* of the observed cells; exact unless a piece was simulated */
     bool exact;          /* nothing was drawn */

@@ -142,7 +142,7 @@ static tbn_status complete(filler *self, const tbn_model *model) {
     TBN_TRY(tbn_pieces_find(self->context, model->graph, rows, &self->pieces));
     TBN_TRY(tbn_posteriors_find(self->context, model, &self->pieces, options, &self->posteriors));
     return tbn_complete_by_draws(self->context, &self->pieces, &self->posteriors, 0, options.seed,
-                                 &self->completion);
+                                 1, &self->completion);
 }
 
 static int by_number(const void *left, const void *right, void *data) {

@@ -40,8 +40,8 @@ tbn_status tbn_job_network_pose(tbn_job_network *network, const tbn_job_rows *ro
         return tbn_job_score(job, &network->posed, model);
     }
     TBN_TRY(TBN_ALLOCATE(job->context, network->slack, tbn_graph_arc_count(model->graph)));
-    TBN_TRY(TBN_ALLOCATE(job->context, network->gaps, 1));
-    TBN_TRY(tbn_gaps_fit(job, rows, model->graph, options, network->gaps));
+    TBN_TRY(tbn_gaps_fit_job(job, rows, model->graph, options));
+    network->gaps = job->fitted;
     TBN_TRY(tbn_job_pose(&network->gaps->twin, NULL, &options->score, &network->posed));
     TBN_TRY(tbn_job_score(job, &network->posed, model));
     TBN_TRY(tbn_gaps_correct_scores(network->gaps, model->scores));
@@ -50,8 +50,6 @@ tbn_status tbn_job_network_pose(tbn_job_network *network, const tbn_job_rows *ro
 
 void tbn_job_network_unpose(tbn_job_network *network) {
     tbn_job_problem_release(network->job, &network->posed);
-    if (network->gaps) tbn_gaps_release(network->gaps);
-    free(network->gaps);
     free(network->slack);
 }
 

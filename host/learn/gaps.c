@@ -265,6 +265,25 @@ tbn_status tbn_gaps_fit(tbn_job *job, const tbn_job_rows *rows, const tbn_graph 
     return tbn_gaps_improve(gaps, options->graph_only ? NULL : &options->fit);
 }
 
+tbn_status tbn_gaps_fit_job(tbn_job *job, const tbn_job_rows *rows, const tbn_graph *graph,
+                            const tbn_learn_options *options) {
+    if (!job->fitted) {
+        TBN_TRY(TBN_ALLOCATE(job->context, job->fitted, 1));
+        return tbn_gaps_fit(job, rows, graph, options, job->fitted);
+    }
+    const tbn_fit_options *fit = &options->fit;
+    tbn_fit_options used;
+    tbn_fit_options_init(&used);
+    const bool as_searched = fit->estimator == used.estimator && fit->ess == used.ess;
+    return options->graph_only || as_searched ? TBN_OK : tbn_gaps_improve(job->fitted, fit);
+}
+
+void tbn_gaps_forget(tbn_job *job) {
+    if (job->fitted) tbn_gaps_release(job->fitted);
+    free(job->fitted);
+    job->fitted = NULL;
+}
+
 /* A statistic is twice the likelihood gained over no arcs, which the twin takes on its own rows. */
 static tbn_status rebase(const tbn_gaps *self, uint32_t inner, double *correction) {
     tbn_view *view = self->set[inner] ? self->em.apart[inner] : self->em.view;

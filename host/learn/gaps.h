@@ -56,6 +56,12 @@ TBN_MUST_CHECK tbn_status tbn_gaps_fit(tbn_job *job, const tbn_job_rows *rows,
                                        const tbn_graph *graph, const tbn_learn_options *options,
                                        tbn_gaps *gaps);
 
+/* Sets `job->fitted`. If it has one, that is of the same graph and rows. */
+TBN_MUST_CHECK tbn_status tbn_gaps_fit_job(tbn_job *job, const tbn_job_rows *rows,
+                                           const tbn_graph *graph,
+                                           const tbn_learn_options *options);
+void tbn_gaps_forget(tbn_job *job);
+
 /* These turn the twin's figures for the graph of `gaps->model` into those of the observed cells.
  * `slack` is NULL, or receives for each of the model's arcs what tbn_em_slack gives. */
 TBN_MUST_CHECK tbn_status tbn_gaps_correct_scores(tbn_gaps *gaps, double *node_scores);

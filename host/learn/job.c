@@ -133,6 +133,7 @@ tbn_status tbn_job_create_fixed(tbn_context *context, tbn_device *device, const 
 
 void tbn_job_destroy(tbn_job *job) {
     if (!job) return;
+    tbn_gaps_forget(job);
     tbn_view_destroy(job->view);
     free(job->blind.columns);
     tbn_learned_destroy(job->background);

@@ -51,6 +51,9 @@ typedef struct tbn_job {
     bool has_gaps;
     tbn_table blind;
     tbn_learned *background; /* NULL, or a network of the given nodes, with its log-likelihood */
+    /* NULL, or the EM of the graph that was last found or posed, on the rows of that run. Posing a
+     * network goes on from it, and a search replaces it. */
+    struct tbn_gaps *fitted;
 } tbn_job;
 
 /* Checks the knowledge and uploads the table. `nodes` is NULL for the table's columns, less that of
@@ -91,7 +94,7 @@ typedef struct tbn_job_network {
     tbn_prior *prior;
     tbn_job_problem posed;
     tbn_model *model; /* bare, on the job's nodes, with scores and gains */
-    /* NULL, or the EM on whose completed rows it is posed, and tbn_em_slack for each arc. */
+    /* NULL, or the job's EM, on whose completed rows it is posed, and tbn_em_slack for each arc. */
     struct tbn_gaps *gaps;
     double *slack;
     /* On a table in time, the above is the transition network. */

@@ -1,5 +1,6 @@
 /* Searches that differ only in their random draws, of which the best is kept. The first is the
  * search that would run with no restarts, so they can only gain. */
+#include "learn/gaps.h"
 #include "learn/series.h"
 
 typedef struct restarts {
@@ -54,6 +55,7 @@ tbn_status tbn_job_learn(tbn_job *job, const tbn_job_rows *rows, const tbn_learn
                          .take = keep_if_best,
                          .data = &self};
     const tbn_status status = tbn_series_run(job, options, &series);
+    tbn_gaps_forget(job); /* which is the last restart's */
     *learned = status == TBN_OK ? self.best : NULL;
     if (status != TBN_OK) tbn_learned_destroy(self.best);
     TBN_TRY(status);

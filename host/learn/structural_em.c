@@ -30,6 +30,7 @@ enum {
 static const double ROUGH_TOLERANCE = 0.02, LEAST_GAIN = 0.005; /* nats for each node */
 /* Past this much of the E steps' work, only a gain of this part of the score earns another try. */
 static const double AMPLE_WORK = 8e6, LARGE_GAIN = 1e-3;
+static const tbn_weight DRAWN_GRAIN = TBN_WEIGHT_ONE >> 6; /* the engine counts each bit */
 static const double MOST_BOLDNESS = 3, RECKLESSNESS = 6;
 static const double SWEEP_EFFORT = 0.2, SWEEP_COOLING = 0.65;
 
@@ -80,15 +81,20 @@ static tbn_status adopt(climber *self, const tbn_graph *graph) {
     return gaps->em.view ? tbn_em_maximise(&gaps->em, &smoothed, gaps->model) : TBN_OK;
 }
 
-static tbn_status try_graph(climber *self, const tbn_graph *graph) {
+/* `graph` is that of `gaps.model`, on the job's nodes. */
+static tbn_status fit_trial(climber *self, const tbn_graph *graph) {
     tbn_gaps *gaps = &self->gaps;
-    TBN_TRY(adopt(self, graph));
     TBN_TRY(tbn_gaps_improve(gaps, NULL));
     tbn_learned *rated;
     TBN_TRY(tbn_gaps_rate(gaps, graph, &rated));
     tbn_learned_destroy(self->trial); /* which may hold `graph` */
     self->trial = rated;
     return TBN_OK;
+}
+
+static tbn_status try_graph(climber *self, const tbn_graph *graph) {
+    TBN_TRY(adopt(self, graph));
+    return fit_trial(self, graph);
 }
 
 static bool keep_if_best(climber *self) {
@@ -218,7 +224,11 @@ static tbn_status search_completed(climber *self, tbn_learn_options options, dou
     tbn_random random = tbn_random_start(options.seed + ++self->searches, self->stream);
     options.seed = (uint64_t)tbn_random_bits(&random) << 32;
     options.seed |= tbn_random_bits(&random);
-    TBN_TRY(tbn_em_draw(&gaps->em, self->draws, options.seed));
+    const tbn_weight grain = gaps->em.grain;
+    gaps->em.grain = TBN_MAX(grain, DRAWN_GRAIN);
+    const tbn_status drawn = tbn_em_draw(&gaps->em, self->draws, options.seed);
+    gaps->em.grain = grain;
+    TBN_TRY(drawn);
     TBN_TRY(tbn_gaps_follow(gaps));
     const tbn_table *table = gaps->twin.table;
     /* In quarters, since the engine counts each bit of a weight. */
@@ -349,6 +359,41 @@ static tbn_status judge_hastily(climber *self) {
     return TBN_CANCELLED;
 }
 
+/* With no arcs, one step brings the tables close enough for a first search. */
+static tbn_status try_start(climber *self) {
+    tbn_em *em = &self->gaps.em;
+    const uint32_t max_steps = em->max_steps;
+    tbn_graph *start;
+    TBN_TRY(tbn_constraints_start(self->context, &self->gaps.job->constraints, self->options->start,
+                                  &start));
+    if (tbn_graph_arc_count(start) == 0 && !self->gaps.job->background) em->max_steps = 1;
+    const tbn_status status = try_graph(self, start);
+    em->max_steps = max_steps;
+    tbn_graph_destroy(start);
+    if (status == TBN_OK) keep_if_best(self);
+    return status;
+}
+
+/* Fits the best graph closely, and leaves that fit to the job. */
+static tbn_status conclude(climber *self) {
+    tbn_job *job = self->gaps.job;
+    if (self->at_best) {
+        TBN_TRY(adopt(self, self->best->graph));
+    } else {
+        tbn_model_destroy(self->gaps.model);
+        self->gaps.model = self->best_model;
+        self->best_model = NULL;
+    }
+    TBN_TRY(fit_trial(self, self->best->graph));
+    tbn_learned_destroy(self->best);
+    self->best = self->trial;
+    self->trial = NULL;
+    TBN_TRY(TBN_ALLOCATE(self->context, job->fitted, 1));
+    *job->fitted = self->gaps;
+    self->gaps = (tbn_gaps){0};
+    return TBN_OK;
+}
+
 static tbn_status run(climber *self) {
     tbn_em *em = &self->gaps.em;
     const tbn_em exact = *em;
@@ -356,25 +401,14 @@ static tbn_status run(climber *self) {
     em->max_rows = TBN_MAX(ROUGH_CELLS / self->gaps.job->node_count, 2 * em->rows.table->row_count);
     em->max_steps = TBN_MIN(em->max_steps, ROUGH_STEPS);
     em->tolerance = ROUGH_TOLERANCE * self->gaps.job->node_count;
-    tbn_graph *start;
-    TBN_TRY(tbn_constraints_start(self->context, &self->gaps.job->constraints, self->options->start,
-                                  &start));
-    tbn_status status = try_graph(self, start);
-    tbn_graph_destroy(start);
-    TBN_TRY(status);
-    keep_if_best(self);
+    TBN_TRY(try_start(self));
     tbn_set_deadline(self->context, self->deadline);
     TBN_TRY(climb(self));
     if (self->options->bootstrap) return TBN_OK; /* a replicate's score is not read */
-    TBN_TRY(return_to_best(self));
     em->max_rows = exact.max_rows;
     em->max_steps = exact.max_steps;
     em->tolerance = exact.tolerance;
-    TBN_TRY(try_graph(self, self->best->graph));
-    tbn_learned_destroy(self->best);
-    self->best = self->trial;
-    self->trial = NULL;
-    return TBN_OK;
+    return conclude(self);
 }
 
 tbn_status tbn_gaps_search(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
@@ -386,6 +420,7 @@ tbn_status tbn_gaps_search(tbn_job *job, const tbn_job_rows *rows, const tbn_lea
                     .stream = stream,
                     .deadline =
                         options->time_limit > 0 ? tbn_now() + options->time_limit : INFINITY};
+    tbn_gaps_forget(job);
     tbn_status status = tbn_gaps_open(job, rows, options, &self.gaps);
     if (status == TBN_OK) status = run(&self);
     if (status == TBN_CANCELLED && self.found) status = judge_hastily(&self);

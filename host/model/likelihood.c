@@ -9,16 +9,20 @@ typedef struct reckoner {
     double *likelihoods;
 } reckoner;
 
-static tbn_status add_family(void *data, size_t index, const tbn_cells *cells) {
-    const reckoner *job = data;
-    const uint32_t node = job->first + (uint32_t)index;
+double tbn_cells_likelihood(const tbn_model *model, uint32_t node, const tbn_cells *cells) {
     double sum = 0;
     for (size_t cell = 0; cell < cells->count; cell++) {
         const uint32_t *states = cells->states + cell * cells->size;
-        const double *row = tbn_model_distribution(job->model, node, states);
+        const double *row = tbn_model_distribution(model, node, states);
         sum += cells->weights[cell] * tbn_log(row[states[cells->size - 1]]);
     }
-    job->likelihoods[node] = sum;
+    return sum;
+}
+
+static tbn_status add_family(void *data, size_t index, const tbn_cells *cells) {
+    const reckoner *job = data;
+    const uint32_t node = job->first + (uint32_t)index;
+    job->likelihoods[node] = tbn_cells_likelihood(job->model, node, cells);
     return TBN_OK;
 }
 

@@ -132,8 +132,10 @@ TBN_MUST_CHECK tbn_status tbn_count_families(tbn_context *context, const tbn_gra
                                              tbn_model_part part, tbn_view *view,
                                              tbn_cells_callback callback, void *data);
 
-/* Sets `likelihoods[node]` to the sum of ln P(node | its parents) over the rows of a view that has
- * the model's states. */
+/* The sum of ln P(node | its parents) over the cells of its family. */
+double tbn_cells_likelihood(const tbn_model *model, uint32_t node, const tbn_cells *cells);
+
+/* Sets `likelihoods[node]` to that, for a view that has the model's states. */
 TBN_MUST_CHECK tbn_status tbn_model_likelihoods(tbn_context *context, const tbn_model *model,
                                                 tbn_model_part part, tbn_view *view,
                                                 double *likelihoods);

@@ -153,13 +153,37 @@ static void check_counts(const scene *made, const counts *found, double absolute
                                     absolute + deviations * sqrt(expected.cells[node][cell]));
 }
 
+static bool has_short_cells(const tbn_table *table) {
+    tbn_weight total = 0, bits = 0;
+    for (size_t row = 0; row < table->row_count; row++) {
+        total += table->weights[row];
+        bits |= table->weights[row];
+    }
+    return total >> __builtin_ctzll(bits) <= UINT32_MAX;
+}
+
 START_TEST(shares_give_the_expected_counts_and_the_likelihood) {
     scene *made = draw_scene(_i);
+    made->em.grain = 1;
     must(tbn_em_expect(&made->em, made->model));
     ck_assert(made->em.exact);
     counts found = {0};
     add_completion(made, &found, 1);
     check_counts(made, &found, 1e-6, 0);
+    ck_assert_double_eq_tol(made->em.likelihood, enumerate(made).likelihood, 1e-6);
+    destroy(made);
+}
+END_TEST
+
+/* By turns: the default grain, and one that most shares are below. */
+START_TEST(a_grain_keeps_the_likelihood_and_biases_no_count) {
+    scene *made = draw_scene(_i / 2);
+    if (_i % 2) made->em.grain = TBN_WEIGHT_ONE / 4;
+    must(tbn_em_expect(&made->em, made->model));
+    ck_assert(has_short_cells(made->em.completion.table));
+    counts found = {0};
+    add_completion(made, &found, 1);
+    check_counts(made, &found, _i % 2 ? 0.25 : 1e-5, _i % 2);
     ck_assert_double_eq_tol(made->em.likelihood, enumerate(made).likelihood, 1e-6);
     destroy(made);
 }
@@ -203,7 +227,8 @@ START_TEST(the_best_completion_is_the_likeliest) {
     tbn_em *em = &made->em;
     const tbn_posterior_options options = {.best = true, .max_cells = 1 << 16};
     must(tbn_posteriors_find(rig_context(), made->model, &em->pieces, options, &em->posteriors));
-    must(tbn_complete_by_draws(rig_context(), &em->pieces, &em->posteriors, 0, 0, &em->completion));
+    must(tbn_complete_by_draws(rig_context(), &em->pieces, &em->posteriors, 0, 0, 1,
+                               &em->completion));
     ck_assert_uint_eq(em->completion.table->row_count, ROWS);
     for (size_t row = 0; row < ROWS; row++) {
         uint32_t states[NODES] = {0};
@@ -241,6 +266,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("em");
     tcase_set_timeout(tests, 120);
     tcase_add_loop_test(tests, shares_give_the_expected_counts_and_the_likelihood, 0, 12);
+    tcase_add_loop_test(tests, a_grain_keeps_the_likelihood_and_biases_no_count, 0, 12);
     tcase_add_loop_test(tests, draws_average_to_the_expected_counts, 0, 12);
     tcase_add_loop_test(tests, many_draws_become_every_combination, 0, 2);
     tcase_add_loop_test(tests, the_best_completion_is_the_likeliest, 0, 12);

@@ -34,6 +34,7 @@ const conformance_case CONFORMANCE_CASES[] = {
     {"whole weights", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_WHOLE},
     {"halves", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_HALVES},
     {"a quarter each", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_QUARTER},
+    {"the finest short cells", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_FULL_CELL},
     {"huge weights", 300, 3, {2, 3, 2}, {2, 0, 0, 0}, .weights = WEIGHTS_HUGE},
     {"fractional weights", 600, 5, {2, 3, 4, 40}, {2, 6, 4, 3}, .weights = WEIGHTS_FRACTIONAL,
      .tags = "long-loops"},
@@ -92,7 +93,8 @@ static double draw_weight(tbn_random *random, case_weights kind, size_t rows) {
     case WEIGHTS_HALVES: return 0.5 * tbn_random_below(random, 4);
     case WEIGHTS_QUARTER: return 0.25;
     case WEIGHTS_FEW_BITS:
-        return tbn_random_below(random, 2) + 0x1p-9 * tbn_random_below(random, 2);
+        return tbn_random_below(random, 2) + 0x1p-30 * tbn_random_below(random, 2);
+    case WEIGHTS_FULL_CELL: return 0x1p-22 * tbn_random_below(random, UINT32_MAX / (uint32_t)rows);
     case WEIGHTS_HUGE: return huge - tbn_random_below(random, huge / 8);
     case WEIGHTS_HUGE_FRACTIONAL: return huge * (1 - tbn_random_unit(random) / 8);
     default: break;

@@ -12,6 +12,7 @@ typedef enum case_weights {
     WEIGHTS_HALVES, /* 0 to 1.5 */
     WEIGHTS_QUARTER,
     WEIGHTS_FEW_BITS,   /* two, which need a fractional cell all the same */
+    WEIGHTS_FULL_CELL,  /* fractions whose total just fits 32 bits */
     WEIGHTS_FRACTIONAL, /* below 3, some of them tiny */
     WEIGHTS_HUGE_FRACTIONAL
 } case_weights;
