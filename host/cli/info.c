@@ -72,14 +72,16 @@ static void print_columns(const info_job *job) {
 }
 
 static tbn_status print_pairs(const info_job *job) {
-    static const char *const header[] = {"x", "y", "information", "g2", "degrees", "p_value"};
-    for (size_t i = 0; i < 6; i++) print_name(job, header[i], i == 5);
+    static const char *const header[] = {"x",       "y",       "information", "g2",
+                                         "degrees", "p_value", "rows"};
+    for (size_t i = 0; i < 7; i++) print_name(job, header[i], i == 6);
     for (uint32_t x = 0; x < job->count; x++) {
         for (uint32_t y = x + 1; y < job->count; y++) {
             const tbn_dependence d = assess(job, x, y);
             print_name(job, name_of(job, x), false);
             print_name(job, name_of(job, y), false);
-            print_line_end(job, (double[]){d.information, d.statistic, d.degrees, d.p_value}, 4);
+            print_line_end(
+                job, (double[]){d.information, d.statistic, d.degrees, d.p_value, d.weight}, 5);
         }
         TBN_TRY(tbn_cli_check_output(job->cli));
     }
@@ -104,10 +106,11 @@ static void print_json_pairs(const info_job *job, char *const *quoted) {
         for (uint32_t y = x + 1; y < job->count; y++) {
             const tbn_dependence d = assess(job, x, y);
             static const char *const keys[] = {
-                ", \"information\": ", ", \"g2\": ", ", \"degrees\": ", ", \"p_value\": "};
-            const double numbers[] = {d.information, d.statistic, d.degrees, d.p_value};
+                ", \"information\": ", ", \"g2\": ", ", \"degrees\": ", ", \"p_value\": ",
+                ", \"rows\": "};
+            const double numbers[] = {d.information, d.statistic, d.degrees, d.p_value, d.weight};
             printf("%s{\"x\": %s, \"y\": %s", y > 1 ? ", " : "", quoted[x], quoted[y]);
-            for (size_t i = 0; i < 4; i++) {
+            for (size_t i = 0; i < 5; i++) {
                 fputs_unlocked(keys[i], stdout);
                 tbn_write_number(stdout, numbers[i], TBN_ALL_DIGITS);
             }
@@ -203,6 +206,7 @@ static tbn_status run_on(tbn_cli *cli, tbn_strings names) {
     tbn_read_options options;
     TBN_TRY(tbn_cli_read_options(cli, &options));
     if (cli->operand_count > 1 && options.columns.count == 0) options.columns = names;
+    options.pairwise = true;
     TBN_TRY(tbn_cli_open_device(cli));
     TBN_TRY(tbn_cli_read_table(cli, cli->operands[0], &options));
 
@@ -242,12 +246,12 @@ const tbn_command tbn_info_command = {
     .name = "info",
     .summary = "entropy, mutual information and tests of independence",
     .usage = "DATA [COLUMN...]",
-    .description =
-        "For each pair of the named columns, or of all columns, prints their mutual "
-        "information in nats and the G2 test of their independence. For one column it "
-        "prints the entropy. Rows with a missing cell in any of these columns are left "
-        "out. The result is separated by tabs, or by commas in a file whose name ends in "
-        ".csv. A file whose name ends in .svg gets a heat map.",
+    .description = "For each pair of the named columns, or of all columns, prints their mutual "
+                   "information in nats and the G2 test of their independence. For one column it "
+                   "prints the entropy. Each measure takes the rows that are complete in its own "
+                   "columns and the given ones. The result is separated by tabs, or by commas in a "
+                   "file whose name ends in "
+                   ".csv. A file whose name ends in .svg gets a heat map.",
     .examples = "tallybn info survey.csv | sort -t \"$(printf '\\t')\" -k3 -gr | head\n"
                 "tallybn info survey.csv income travel --given age --given degree\n"
                 "tallybn info survey.csv --entropy --given age\n"

@@ -188,10 +188,11 @@ const tbn_command tbn_score_command = {
     .name = "score",
     .summary = "score families: a child and its parents",
     .usage = "DATA (--families FILE | --all K | --network FILE)",
-    .description = "Prints the local score of each family, in nats, higher being better. A line "
-                   "holds the score, the child and its parents, separated by tabs. All families "
-                   "are scored on the same rows: those with no missing cell. A network is scored "
-                   "on all rows, by EM.",
+    .description =
+        "Prints the local score of each family, in nats, higher being better. A line "
+        "holds the score, the child and its parents, separated by tabs. All families "
+        "are scored on the same rows: those with no missing cell, which must be "
+        "half of them unless --gaps drop is given. A network is scored on all rows, by EM.",
     .examples = "tallybn score survey.csv --all 2 | sort -gr | head\n"
                 "printf 'income\\tage\\tdegree\\n' | tallybn score survey.csv --families -\n"
                 "tallybn score survey.csv --all 3 --score bdeu --ess 10 --sum --json",

@@ -121,6 +121,24 @@ static void weigh_rows(tbn_view *view) {
     if (bits == TBN_WEIGHT_ONE) view->weights = NULL;
 }
 
+tbn_status tbn_view_require_most_rows(const tbn_view *view) {
+    const tbn_table *table = view->residence->table;
+    if (view->incomplete <= view->row_count || (table->drop_gaps && view->row_count)) return TBN_OK;
+    const char *worst = NULL;
+    size_t most = 0;
+    for (uint32_t c = 0; c < view->column_count; c++) {
+        const tbn_table_column *column = &table->columns[view->origins[c].column];
+        const size_t gaps = tbn_column_gap_count(column, table->row_count);
+        if (gaps > most) worst = column->name;
+        most = TBN_MAX(most, gaps);
+    }
+    return TBN_FAIL(view->context, TBN_ERROR_INPUT,
+                    "%zu of %zu rows have a missing cell, most often in \"%s\" (%zu). Use fewer "
+                    "columns (--columns, --drop), or fill the gaps first (tallybn fill --draw)%s",
+                    view->incomplete, view->incomplete + view->row_count, worst, most,
+                    view->row_count ? "; --gaps drop takes the few complete rows" : "");
+}
+
 static tbn_status choose_rows(tbn_view *view, const tbn_view_options *options, bool notify) {
     const tbn_table *table = view->residence->table;
     view->weights = table->weights;
@@ -131,13 +149,11 @@ static tbn_status choose_rows(tbn_view *view, const tbn_view_options *options, b
         view->weights = view->own_weights;
     }
     TBN_TRY(TBN_ALLOCATE(view->context, view->used, table->row_count));
-    const size_t incomplete = mark_rows(view, options->mask);
+    const size_t incomplete = view->incomplete = mark_rows(view, options->mask);
     weigh_rows(view);
+    if (view->row_count == 0 && incomplete) return tbn_view_require_most_rows(view);
     if (view->row_count == 0)
-        return TBN_FAIL(
-            view->context, TBN_ERROR_INPUT, "there are no rows to count%s",
-            incomplete ? ": every row has a missing cell; use fewer columns, or fill the gaps first"
-                       : "");
+        return TBN_FAIL(view->context, TBN_ERROR_INPUT, "there are no rows to count");
     if (incomplete && notify)
         tbn_notice(view->context, "using the %zu complete rows of %zu; %zu %s a missing cell",
                    view->row_count, view->row_count + incomplete, incomplete,

@@ -53,6 +53,7 @@ struct tbn_view {
     const tbn_weight *weights; /* for each table row; NULL if all that are used weigh 1 */
     tbn_weight *own_weights;
     size_t row_count;
+    size_t incomplete;  /* rows that are left out only for a missing cell */
     size_t bit_count;   /* rows in the bit layouts: one for each set bit of each weight */
     size_t light_count; /* rows that weigh less than 2^-11 */
     tbn_weight total;
@@ -70,6 +71,9 @@ struct tbn_view {
 /* As tbn_view_create, on one device alone, which may still be opening on this thread. */
 TBN_MUST_CHECK tbn_status tbn_view_create_now(tbn_device *device, const tbn_table *table,
                                               const tbn_view_options *options, tbn_view **view);
+
+/* Refuses a view that has lost most of its rows to gaps, unless the table says to drop them. */
+TBN_MUST_CHECK tbn_status tbn_view_require_most_rows(const tbn_view *view);
 
 /* Makes the layouts of a view and its twins, where they have none. */
 TBN_MUST_CHECK tbn_status tbn_view_lay_out(tbn_view *view);

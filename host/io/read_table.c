@@ -80,6 +80,7 @@ static tbn_status add_absent(tbn_context *context, const tbn_reader *job, tbn_ta
 /* Declared states are not added to, but those of a model may include the one for gaps. An empty
  * cell among the interventions is an observation, which a network learned for filling may read. */
 static bool closes_gaps(const tbn_read_options *options, const tbn_table_column *column) {
+    if (column->hides_gaps) return true;
     if (column->regimes) return options->keep_source && !options->declared_only;
     return options->allow_absent ? tbn_column_has_gap_state(column)
                                  : options->gaps == TBN_GAPS_STATE;
@@ -108,6 +109,8 @@ static tbn_status assemble(tbn_context *context, tbn_reader *job, tbn_table **re
         TBN_TRY(plan->weights ? note_weights(context, job, encoder->column.name, table)
                               : tbn_table_note_column(context, table, encoder));
         if (!encoder->column.codes) continue;
+        encoder->column.hides_gaps =
+            options->pairwise && options->gaps == TBN_GAPS_EM && encoder->column.gaps;
         if (closes_gaps(options, &encoder->column))
             TBN_TRY(tbn_column_close_gaps(context, &encoder->column, table->row_count));
         if (options->declared_only) {

@@ -1,6 +1,8 @@
 /* With LL the score loglik and N the view's weight:
  *
  *     H(x | V) = -LL(x | V) / N          MI(x; y | V) = (LL(x | V, y) - LL(x | V)) / N
+ *
+ * Measures of columns that hide gaps are then taken again, each on its own rows.
  */
 #include <tallybn/info.h>
 
@@ -11,6 +13,7 @@
 #include "base/memory.h"
 #include "score/chi_square.h"
 #include "score/joint.h"
+#include "score/pairwise.h"
 #include "score/recipes.h"
 
 /* A smaller statistic is within the scores' rounding, and is taken for exact independence. */
@@ -24,6 +27,8 @@ struct tbn_info {
     tbn_view *view;
     tbn_scorer *scorer;
     double weight;
+    bool any_gaps;   /* in a column of the view */
+    double *weights; /* with those: of each cell of the latest matrix */
 };
 
 tbn_status tbn_info_create(tbn_view *view, tbn_info **info) {
@@ -39,13 +44,16 @@ tbn_status tbn_info_create(tbn_view *view, tbn_info **info) {
         tbn_scorer_destroy(scorer);
         return TBN_NO_MEMORY(context);
     }
-    **info = (tbn_info){context, view, scorer, tbn_view_weight(view)};
+    **info = (tbn_info){context, view, scorer, tbn_view_weight(view), false, NULL};
+    for (uint32_t column = 0; column < tbn_view_column_count(view); column++)
+        (*info)->any_gaps |= tbn_view_hides_gaps(view, column);
     return TBN_OK;
 }
 
 void tbn_info_destroy(tbn_info *info) {
     if (!info) return;
     tbn_scorer_destroy(info->scorer);
+    free(info->weights);
     free(info);
 }
 
@@ -60,11 +68,63 @@ static double information_of(const tbn_info *info, double gain_of_x, double gain
     return statistic < LEAST_STATISTIC ? 0 : statistic / (2 * info->weight);
 }
 
+static bool has_gaps(const tbn_info *info, const tbn_pair *pair) {
+    bool any = tbn_view_hides_gaps(info->view, pair->x) || tbn_view_hides_gaps(info->view, pair->y);
+    for (uint32_t i = 0; i < pair->given.size; i++)
+        any |= tbn_view_hides_gaps(info->view, pair->given.columns[i]);
+    return any;
+}
+
+/* Replaces the information and the weight of each pair that has gaps. */
+static tbn_status mend(tbn_info *info, const tbn_pair *pairs, size_t count,
+                       tbn_dependence *results) {
+    tbn_pair *chosen = NULL;
+    tbn_pair_sums *sums = NULL;
+    size_t size = 0;
+    tbn_status status;
+    TBN_TRY_GOTO(TBN_ALLOCATE(info->context, chosen, count));
+    TBN_TRY_GOTO(TBN_ALLOCATE(info->context, sums, count));
+    for (size_t i = 0; i < count; i++)
+        if (has_gaps(info, &pairs[i])) chosen[size++] = pairs[i];
+    TBN_TRY_GOTO(tbn_pairs_measure(info->view, chosen, size, sums));
+    const tbn_pair_sums *next = sums;
+    for (size_t i = 0; i < count; i++) {
+        if (!has_gaps(info, &pairs[i])) continue;
+        results[i].information = 2 * next->gain < LEAST_STATISTIC ? 0 : next->gain / next->weight;
+        results[i].weight = next++->weight;
+    }
+done:
+    free(chosen);
+    free(sums);
+    return status;
+}
+
+static tbn_status mend_entropies(tbn_info *info, const tbn_family *families, size_t count,
+                                 double *entropies) {
+    tbn_pair *pairs = NULL;
+    tbn_dependence *results = NULL;
+    tbn_status status;
+    TBN_TRY_GOTO(TBN_ALLOCATE(info->context, pairs, count));
+    TBN_TRY_GOTO(TBN_ALLOCATE(info->context, results, count));
+    for (size_t i = 0; i < count; i++) {
+        const tbn_family *family = &families[i];
+        pairs[i] =
+            (tbn_pair){family->child, family->child, {family->parents, family->parent_count}};
+        results[i].information = entropies[i];
+    }
+    TBN_TRY_GOTO(mend(info, pairs, count, results));
+    for (size_t i = 0; i < count; i++) entropies[i] = results[i].information;
+done:
+    free(pairs);
+    free(results);
+    return status;
+}
+
 tbn_status tbn_info_entropy(tbn_info *info, const tbn_family *families, size_t count,
                             double *entropies) {
     TBN_TRY(tbn_scorer_score(info->scorer, families, count, entropies));
     for (size_t i = 0; i < count; i++) entropies[i] = entropy_of(info, entropies[i]);
-    return TBN_OK;
+    return info->any_gaps ? mend_entropies(info, families, count, entropies) : TBN_OK;
 }
 
 /* ln N - T / N, where T is the first of the two terms of the set's likelihood as a family. */
@@ -81,17 +141,27 @@ tbn_status tbn_info_joint_entropy(tbn_info *info, tbn_set set, double *entropy) 
     return TBN_OK;
 }
 
-tbn_dependence tbn_info_assess(const tbn_info *info, const tbn_pair *pair, double information) {
-    double degrees = (tbn_view_state_count(info->view, pair->x) - 1.0) *
-                     (tbn_view_state_count(info->view, pair->y) - 1.0);
+static double states_of(const tbn_info *info, uint32_t column) {
+    return fmax(tbn_view_state_count(info->view, column) - tbn_view_hides_gaps(info->view, column),
+                1);
+}
+
+static tbn_dependence assess(const tbn_info *info, const tbn_pair *pair, double information,
+                             double weight) {
+    double degrees = (states_of(info, pair->x) - 1) * (states_of(info, pair->y) - 1);
     double configurations = 1;
     for (uint32_t i = 0; i < pair->given.size; i++) {
-        configurations *= tbn_view_state_count(info->view, pair->given.columns[i]);
+        configurations *= states_of(info, pair->given.columns[i]);
     }
     if (degrees > 0) degrees = fmin(degrees * configurations, MOST_DEGREES);
-    const double statistic = 2 * info->weight * information;
+    const double statistic = 2 * weight * information;
     return (tbn_dependence){information, statistic, degrees,
-                            tbn_chi_square_tail(statistic, degrees)};
+                            tbn_chi_square_tail(statistic, degrees), weight};
+}
+
+tbn_dependence tbn_info_assess(const tbn_info *info, const tbn_pair *pair, double information) {
+    const size_t cell = (size_t)pair->x * tbn_view_column_count(info->view) + pair->y;
+    return assess(info, pair, information, info->weights ? info->weights[cell] : info->weight);
 }
 
 /* Lays a pair out as y, the given columns and x, so that each of its families' parents is a run.
@@ -126,9 +196,12 @@ static tbn_status test_batch(tbn_info *info, const tbn_pair *pairs, size_t count
     TBN_TRY_GOTO(tbn_scorer_score(info->scorer, families, FAMILIES_A_PAIR * count, scores));
     for (size_t i = 0; i < count; i++) {
         const double *own = scores + FAMILIES_A_PAIR * i;
-        const double information = information_of(info, own[0] - own[1], own[2] - own[3]);
-        results[i] = tbn_info_assess(info, &pairs[i], information);
+        results[i].information = information_of(info, own[0] - own[1], own[2] - own[3]);
+        results[i].weight = info->weight;
     }
+    if (info->any_gaps) TBN_TRY_GOTO(mend(info, pairs, count, results));
+    for (size_t i = 0; i < count; i++)
+        results[i] = assess(info, &pairs[i], results[i].information, results[i].weight);
 done:
     free(columns);
     free(families);
@@ -217,6 +290,36 @@ static tbn_status fill_given(tbn_info *info, square matrix, tbn_set given) {
     return status;
 }
 
+/* A batch is some whole rows of the upper triangle. */
+static tbn_status mend_matrix(tbn_info *info, tbn_set given, double *matrix) {
+    const size_t n = tbn_view_column_count(info->view);
+    tbn_pair *pairs = NULL;
+    tbn_dependence *results = NULL;
+    tbn_status status;
+    if (!info->weights) TBN_TRY(TBN_ALLOCATE(info->context, info->weights, n * n));
+    TBN_TRY_GOTO(TBN_ALLOCATE(info->context, pairs, TBN_MIN(n * n, BATCH_PAIRS) + n));
+    TBN_TRY_GOTO(TBN_ALLOCATE(info->context, results, TBN_MIN(n * n, BATCH_PAIRS) + n));
+    for (uint32_t x = 0; x < n;) {
+        size_t count = 0;
+        for (; x < n && count < BATCH_PAIRS; x++)
+            for (uint32_t y = x; y < n; y++) {
+                if (is_among(given, x) || is_among(given, y)) continue;
+                results[count] = (tbn_dependence){matrix[x * n + y], .weight = info->weight};
+                pairs[count++] = (tbn_pair){x, y, given};
+            }
+        TBN_TRY_GOTO(mend(info, pairs, count, results));
+        for (size_t i = 0; i < count; i++) {
+            const size_t above = pairs[i].x * n + pairs[i].y, below = pairs[i].y * n + pairs[i].x;
+            matrix[above] = matrix[below] = results[i].information;
+            info->weights[above] = info->weights[below] = results[i].weight;
+        }
+    }
+done:
+    free(pairs);
+    free(results);
+    return status;
+}
+
 tbn_status tbn_info_matrix(tbn_info *info, tbn_set given, double *matrix) {
     const size_t n = tbn_view_column_count(info->view);
     square filled = {matrix, n};
@@ -231,6 +334,7 @@ tbn_status tbn_info_matrix(tbn_info *info, tbn_set given, double *matrix) {
         }
         matrix[x * n + x] = entropy_of(info, alone);
     }
+    const tbn_status status = info->any_gaps ? mend_matrix(info, given, matrix) : TBN_OK;
     tbn_enter_phase(info->context, phase);
-    return TBN_OK;
+    return status;
 }

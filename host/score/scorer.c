@@ -101,6 +101,7 @@ tbn_status tbn_scorer_create(tbn_view *view, const tbn_score_options *options,
                              tbn_scorer **scorer) {
     *scorer = NULL;
     if (options) TBN_TRY(tbn_score_options_check(view->context, options));
+    TBN_TRY(tbn_view_require_most_rows(view));
     TBN_TRY(TBN_ALLOCATE(view->context, *scorer, 1));
     **scorer = (tbn_scorer){.view = view, .context = view->context};
     tbn_score_options_init(&(*scorer)->options);

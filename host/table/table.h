@@ -26,6 +26,7 @@ typedef struct tbn_table_column {
     double *numbers; /* NULL, or for each row what was binned */
     bool shifted;    /* up to here, the table lacks or moves a named column of the file */
     bool regimes;    /* it was read as the column of interventions */
+    bool hides_gaps; /* see `pairwise` in tbn_read_options */
 } tbn_table_column;
 
 /* Where a table's cells are in its file or frame. */

@@ -1,5 +1,6 @@
 /* Entropy, mutual information and tests of independence, in nats, from the frequencies of a view.
- * Like scores, they come in batches and do not depend on the device or on any order. */
+ * Like scores, they come in batches and do not depend on the device or on any order. If the table
+ * was read with `pairwise`, each is taken on the rows that are complete in its own columns. */
 #ifndef TALLYBN_INFO_H
 #define TALLYBN_INFO_H
 
@@ -29,9 +30,10 @@ typedef struct tbn_pair {
 
 typedef struct tbn_dependence {
     double information; /* MI(x; y | given), never negative */
-    double statistic;   /* G2: twice that, times the view's weight */
+    double statistic;   /* G2: twice that, times the weight */
     double degrees;     /* of freedom, from the declared states */
     double p_value;     /* the chi-square tail; 1 if the statistic is 0 */
+    double weight;      /* of the rows that were measured */
 } tbn_dependence;
 
 /* Tests each pair for independence. Pairs that share columns share work. */
@@ -42,7 +44,7 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_info_test(tbn_info *info, const tbn_pair *
  * diagonal holds H(x | given), and the rows of the given columns hold 0. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_info_matrix(tbn_info *info, tbn_set given, double *matrix);
 
-/* What tbn_info_test gives for a pair whose information is known, as from tbn_info_matrix. */
+/* What tbn_info_test gives for a pair whose information is from the latest tbn_info_matrix. */
 TBN_API tbn_dependence tbn_info_assess(const tbn_info *info, const tbn_pair *pair,
                                        double information);
 

@@ -101,7 +101,10 @@ typedef struct tbn_read_options {
 
     bool keep_numbers; /* binned columns keep their numbers too, for tbn_table_numbers */
     bool keep_gaps;    /* with `tidy`, a static column's value still fills no other rows */
-    bool keep_source;  /* set by tbn_table_read_to_fill */
+    /* For tbn_info, unless `gaps` says otherwise: a column's gaps become its last state, so that a
+     * view keeps every row, and each measure leaves out only the gaps of its own columns. */
+    bool pairwise;
+    bool keep_source; /* set by tbn_table_read_to_fill */
 
     const tbn_declaration *declarations;
     size_t declaration_count;

@@ -46,7 +46,8 @@ TBN_API TBN_MUST_CHECK tbn_status tbn_score_options_check(tbn_context *context,
 /* The name of score number `index`, or NULL past the last. */
 TBN_API const char *tbn_score_name(size_t index);
 
-/* Makes a scorer; `options` may be NULL. The view must outlive the scorer. */
+/* Makes a scorer; `options` may be NULL. The view must outlive the scorer. If missing cells cost it
+ * over half its rows, that is TBN_ERROR_INPUT, unless a mask or TBN_GAPS_DROP leaves those out. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_scorer_create(tbn_view *view,
                                                     const tbn_score_options *options,
                                                     tbn_scorer **scorer);

@@ -234,7 +234,7 @@ def test_a_gap_can_be_a_state(tallybn, write):
         ("score --network=[A][B][C]", 4),
         ("score --all=1", 2),
         ("parent-sets --max-parents=1", 2),
-        ("info A B", 3),
+        ("info A B --gaps=drop", 3),
         ("count A", 3),
     ],
 )
@@ -243,6 +243,16 @@ def test_each_command_says_which_rows_it_used(tallybn, command, rows):
     result = tallybn(name, "-", *rest, "--json", input="A,B,C\nx,u,p\ny,v,q\n?,u,p\nx,v,?\n")
     assert json.loads(result.stdout)["rows"] == rows
     assert ("all 4 rows" if rows == 4 else f"the {rows} complete rows of 4") in result.stderr
+
+
+@pytest.mark.parametrize("command", ["score --all=1", "parent-sets --max-parents=1"])
+def test_families_are_not_scored_on_a_sliver_of_the_rows_unasked(tallybn, command):
+    name, flag = command.split()
+    text = "A,B,C\nx,u,p\ny,v,q\n?,u,p\nx,v,?\ny,u,?\n"
+    message = tallybn.fails(name, "-", flag, input=text)
+    assert '3 of 5 rows have a missing cell, most often in "C" (2)' in message
+    assert tallybn.json(name, "-", flag, "--gaps=drop", input=text)["rows"] == 2
+    assert tallybn.json(name, "-", flag, "--drop=C", input=text)["rows"] == 4
 
 
 def test_an_empty_column_that_is_kept_is_named(tallybn):

@@ -96,10 +96,37 @@ def test_text_has_the_numbers_of_json(tallybn, write, tmp_path):
     assert float(square[3][1]) == report["pairs"][1]["information"]
 
 
-def test_a_gap_in_another_column_costs_no_row(tallybn, write):
-    path = write("t.csv", "A,B,C\na,u,?\nb,v,x\nb,u,y\n")
-    assert tallybn.json("info", path, "A", "B")["rows"] == 3
-    assert tallybn.json("info", path)["rows"] == 2
+@pytest.mark.parametrize("given", [[], ["a"], ["c", "a"]])
+def test_each_measure_takes_the_rows_that_its_own_columns_show(tallybn, write, given):
+    draw = random.Random(2)
+    columns = chain("abcdefgh") | {"empty": [""] * 400}
+    for name in "cdefg":
+        columns[name] = [cell if draw.random() < 0.6 else "" for cell in columns[name]]
+
+    def complete(*names):
+        rows = [row for row in zip(*(columns[name] for name in names)) if all(row)]
+        return {name: [row[i] for row in rows] for i, name in enumerate(names)}
+
+    def states(name):
+        return max(len(set(columns[name]) - {""}), 1)
+
+    command = "info", write("t.csv", as_csv(columns)), *(f"--given={name}" for name in given)
+    report = tallybn.json(*command)
+    entropies = [information(complete(x, *given), x, x, given) for x in report["columns"]]
+    assert report["entropy"] == pytest.approx(entropies)
+    assert tallybn.json(*command, "--entropy")["entropy"] == report["entropy"]
+    assert len(report["pairs"]) == math.comb(9 - len(given), 2)
+    for pair in report["pairs"]:
+        x, y = pair["x"], pair["y"]
+        shown = complete(x, y, *given)
+        assert pair["rows"] == len(shown[x])
+        assert pair["information"] == pytest.approx(information(shown, x, y, given), abs=1e-9)
+        assert pair["g2"] == pytest.approx(2 * pair["rows"] * pair["information"])
+        assert pair["degrees"] == (states(x) - 1) * (states(y) - 1) * math.prod(map(states, given))
+    (alone,) = tallybn.json(*command, "e", "d")["pairs"]
+    assert alone | {"x": "d", "y": "e"} in report["pairs"]
+    dropped = tallybn.json(*command, "--drop=empty", "--gaps=drop")["pairs"]
+    assert {pair["rows"] for pair in dropped} == {len(complete(*"abcdefgh")["a"])}
 
 
 def test_the_heat_map_keeps_names_as_text(tallybn, write, tmp_path):

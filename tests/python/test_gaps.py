@@ -94,3 +94,26 @@ def test_hidden_nodes(report, gappy):
     for name, value in dict(score="k2", discount=0.5, interventions="day").items():
         with pytest.raises(ValueError, match=f"{name} does not go with hidden"):
             tallybn.fit(gappy, bare, hidden="kind", **{name: value})
+
+
+def test_info_takes_each_pairs_own_rows_and_a_scorer_no_sliver():
+    frame = pd.DataFrame(
+        {"a": ["x", "y", None, "x"], "b": ["u", "v", "u", None], "c": [None, *"ppq"]}
+    )
+    assert tallybn.info(frame).rows.tolist() == [2, 2, 2]
+    assert tallybn.info(frame).information.tolist() == pytest.approx([np.log(2), np.log(2), 0])
+    with pytest.raises(ValueError, match="3 of 4 rows have a missing cell"):
+        tallybn.Scorer(frame)
+    assert tallybn.Scorer(frame, gaps="drop").rows == 1
+
+
+def test_a_model_heeds_the_experiments_of_a_frame():
+    frame = pd.DataFrame({"a": [*"xxxyxy"], "b": [*"uuvvvu"], "do": [None] * 4 + ["b"] * 2})
+    model = tallybn.fit(frame, "[a][b|a]", interventions="do", estimator="mle")
+    expected = np.log([4 / 9, 4 / 9, 2 / 9, 1 / 3, 2 / 3, 1 / 3])
+    assert tallybn.evidence(model, frame).each == pytest.approx(expected)
+    assert tallybn.evidence(model, frame, interventions="").impossible_rows == 1
+    chances = tallybn.predict(model, frame, target="a").probabilities[:, 0]
+    assert chances == pytest.approx([1, 1, 0.4, 0.4, 2 / 3, 2 / 3])
+    holed = frame.assign(a=[*"xxxyx", None], b=[*"uuvvvv"])
+    assert tallybn.fill(holed, model=model).equals(holed.fillna({"a": "x"}))

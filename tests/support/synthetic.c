@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "table/table.h"
+
 plain_table synthetic_table(tbn_random *random, size_t rows, uint32_t columns,
                             const uint32_t *state_counts) {
     plain_table table = plain_table_create(rows, columns);
@@ -31,6 +33,7 @@ tbn_status plain_table_export(tbn_context *context, const plain_table *plain, tb
     }
     const tbn_status status =
         tbn_table_create(context, columns, plain->columns, plain->rows, plain->weights, table);
+    if (status == TBN_OK) (*table)->drop_gaps = true; /* as the oracle does, however few are left */
     free(columns);
     free(names);
     return status;

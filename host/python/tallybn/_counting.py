@@ -72,7 +72,8 @@ def _pairs(job: Job, measures: Pointer, names: list[str], given: Pointer) -> dic
     pairs["x"], pairs["y"], pairs["given"] = x, y, (int(ffi.cast("uintptr_t", given)), len(given))
     job.call(lib.tbn_info_test, measures, address_of(pairs), len(x), address_of(tests))
     columns = {"x": Coded(x, names), "y": Coded(y, names), "information": tests["information"]}
-    return columns | {"g2": tests["statistic"]} | {k: tests[k] for k in ("degrees", "p_value")}
+    columns |= {"g2": tests["statistic"]} | {k: tests[k] for k in ("degrees", "p_value")}
+    return columns | {"rows": tests["weight"]}
 
 
 def info(
@@ -93,7 +94,7 @@ def info(
         raise TypeError("ask for entropy or for matrix, not both")
     given = listed(given)
     with Job({"columns": (*names, *given) if names else None} | options, keywords.Counting) as job:
-        table = job.read(data)
+        table = job.read(data, pairwise=True)
         labels = column_names(table)
         fixed = [job.find_column(table, name) for name in given]
         others = (column for column in range(len(labels)) if column not in fixed)
