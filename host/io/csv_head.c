@@ -14,6 +14,7 @@
 enum {
     SHORT_CELL = 64,
     FEWEST_WITNESSES = 3,
+    MOST_TITLES = 4,
     DECIMAL_CELLS = 1 << 14,
     FIRST_YEAR = 1800,
     LAST_YEAR = 2200
@@ -172,14 +173,52 @@ static bool looks_like_names(const layout *file, size_t row) {
     return above_numbers > words;
 }
 
-/* A caller who asks for a column by a name in the first row knows that row to be the header. */
-static bool is_asked_for(const layout *file) {
+/* A caller who asks for a column by a name in a row knows that row to be the header. */
+static bool is_asked_for(const layout *file, size_t row) {
     const char *name = tbn_name_asked_for(file->options);
     for (uint32_t column = 0; name && column < file->width; column++)
-        if (same_span(tbn_sample_cell(&file->sample, file->top, column),
-                      (tbn_span){name, strlen(name)}))
+        if (same_span(tbn_sample_cell(&file->sample, row, column), (tbn_span){name, strlen(name)}))
             return true;
     return false;
+}
+
+static bool is_sole_word(const layout *file, size_t row) {
+    size_t copies = 0;
+    for (size_t other = file->top; other < file->sample.row_count; other++)
+        copies += same_span(tbn_sample_cell(&file->sample, row, 0),
+                            tbn_sample_cell(&file->sample, other, 0));
+    return copies == 1 && kind_of(file, row, 0) == CELL_WORD;
+}
+
+/* Above one column a title is as wide as the header. So the name is sought as the last of a few
+ * words that stand nowhere else, above numbers or values that repeat. Returns `top` for no title.
+ */
+static size_t find_sole_name(const layout *file) {
+    const size_t count = file->sample.row_count;
+    size_t name = file->top, rare = 0;
+    while (!is_asked_for(file, name) && name + 1 < count && is_sole_word(file, name + 1))
+        if (++name > file->top + MOST_TITLES) return file->top;
+    if (name == file->top || is_asked_for(file, name) ||
+        numbers_below(file, name, 0) >= FEWEST_WITNESSES)
+        return name;
+    for (size_t row = name + 1; row < count; row++) rare += is_sole_word(file, row);
+    const tbn_span first = tbn_sample_cell(&file->sample, file->top, 0);
+    const bool like_title =
+        memchr(first.text, ' ', first.length) || file->sample.rows[file->top + 1].after_blank;
+    /* The rarer such words are below, the less likely is one to come first by chance. */
+    return count - name > (rare + 1) * (like_title ? 8 : 64) ? name : file->top;
+}
+
+static tbn_status pass_sole_title(layout *file) {
+    file->width = 1;
+    const size_t name = find_sole_name(file), line = line_of(file, name);
+    if (name > file->top && !is_asked_for(file, name))
+        return TBN_FAIL_IN(file->context, file->source, line,
+                           "this looks like the column's name, under a title; give --skip %zu if "
+                           "it is, --header 2 if it is a unit, or --header 1 if it is data",
+                           line - 1);
+    file->top = name;
+    return TBN_OK;
 }
 
 static bool is_empty_below(const layout *file, uint32_t column) {
@@ -192,7 +231,7 @@ static bool is_empty_below(const layout *file, uint32_t column) {
 static tbn_status check_header(const layout *file, tbn_head *head) {
     if (file->offset > 0) return TBN_OK;
     const bool like_data = looks_like_data(file);
-    if (like_data && !is_asked_for(file))
+    if (like_data && !is_asked_for(file, file->top))
         return TBN_FAIL_IN(file->context, file->source, line_of(file, file->top),
                            "this looks like data, not a header of column names; give --header 0 if "
                            "the file has no header, or --header 1 if these are the names%s",
@@ -314,6 +353,8 @@ static tbn_status lay_out(layout *file, tbn_head *head) {
     const tbn_sample *sample = &file->sample;
     const bool detect = options->header == TBN_DETECT;
     file->top = options->skip == TBN_DETECT ? count_titles(sample, options->header > 0) : 0;
+    if (detect && options->skip == TBN_DETECT && used_width(sample, 0) == 1)
+        TBN_TRY(pass_sole_title(file));
     file->data = TBN_MIN(file->top + (detect ? 1 : options->header), sample->row_count);
     file->offset = file->data == file->top + 1 && lacks_name_field(file);
     file->width = find_width(file);

@@ -122,7 +122,7 @@ done:
 
 /* With `clocks`, midnight is written out like the column's other times. */
 static const char *spell_instant(int64_t instant, bool clocks, char text[TEXT_SIZE]) {
-    tbn_time_write(&(tbn_times){TBN_TIME_INSTANT, &instant}, 0, text);
+    tbn_time_write(&(tbn_times){TBN_TIME_INSTANT, &instant, false}, 0, text);
     if (clocks && instant % TBN_DAY == 0)
         memcpy(strchr(text, '\0'), " 00:00:00", sizeof " 00:00:00");
     return text;

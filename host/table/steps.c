@@ -151,7 +151,7 @@ tbn_status tbn_spacing_read(tbn_context *context, const char *text, tbn_time_kin
 
 double tbn_steps_between(tbn_time_kind kind, const tbn_spacing *step, int64_t from, int64_t to) {
     static const double MEAN_MONTH = 365.2425 / 12 * TBN_DAY;
-    const double distance = distance_to(&(tbn_times){kind, (int64_t[]){from, to}}, false, 1);
+    const double distance = distance_to(&(tbn_times){kind, (int64_t[]){from, to}, false}, false, 1);
     return round(distance / (step->months ? step->length * MEAN_MONTH : step->length));
 }
 
@@ -189,5 +189,5 @@ char *tbn_table_time(const tbn_table *table, size_t row, uint32_t steps, char te
     if (steps > 0 && fabs((double)key) + span > 9e18) return text;
     key =
         step->months && steps > 0 ? add_months(table, row, (int)distance) : key + (int64_t)distance;
-    return tbn_time_write(&(tbn_times){kind, &key}, 0, text);
+    return tbn_time_write(&(tbn_times){kind, &key, table->times.dateless}, 0, text);
 }

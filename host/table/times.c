@@ -156,6 +156,50 @@ static bool are_months(const tbn_texts *texts) {
     return true;
 }
 
+/* The year and the part of 2020.1 or 2020,12. */
+static bool split_year(const tbn_texts *texts, size_t index, tbn_stamp *stamp) {
+    char number[TBN_NUMBER_SIZE];
+    const char *text =
+        texts->numbers ? tbn_number_write(texts->numbers[index], number) : texts->items[index];
+    return tbn_stamp_read(text, stamp) && stamp->count == 2 && stamp->digits[0] == 4 &&
+           strspn(text + 5, "0123456789") == strlen(text + 5) && strchr(".,", text[4]) &&
+           stamp->numbers[0] >= FIRST_YEAR && stamp->numbers[0] <= LAST_YEAR &&
+           stamp->digits[1] <= 2 && stamp->numbers[1] >= 1 && stamp->numbers[1] <= 12;
+}
+
+/* Parts of years that are typed as decimals and are none: the months 2020.9 and 2020.10, or over
+ * several years the quarters to 2020.4 or the halves to 2020.2. Beside 2020.09, 2020.1 is October
+ * as a spreadsheet leaves it. A step that is given, as by a model, says which they are. */
+static bool read_year_parts(const tbn_encoder *encoder, int64_t *keys) {
+    const tbn_texts *texts = &encoder->texts;
+    const char *given = encoder->options->step;
+    tbn_spacing step = {0};
+    if (given && tbn_spacing_read(encoder->context, given, TBN_TIME_INSTANT, &step) != TBN_OK)
+        return false;
+    tbn_stamp stamp;
+    int last = 0, last_short = 0, first_year = 0;
+    bool padded = false, several = false;
+    for (size_t text = 0; text < texts->count; text++) {
+        if (!split_year(texts, text, &stamp)) return false;
+        if (text == 0) first_year = stamp.numbers[0];
+        several |= stamp.numbers[0] != first_year;
+        last = TBN_MAX(last, stamp.numbers[1]);
+        if (stamp.digits[1] == 1) last_short = TBN_MAX(last_short, stamp.numbers[1]);
+        padded |= stamp.digits[1] == 2 && stamp.numbers[1] < 10;
+    }
+    if (padded && last_short > 1) return false;
+    int months = several && (last == 2 || last == 4) ? 12 / last : 0; /* in a part */
+    if (step.months) months = step.length * last <= 12 ? (int)step.length : 1;
+    if (padded || last >= 10) months = 1;
+    if (months == 0) return false;
+    for (size_t text = 0; text < texts->count; text++) {
+        split_year(texts, text, &stamp);
+        const int part = padded && stamp.digits[1] == 1 ? 10 : stamp.numbers[1];
+        keys[text] = tbn_instant_of((tbn_date){stamp.numbers[0], 1 + (part - 1) * months, 1, 0});
+    }
+    return true;
+}
+
 /* School or fiscal years, such as 2011-12 or 2011/2012, each of which stands for its first year.
  * Months never fit this throughout, unless there is just one. */
 static bool read_year_spans(const tbn_texts *texts, int64_t *keys) {
@@ -179,6 +223,8 @@ static tbn_status read_texts(tbn_encoder *encoder, tbn_time_kind *kind, int64_t 
         if (tbn_is_missing(encoder->options, texts->items[text]))
             return TBN_FAIL_AT(encoder, text, "the time in column \"%s\" is missing",
                                encoder->column.name);
+    *kind = TBN_TIME_INSTANT;
+    if (read_year_parts(encoder, keys)) return TBN_OK;
     if (texts->numbers) {
         *kind = texts->instants ? TBN_TIME_INSTANT : TBN_TIME_REAL;
         for (size_t text = 0; text < texts->count; text++)
@@ -205,6 +251,8 @@ tbn_status tbn_encode_times(tbn_encoder *encoder, tbn_times *times) {
     TBN_TRY_GOTO(TBN_ALLOCATE_BULK(encoder->context, keys, texts.count));
     TBN_TRY_GOTO(TBN_ALLOCATE_BULK(encoder->context, times->keys, texts.row_count));
     TBN_TRY_GOTO(read_texts(encoder, &times->kind, keys));
+    tbn_stamp stamp;
+    times->dateless = !texts.numbers && tbn_stamp_read(texts.items[0], &stamp) && stamp.count == 0;
     for (size_t row = 0; row < texts.row_count; row++)
         times->keys[row] = keys[tbn_texts_at(&texts, row)];
 done:
@@ -250,10 +298,13 @@ char *tbn_time_write(const tbn_times *times, size_t row, char text[TBN_TIME_SIZE
         return text;
     }
     const tbn_date date = tbn_date_of(key);
-    const int64_t clock = date.clock;
-    snprintf(text, TBN_TIME_SIZE, "%04d-%02d-%02d %02d:%02d:%02d.%06d", date.year, date.month,
-             date.day, (int)(clock / TBN_HOUR), (int)(clock / TBN_MINUTE % 60),
+    const int64_t clock = times->dateless && key >= 0 ? key : date.clock;
+    const int start = times->dateless ? 0
+                                      : snprintf(text, TBN_TIME_SIZE, "%04d-%02d-%02d ", date.year,
+                                                 date.month, date.day);
+    snprintf(text + start, TBN_TIME_SIZE - (size_t)start, "%02d:%02d:%02d.%06d",
+             (int)(clock / TBN_HOUR), (int)(clock / TBN_MINUTE % 60),
              (int)(clock / TBN_SECOND % 60), (int)(clock % TBN_SECOND));
-    if (clock % TBN_SECOND == 0) *strrchr(text, clock ? '.' : ' ') = '\0';
+    if (clock % TBN_SECOND == 0) *strrchr(text, clock || times->dateless ? '.' : ' ') = '\0';
     return text;
 }

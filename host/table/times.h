@@ -17,6 +17,7 @@ typedef enum tbn_time_kind {
 typedef struct tbn_times {
     tbn_time_kind kind;
     int64_t *keys; /* for each row, ordered as the times are; from malloc */
+    bool dateless; /* the instants are times of day, or durations */
 } tbn_times;
 
 /* Turns the bits of a double into an integer that is ordered as it is, and back. */

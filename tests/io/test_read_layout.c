@@ -46,6 +46,19 @@ START_TEST(one_column_has_no_separator) {
     assert_reads("home city\nRome\nOslo\nRome", "home city{Oslo|Rome}: Rome Oslo Rome");
 }
 
+START_TEST(a_title_is_not_the_name_of_one_column) {
+    static const char words[] = "Our survey\n\nsaid\ny\nn\ny\ny\nn\ny\nn\nn\ny\n";
+    static const char read[] = "said{n|y}: y n y y n y n n y";
+    assert_refused("Distances\nkm\n1\n2\n1\n", "line 2: this looks like the column's name");
+    assert_refused(words, "under a title; give --skip 2");
+    assert_reads("said\nmaybe\ny\nn\ny\nn\n", "said{maybe|n|y}: maybe y n y n");
+    reading.options.skip = 2;
+    assert_reads(words, read);
+    reading.options.skip = TBN_DETECT;
+    reading.options.columns = STRINGS("said");
+    assert_reads(words, read);
+}
+
 START_TEST(two_words_a_line_are_two_columns_only_with_evidence) {
     static const char cities[] = "home city\nNew York\nSan Jose\nNew York\n";
     static const char whole[] = "home city{New York|San Jose}: New York San Jose New York";
@@ -236,6 +249,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(cases, every_twin_reads_as_the_clean_file, 0, TBN_COUNT_OF(twins));
     tcase_add_test(cases, quotes_hold_anything_and_stray_ones_are_text);
     tcase_add_test(cases, one_column_has_no_separator);
+    tcase_add_test(cases, a_title_is_not_the_name_of_one_column);
     tcase_add_test(cases, two_words_a_line_are_two_columns_only_with_evidence);
     tcase_add_test(cases, totals_are_noticed_without_a_first_cell);
     tcase_add_test(cases, rows_of_the_wrong_length_are_named_by_line);

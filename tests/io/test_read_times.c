@@ -79,6 +79,17 @@ START_TEST(ids_that_are_alike_need_a_choice) {
 }
 END_TEST
 
+START_TEST(a_given_step_says_what_the_parts_of_a_year_are) {
+    static const char *const steps[][2] = {
+        {"1 month", "0 1 12"}, {"3 months", "0 1 4"}, {NULL, "0 1 2"}, {"0.1", "0 1 10"}};
+    for (size_t i = 0; i < TBN_COUNT_OF(steps); i++) {
+        reading.options.step = steps[i][0];
+        assert_ok(reading.context, read_times("2020.1;2020.2;2021.1"));
+        ck_assert_str_eq(list(sequences()->positions), steps[i][1]);
+    }
+}
+END_TEST
+
 /* Each has four rows and a gap of one step before the last. `next` follows that. */
 static const struct {
     const char *times, *step, *next;
@@ -109,6 +120,11 @@ static const struct {
     {"Nov-11;Dec-11;Jan-12;Mar-12", "1 month", "2012-04-01"},
     {"11.2011;12.2011;01.2012;03.2012", "1 month", "2012-04-01"},
     {"2011.11;2011.12;2012.01;2012.03", "1 month", "2012-04-01"},
+    {"2011.10;2011.11;2011.12;2012.2", "1 month", "2012-03-01"},
+    {"2011.09;2011.1;2011.11;2012.01", "1 month", "2012-02-01"},
+    {"2011.3;2011.4;2012.1;2012.3", "3 months", "2012-10-01"},
+    {"2011,1;2011,2;2012,1;2013,1", "6 months", "2013-07-01"},
+    {"2011.1;2011.2;2011.3;2011.5", "0.1", "2011.6"},
     {"2011 Nov;2011 Dec;2012 Jan;2012 Mar", "1 month", "2012-04-01"},
     {"2011Q3;2011-Q4;Q1 2012;2012 q3", "3 months", "2012-10-01"},
     {"2011-07-01;2012-07-01;2013-07-01;2015-07-01", "1 year", "2016-07-01"},
@@ -120,8 +136,8 @@ static const struct {
      "1 hour", "2021-10-31 04:00:00"},
     {"2021-03-27 00:00+01:00;2021-03-28 00:00+01:00;2021-03-29 00:00+02:00;2021-03-31 00:00+02:00",
      "1 day", "2021-04-01"},
-    {"23:59:59.5;23:59:59,750;24:00:00;24:00:00.500000000", "0.25 seconds",
-     "1970-01-02 00:00:00.750000"},
+    {"23:59:59.5;23:59:59,750;24:00:00;24:00:00.500000000", "0.25 seconds", "24:00:00.750000"},
+    {"9:00;9:30;10:00;11:00", "30 minutes", "11:30:00"},
 };
 
 START_TEST(every_form_of_time_gives_the_same_steps) {
@@ -239,6 +255,7 @@ Suite *test_suite(void) {
     tcase_add_test(cases, repeats_and_uneven_steps_are_events);
     tcase_add_loop_test(cases, every_form_of_time_gives_the_same_steps, 0, TBN_COUNT_OF(forms));
     tcase_add_test(cases, ids_that_are_alike_need_a_choice);
+    tcase_add_test(cases, a_given_step_says_what_the_parts_of_a_year_are);
     tcase_add_test(cases, dates_in_doubt_are_named);
     tcase_add_test(cases, the_calendar_is_that_of_the_c_library);
     tcase_add_test(cases, a_step_can_be_given);
