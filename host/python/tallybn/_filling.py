@@ -62,6 +62,8 @@ def fill(
     if isinstance(data, str | os.PathLike) != (output is not None):
         raise TypeError("output is for data in a file, which need one")
     with Job(options, keywords.Fill, device=model is None, model=model) as job:
+        if model is not None:
+            job.refuse_device("a model")
         network, settings = job.network("model"), job.options("fill")
         table = job.make(lib.tbn_table_read_to_fill, job.context, *job.source(data), network)
         found = job.make(lib.tbn_table_fill, job.context, job.device, table, network, settings)

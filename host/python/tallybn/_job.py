@@ -33,6 +33,11 @@ class Job(Session):
             self.close(failed=True)
             raise
 
+    def refuse_device(self, cause: str) -> None:
+        """For a job that opens no device, because of `cause`: refuses the keywords for one."""
+        if given := self.keywords.keys() & {"device", "kernel_shape"}:
+            raise ValueError(f"{min(given)} has no use with {cause}, which needs no device")
+
     def options(self, name: str, *subjects: Pointer) -> Pointer:
         """A tbn_NAME_options, as the keywords ask, and checked against any `subjects`."""
         options = self.keep(ffi.new(f"tbn_{name}_options *"))

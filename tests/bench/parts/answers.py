@@ -17,8 +17,9 @@ def measure(bench: Bench, learners: str) -> Row:
     if not train.exists():
         raise Skip(f"{train} is absent")
     flags = ["--id=id", "--time=time", "--target=correct", "--item=skill", "--link=guess-forget"]
+    flags += ["--learners", learners, "--test", str(test), "--json"]
     (run,) = bench.in_turn(
-        partial(bench.tallybn, "memory", train, *flags, "--learners", learners, "--test", test)
+        partial(bench.execute_json, [bench.build / "tallybn", "memory", train, *flags])
     )
     loss, auc = run.answer["test_log_loss"], run.answer["test_auc"]
     row: Row = {"log-loss": f"{loss:.4f}", "AUC": f"{auc:.4f}", "whole run, s": run.seconds}

@@ -54,7 +54,7 @@ JOBS = {
     "forecast": Job("forecast", ["DYNAMIC", "PANEL"], {"steps": 5}),
     "memory": Job("memory", ["PANEL"], IN_TIME | {"target": "v5"}),
 }
-ON_HOST = {"predict", "sample", "compare", "convert", "evidence", "forecast"}
+ON_HOST = {"fill", "predict", "sample", "compare", "convert", "evidence", "forecast"}
 
 
 def flags(options: dict[str, Any]) -> list[str]:
