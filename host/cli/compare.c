@@ -46,7 +46,7 @@ static tbn_status write_structure(tbn_cli *cli, FILE *stream, const tbn_graph *a
     TBN_TRY(write_arcs(cli, stream, "reversed", a, found->reversed, found->reversed_count));
     const size_t same = tbn_graph_arc_count(a) - found->missing_count - found->reversed_count;
     if (stream)
-        fprintf(stream, "%s%zu arcs the same, %zu added, %zu missing, %zu reversed\nshd %zu\n",
+        fprintf(stream, "%sarcs: %zu the same, %zu added, %zu missing, %zu reversed\nshd %zu\n",
                 found->added_count + found->missing_count + found->reversed_count ? "\n" : "", same,
                 found->added_count, found->missing_count, found->reversed_count, found->distance);
     return tbn_cli_report(cli, "{s:I}", "shd", (json_int_t)found->distance);

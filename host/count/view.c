@@ -155,9 +155,9 @@ static tbn_status choose_rows(tbn_view *view, const tbn_view_options *options, b
     if (view->row_count == 0)
         return TBN_FAIL(view->context, TBN_ERROR_INPUT, "there are no rows to count");
     if (incomplete && notify)
-        tbn_notice(view->context, "using the %zu complete rows of %zu; %zu %s a missing cell",
-                   view->row_count, view->row_count + incomplete, incomplete,
-                   incomplete == 1 ? "has" : "have");
+        tbn_notice(view->context, "using the %zu complete row%s of %zu; %zu %s a missing cell",
+                   view->row_count, view->row_count == 1 ? "" : "s", view->row_count + incomplete,
+                   incomplete, incomplete == 1 ? "has" : "have");
     if (view->row_count == table->row_count) {
         free(view->used);
         view->used = NULL;

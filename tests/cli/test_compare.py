@@ -56,7 +56,7 @@ def test_text(tallybn, write):
         "compare", "[A][B|A][C|B][D|C]", write("b.csv", "from,to\nB,A\nB,C\nE,C\n")
     ).stdout == (
         "added     E -> C\nmissing   C -> D\nreversed  A -> B\n\n"
-        "1 arcs the same, 1 added, 1 missing, 1 reversed\nshd 3\n"
+        "arcs: 1 the same, 1 added, 1 missing, 1 reversed\nshd 3\n"
         "kl unknown: the network has arcs but no probabilities; fit it to data first\n"
     )
 
