@@ -34,7 +34,7 @@ static void take_piece(const completer *self, tbn_window *window, uint32_t numbe
     }
 }
 
-static tbn_status visit(void *data, tbn_window *window, size_t row, double known) {
+static tbn_status visit(void *data, tbn_window *window, size_t row, tbn_row_evidence known) {
     (void)known;
     completer *self = data;
     if (window->count == 0) return TBN_OK;
@@ -59,7 +59,7 @@ tbn_status tbn_complete_steps(tbn_context *context, const tbn_model *model, tbn_
                              tbn_divide_up(table->row_count, 64)));
     completer self = {.table = table, .options = options, .result = *completed};
     const tbn_status status = tbn_walk_steps(context, model, rows, table->sequences,
-                                             (tbn_step_visitor){visit, &self, MOST_CELLS});
+                                             (tbn_step_visitor){visit, &self, MOST_CELLS, NULL});
     tbn_posteriors_clear(&self.posteriors);
     tbn_pieces_clear(&self.pieces);
     return status;

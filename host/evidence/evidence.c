@@ -58,9 +58,13 @@ void tbn_evidence_sum(const tbn_table *table, const tbn_row_evidence *rows,
     evidence->standard_error = evidence->impossible_rows ? 0 : sqrt(variance);
 }
 
-static void report_doubts(const tbn_weigher *job, const tbn_evidence *evidence) {
+static void report_doubts(const tbn_weigher *job, const tbn_model *model,
+                          const tbn_evidence *evidence) {
     const tbn_evidence_options *options = &job->options;
-    if (options->samples == 0 && !evidence->exact)
+    if (options->samples == 0 && !evidence->exact && model->recalls)
+        tbn_notice(job->context, "the unknown cells are too many to sum over exactly, so this is a "
+                                 "lower bound; more samples tighten it");
+    else if (options->samples == 0 && !evidence->exact)
         tbn_notice(job->context,
                    "exact inference would need over %.3g MiB for %zu of %zu rows, so they got a "
                    "lower bound from %d samples",
@@ -80,14 +84,17 @@ typedef struct step_weigher {
     tbn_row_evidence *rows;
 } step_weigher;
 
-static tbn_status weigh_window(void *data, tbn_window *window, size_t row, double known) {
+static tbn_status weigh_window(void *data, tbn_window *window, size_t row, tbn_row_evidence known) {
     const step_weigher *self = data;
     tbn_weigher own = *self->job;
     own.set = NULL; /* the walker has heeded those */
     own.options.seed += row * UINT64_C(0x9e3779b97f4a7c15);
-    if (window->count)
-        TBN_TRY(tbn_weigh_gaps(&own, &window->model, &window->row, &self->rows[row]));
-    self->rows[row].log += known;
+    if (window->count == 0) {
+        self->rows[row] = known;
+        return TBN_OK;
+    }
+    TBN_TRY(tbn_weigh_gaps(&own, &window->model, &window->row, &self->rows[row]));
+    self->rows[row].log += known.log;
     return TBN_OK;
 }
 
@@ -104,14 +111,14 @@ static tbn_status weigh(tbn_weigher *job, const tbn_model *model, const tbn_tabl
     job->set = set;
     TBN_TRY_GOTO(TBN_ALLOCATE(context, rows, table->row_count));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, evidence->row_log_evidence, table->row_count));
-    const tbn_step_visitor visitor = {weigh_window, &(step_weigher){job, rows}, 0};
+    const tbn_step_visitor visitor = {weigh_window, &(step_weigher){job, rows}, 0, &job->options};
     TBN_TRY_GOTO(model->dynamics ? tbn_walk_steps(context, model, (tbn_partial){aligned, set},
                                                   tbn_table_sequences(table), visitor)
                                  : tbn_weigh_rows(job, model, aligned, rows));
     for (size_t row = 0; row < table->row_count; row++)
         evidence->row_log_evidence[row] = rows[row].log;
     tbn_evidence_sum(aligned, rows, evidence);
-    report_doubts(job, evidence);
+    report_doubts(job, model, evidence);
 done:
     free(rows);
     free((void *)set);

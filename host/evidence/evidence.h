@@ -6,7 +6,7 @@
 
 #include "model/model.h"
 
-enum { TBN_FALLBACK_SAMPLES = 1000 };
+enum { TBN_FALLBACK_SAMPLES = 1000, TBN_BEAM_SAMPLES = 256 };
 
 typedef struct tbn_row_evidence {
     double log;

@@ -5,6 +5,7 @@
 
 #include "base/elementary.h"
 #include "base/memory.h"
+#include "evidence/beam.h"
 #include "model/interventions.h"
 #include "sequence/stepper.h"
 
@@ -20,6 +21,7 @@ typedef struct walker {
     uint64_t *const *set;
     tbn_history history;
     size_t *spans;       /* for each variable, the longest lag at which a table reads it */
+    size_t *recalled;    /* and one more than that at which a memory does, or 0 */
     uint32_t *constants; /* the subject's state of each static variable */
     bool changed;        /* one of those has had two states */
     bool overlooked;     /* a memory has been asked among unknown cells */
@@ -31,6 +33,8 @@ typedef struct walker {
     size_t horizon; /* the last step that depends on the window */
     double known;   /* the terms of whole families since the last result */
     tbn_window window;
+    tbn_beams *beams;
+    bool beaming; /* those take the subject's cells */
 } walker;
 
 static size_t place_of(const walker *job, tbn_view_column cell) {
@@ -66,8 +70,13 @@ static tbn_status take_cell(walker *job, uint32_t variable, size_t row) {
     const bool remembers = before > 0 && job->stepper->remembers[variable];
     bool whole = state != TBN_UNKNOWN;
     if (whole && row != SIZE_MAX && tbn_was_set(job->set, variable, row)) return TBN_OK;
-    if (!whole) job->horizon = TBN_MAX(job->horizon, before + job->spans[variable]);
-    job->overlooked |= !whole && job->stepper->reach > job->stepper->lags;
+    const size_t last =
+        before + TBN_MAX(job->spans[variable] + 1, job->beaming ? job->recalled[variable] : 0) - 1;
+    if (!whole) job->horizon = TBN_MAX(job->horizon, last);
+    if (job->beaming)
+        return tbn_beams_take(job->beams, &job->history,
+                              job->cells + job->step_count * job->stepper->width, variable, last);
+    job->overlooked |= !whole && job->recalled[variable] && !job->beams;
     for (uint32_t i = 0; !remembers && job->window.count && i < rule->table->parent_count; i++)
         whole &= job->cells[place_of(job, job->dynamics->nodes[rule->parents[i]])] != TBN_UNKNOWN;
     if (!whole && !remembers) return enter(job, variable, rule);
@@ -97,10 +106,11 @@ static tbn_status take_step(walker *job, size_t row) {
     for (uint32_t i = 0; i < order.size; i++) {
         const size_t place = place_of(job, (tbn_view_column){order.columns[i], 0});
         TBN_TRY(take_cell(job, order.columns[i], row));
-        if (job->cells[place] != TBN_UNKNOWN) continue;
+        if (job->cells[place] != TBN_UNKNOWN || job->beaming) continue;
         job->window.cells[job->window.count - 1].row = row;
         job->window.cells[job->window.count - 1].place = place;
     }
+    if (job->beaming) TBN_TRY(tbn_beams_end_step(job->beams, job->history.before));
     job->history.before++;
     job->step_count++;
     return TBN_OK;
@@ -123,7 +133,9 @@ static void take_choices(walker *job) {
 /* Hands over all that has gathered, and forgets the steps that are out of reach. */
 static tbn_status settle(walker *job, size_t row) {
     if (job->window.count) TBN_TRY(tbn_window_pose(&job->window));
-    TBN_TRY(job->visitor.visit(job->visitor.data, &job->window, row, job->known));
+    const tbn_row_evidence known =
+        job->beaming ? tbn_beams_finish(job->beams) : (tbn_row_evidence){.log = job->known};
+    TBN_TRY(job->visitor.visit(job->visitor.data, &job->window, row, known));
     if (job->visitor.most_cells) take_choices(job);
     tbn_window_drop(&job->window);
     job->known = 0;
@@ -148,8 +160,21 @@ static void find_constants(walker *job, size_t first, size_t end) {
     }
 }
 
+static bool recalls_unknown(const walker *job, const uint32_t *positions, size_t first,
+                            size_t end) {
+    if (positions[end - 1] - positions[first] >= end - first) return true;
+    for (uint32_t i = 0; i < job->stepper->width; i++) {
+        const tbn_table_column *column = &job->table->columns[i];
+        if (!job->recalled[i] || !column->gaps || job->constants[i] != TBN_UNKNOWN) continue;
+        for (size_t row = first; row < end; row++)
+            if (tbn_column_has_gap(column, row)) return true;
+    }
+    return false;
+}
+
 static tbn_status walk_subject(walker *job, const uint32_t *positions, size_t first, size_t end) {
     find_constants(job, first, end);
+    job->beaming = job->beams && recalls_unknown(job, positions, first, end);
     job->step_count = job->history.before = job->horizon = 0;
     for (size_t row = first; row < end; row++) {
         const size_t apart = row == first ? 1 : positions[row] - positions[row - 1];
@@ -161,6 +186,16 @@ static tbn_status walk_subject(walker *job, const uint32_t *positions, size_t fi
         if (row % STEPS_A_SHIFT == 0) TBN_TRY(tbn_poll(job->context));
     }
     return TBN_OK;
+}
+
+static void note_recalled(const walker *job, const tbn_recall *recall) {
+    for (uint32_t i = 0; recall->memory && i < recall->memory->input_count; i++) {
+        const tbn_memory_input *input = &recall->memory->inputs[i];
+        const uint32_t variable = recall->variables[input->variable];
+        const size_t reach =
+            job->dynamics->is_static[variable] ? SIZE_MAX / 2 : input->first_lag + input->lag_count;
+        job->recalled[variable] = TBN_MAX(job->recalled[variable], reach);
+    }
 }
 
 static tbn_status start(walker *job, const tbn_model *model) {
@@ -175,7 +210,11 @@ static tbn_status start(walker *job, const tbn_model *model) {
         const size_t span = job->dynamics->is_static[parent.column] ? SIZE_MAX / 2 : parent.lag;
         job->spans[parent.column] = TBN_MAX(job->spans[parent.column], span);
     }
-    return TBN_OK;
+    TBN_TRY(TBN_ALLOCATE(context, job->recalled, job->stepper->width));
+    for (uint32_t i = 0; model->recalls && i < job->stepper->width; i++)
+        note_recalled(job, &model->recalls[i]);
+    if (!model->recalls || !job->visitor.summing) return TBN_OK;
+    return tbn_beams_create(context, job->stepper, job->visitor.summing, &job->beams);
 }
 
 tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model, tbn_partial rows,
@@ -201,11 +240,13 @@ tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model, tbn_part
         tbn_notice(context, "a column that is static in the model changes in the data; each "
                             "subject's latest value is used");
     if (status == TBN_OK && job.overlooked)
-        tbn_notice(context, "a node with memory takes no account of unknown cells, as when it was "
-                            "fitted; they are summed over for the other nodes");
+        tbn_notice(context, "a filled cell follows the tables and its own memory, but not the "
+                            "later steps that remember it");
     tbn_window_clear(&job.window);
     tbn_history_clear(&job.history);
     tbn_stepper_destroy(job.stepper);
+    tbn_beams_destroy(job.beams);
+    free(job.recalled);
     free(job.spans);
     free(job.constants);
     free(job.cells);

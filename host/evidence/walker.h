@@ -6,17 +6,21 @@
 
 #include <tallybn/times.h>
 
+#include "evidence/evidence.h"
 #include "evidence/window.h"
 #include "infer/pieces.h"
 
 typedef struct tbn_step_visitor {
-    /* `window` is posed unless it is empty. `row` is the latest, and `known` is the log probability
-     * of the cells with whole families since the last visit. */
-    tbn_status (*visit)(void *data, tbn_window *window, size_t row, double known);
+    /* `window` is posed unless it is empty. `row` is the latest, and `known` is the evidence
+     * of the cells outside the window since the last visit. */
+    tbn_status (*visit)(void *data, tbn_window *window, size_t row, tbn_row_evidence known);
     void *data;
     /* 0, or the size at which a window is visited early. Each visit must then give every unknown
      * cell its `chosen` state, which later steps take as known. */
     uint32_t most_cells;
+    /* With these, a subject in which a memory reads an unknown cell goes to beams, and never to the
+     * window. With NULL, the memory takes no account of such a cell. */
+    const tbn_evidence_options *summing;
 } tbn_step_visitor;
 
 /* The table has the model's variables and their states. A known cell that was set adds no term. */

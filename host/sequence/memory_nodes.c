@@ -74,12 +74,12 @@ tbn_status tbn_model_require_no_memory(tbn_context *context, const tbn_model *mo
     return TBN_OK;
 }
 
-void tbn_recall_distribution(const tbn_stepper *stepper, uint32_t variable,
-                             const tbn_history *history) {
+void tbn_recall_sum(const tbn_stepper *stepper, uint32_t variable, const tbn_history *history,
+                    double *restrict sums) {
     const tbn_recall *recall = &stepper->model->recalls[variable];
     const tbn_memory *memory = recall->memory;
     const size_t width = memory->variables->columns[0].state_count;
-    double *restrict sums = memcpy(history->values, memory->base, width * sizeof *sums);
+    memcpy(sums, memory->base, width * sizeof *sums);
     for (const tbn_memory_input *input = memory->inputs;
          input < memory->inputs + memory->input_count; input++) {
         const size_t states = memory->variables->columns[input->variable].state_count;
@@ -92,5 +92,10 @@ void tbn_recall_distribution(const tbn_stepper *stepper, uint32_t variable,
                 sums[k] += weights[state * width + k];
         }
     }
-    tbn_linear_normalise(memory, sums);
+}
+
+void tbn_recall_distribution(const tbn_stepper *stepper, uint32_t variable,
+                             const tbn_history *history) {
+    tbn_recall_sum(stepper, variable, history, history->values);
+    tbn_linear_normalise(stepper->model->recalls[variable].memory, history->values);
 }

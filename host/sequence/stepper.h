@@ -76,6 +76,10 @@ const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t vari
 void tbn_recall_distribution(const tbn_stepper *stepper, uint32_t variable,
                              const tbn_history *history);
 
+/* What the known cells add up to in that, before tbn_linear_normalise. */
+void tbn_recall_sum(const tbn_stepper *stepper, uint32_t variable, const tbn_history *history,
+                    double *restrict sums);
+
 /* Draws the step at `now`, which takes the place of `history.now`. */
 void tbn_stepper_draw(const tbn_stepper *stepper, uint32_t *now, tbn_history history,
                       tbn_random *random);

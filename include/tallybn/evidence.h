@@ -13,7 +13,8 @@ extern "C" {
 typedef struct tbn_evidence_options {
     size_t size; /* set by tbn_evidence_options_init */
     /* 0, the default, is exact where inference fits in `memory`, and draws 1,000 elsewhere. Any
-     * other number asks for the bound. */
+     * other number asks for the bound. Where a memory reads unknown cells, it is the most of their
+     * completions that are kept, by default 256, and `alpha` and `refits` are not used. */
     uint32_t samples;
     double alpha;     /* from 0, the default and the importance-weighted bound, to 1, the ELBO */
     uint32_t repeats; /* 4 */

@@ -235,7 +235,6 @@ def test_a_node_with_memory_scores_as_its_forecasts_do(tallybn, write):
     states[3990] = ""
     gapped = write("gapped.csv", text_of("tx", enumerate(states)))
     result = tallybn("evidence", "m.json", gapped, "--each")
-    assert "takes no account of unknown cells" in result.stderr
     values = [float(line) for line in result.stdout.split()[1:]]
     assert values[:3990] == pytest.approx(report["row_log_evidence"][:3990])
-    assert values[3990] == pytest.approx(0, abs=1e-9)
+    assert values[3990:3999] == [0] * 9 and values[3999] < 0

@@ -55,6 +55,9 @@ COMMANDS = [
     "memory drinks.csv --time day --model memory.json --json",
     "learn drinks.csv --time day --memory --memory-lags 8 --json",
     "fit drinks.csv --time day --network drinks.json -o out.json",
+    "evidence drinks.json holes.csv --samples 4",
+    "evidence model.json trials.csv --interventions do --drop weather --samples 4",
+    "info gaps.csv",
     "learn gaps.csv --search hc -o out.json",
     "audit model.json gaps.csv",
     "fill gaps.csv --model model.json --draw -o out.csv",
@@ -96,6 +99,8 @@ def inputs(tmp_path_factory):
         re.sub(",no,|,dry,", ",,", line) if i % 5 == 1 else line for i, line in enumerate(lines)
     )
     (folder / "gaps.csv").write_text("\n".join(holed))
+    trials = (f"{line},{'late' * (i % 2) if i else 'do'}\n" for i, line in enumerate(lines))
+    (folder / "trials.csv").write_text("".join(trials))
     quiz = (ROOT / "docs/example/quiz.csv").read_text().splitlines(keepends=True)
     (folder / "quiz.csv").write_text("".join(quiz[:400]))
     (folder / "families.txt").write_text("late\tweather\nweather\n")
@@ -105,6 +110,8 @@ def inputs(tmp_path_factory):
     tallybn("sample", "diary.json", "--rows", 60, "--steps", 20, "-o", "diary.csv")
     lines = (ROOT / "docs/example/drinks.csv").read_text().splitlines(keepends=True)
     (folder / "drinks.csv").write_text("".join(lines[:600]))
+    holed = (re.sub(",.+", ",", line) if i % 4 == 1 else line for i, line in enumerate(lines[:30]))
+    (folder / "holes.csv").write_text("".join(holed))
     drinks = "drinks.csv", "--time", "day"
     tallybn("memory", *drinks, "--target", "drink", "--lags", 4, "-o", "memory.json")
     tallybn("learn", *drinks, "--memory", "--memory-lags", 8, "-o", "drinks.json")

@@ -49,6 +49,31 @@ def test_only_the_nodes_that_have_a_memory_get_one(network):
     assert found["y"]["table_log_loss"] == pytest.approx(np.log(2), abs=0.002)
 
 
+def test_evidence_sums_over_the_unknown_cells_that_a_memory_reads(tallybn, write, network):
+    """The oracle adds up the evidence of every completion, each as a subject of its own."""
+    model, steps = network[1] / "model.json", 16
+    columns = planted(7, steps)
+    holes = [("x", 2), ("z", 1), ("y", 11), *((name, 4) for name in columns)]
+    completions = list(itertools.product(*(range(3 if name in "xm" else 2) for name, _ in holes)))
+    every = {name: np.tile(cells, (len(completions), 1)) for name, cells in columns.items()}
+    for (name, step), states in zip(holes, np.transpose(completions), strict=True):
+        every[name][:, step], columns[name][step] = states, -1
+    subjects, times = np.indices((len(completions), steps))
+    every = {name: cells.ravel() for name, cells in (every | {"s": subjects, "t": times}).items()}
+    each = tallybn.json("evidence", model, write("all.csv", csv(**every)), "--id=s", "--each")
+    logs = np.reshape(each["row_log_evidence"], (-1, steps)).sum(axis=1)
+    expected = np.logaddexp.reduce(logs)
+
+    shown = {name: np.delete(cells, 4) for name, cells in (columns | {"t": times[0]}).items()}
+    command = "evidence", model, write("holes.csv", csv(**shown))
+    report = tallybn.json(*command, "--samples=1000")
+    assert report["exact"]
+    assert report["log_evidence"] == pytest.approx(expected, abs=1e-10)
+    bound = tallybn.json(*command, "--samples=60", "--repeats=200")
+    assert not bound["exact"] and 0 < bound["standard_error"] < 0.02
+    assert expected - 0.05 < bound["log_evidence"] < expected + 4 * bound["standard_error"]
+
+
 def test_a_table_that_reaches_the_few_lags_that_matter_wins(tallybn, write):
     weights = np.isin(np.arange(1, 33), [1, 7, 24]) * 1.0
     data = write("data.csv", series_csv(x=copies(np.random.default_rng(202), 20_000, weights)))
