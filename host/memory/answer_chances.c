@@ -43,6 +43,8 @@ static void follow_learner(const follower *job, uint32_t learner) {
     double shares[TBN_MOST_POINTS];
     size_t answers = 0;
     for (uint32_t q = 0; q < count; q++) shares[q] = 1.0 / count;
+    const uint8_t *graded = pass->log->block_starts ? pass->log->block_answers : pass->log->answers;
+    if (pass->log->block_starts) tbn_blocks_observe(pass, learner, shares);
     for (size_t row = first, predicted = first; row < end; row++) {
         /* All the rows of one time are predicted before any of them is observed. */
         while (job->chances && predicted < end && tbn_rows_seen(pass->log, predicted, row) == row) {
@@ -52,7 +54,7 @@ static void follow_learner(const follower *job, uint32_t learner) {
         tbn_shares_observe(pass, row, shares, count);
         if ((row - first) % TBN_ROWS_PER_RESCALE == 0 || row == end - 1)
             tbn_shares_rescale(shares, count);
-        answers += pass->log->answers[row] != TBN_UNGRADED;
+        answers += graded[row] != TBN_UNGRADED;
     }
     if (!job->learners) return;
     const double *p = pass->parameters;

@@ -79,6 +79,7 @@ tbn_status tbn_answer_fit(tbn_context *context, const tbn_answer_log *log,
     if (log->item_count)
         tbn_answer_eases(pooled.pass, pooled.parameters, answers->ease, answers->ease_errors,
                          eased.eases);
+    if (eased.eases) TBN_TRY_GOTO(tbn_answer_find_blocks(context, pooled.pass, &eased));
     if (may_group) TBN_TRY_GOTO(fit_group(&pooled, &eased, &group, &gain));
     /* The two spreads pay ln(learners) / 2 each, as in BIC. */
     const bool grouped = may_group && (options->learners == TBN_LEARNERS_GROUP ||
@@ -90,6 +91,9 @@ tbn_status tbn_answer_fit(tbn_context *context, const tbn_answer_log *log,
 done:
     tbn_answer_search_clear(&pooled);
     tbn_answer_search_clear(&group);
+    if (eased.answers != log->answers) free(eased.answers);
     free(eased.eases);
+    free(eased.blocks);
+    free(eased.block_starts);
     return status;
 }

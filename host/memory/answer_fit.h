@@ -2,7 +2,8 @@
  *
  * Each item's ease is summed out, and so are each learner's rates, over a grid. The two sums cannot
  * be taken together. So a group is fitted second, and each of its rows takes the ease that the
- * item's other rows give in the pooled fit. */
+ * item's other rows give in the pooled fit. Where those are largely the same learner's, that ease
+ * would take up what sets the learner apart. Such rows make a tbn_answer_block instead. */
 #ifndef TBN_MEMORY_ANSWER_FIT_H
 #define TBN_MEMORY_ANSWER_FIT_H
 

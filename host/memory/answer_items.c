@@ -3,6 +3,9 @@
  * Nothing cheaper serves where items have few answers each. Fitting the ease as parameters draws
  * the weights, guess and forget far towards 0, and Laplace's method sends items to the floor and
  * the ceiling, where the likelihood is flat. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/elementary.h"
 #include "memory/answer_pass.h"
 #include "model/columns.h"
@@ -17,7 +20,8 @@ enum { NODES = 32, LANES = 8, MOST_TRIES = 40 };
 typedef struct posterior {
     double eases[NODES], odds[NODES] /* exp(-ease) */, shares[NODES];
     double likelihood;
-    double base[2], slope; /* as in tbn_rate_grid */
+    double base[2], slope;           /* as in tbn_rate_grid */
+    size_t left_out, left_out_count; /* a run of `by_item` */
 } posterior;
 
 /* An answer's chance at a node, times 1 + odds, is lines[0] + lines[1] odds. */
@@ -58,8 +62,9 @@ TBN_VECTORISED static void weigh(const tbn_answer_pass *pass, size_t item, poste
         const double own = pass->logistics[pass->by_item[i]];
         double line[2];
         set_line(p, pass->log->answers[pass->by_item[i]], line);
-        for (size_t k = 0; k < NODES; k++)
-            p->shares[k] *= (line[0] + line[1] * own * p->odds[k]) / (1 + own * p->odds[k]);
+        if (i - p->left_out >= p->left_out_count)
+            for (size_t k = 0; k < NODES; k++)
+                p->shares[k] *= (line[0] + line[1] * own * p->odds[k]) / (1 + own * p->odds[k]);
         if ((i + 1 - first) % TBN_ROWS_PER_RESCALE == 0)
             p->likelihood += tbn_log(tbn_shares_rescale(p->shares, NODES));
     }
@@ -67,7 +72,10 @@ TBN_VECTORISED static void weigh(const tbn_answer_pass *pass, size_t item, poste
 }
 
 /* Starts from the item's last window. That of the rows with no item is the point 0. */
-static void find_posterior(const tbn_answer_pass *pass, size_t item, posterior *p) {
+static void find_posterior(const tbn_answer_pass *pass, size_t item, size_t left_out,
+                           size_t left_out_count, posterior *p) {
+    p->left_out = left_out;
+    p->left_out_count = left_out_count;
     double *window = pass->windows[item];
     p->base[TBN_RIGHT] = pass->parameters[TBN_TERM_GUESS];
     p->base[TBN_WRONG] = pass->parameters[TBN_TERM_FORGET];
@@ -133,7 +141,7 @@ void tbn_sum_items(void *data, size_t part) {
     for (size_t item = 0; item <= pass->log->item_count && starts[item] < end; item++) {
         if (starts[item] < first || starts[item] == starts[item + 1]) continue;
         posterior p;
-        find_posterior(pass, item, &p);
+        find_posterior(pass, item, 0, 0, &p);
         sum.likelihood += p.likelihood;
         pull(pass, item, &p, &sum);
     }
@@ -160,7 +168,7 @@ void tbn_answer_eases(tbn_answer_pass *pass, const double *parameters, double *m
     for (size_t item = 0; item < log->item_count; item++) {
         posterior p;
         double moments[2], others[NODES], line[2];
-        find_posterior(pass, item, &p);
+        find_posterior(pass, item, 0, 0, &p);
         find_moments(&p, p.shares, moments);
         means[item] = moments[0];
         errors[item] = sqrt(moments[1]);
@@ -175,4 +183,77 @@ void tbn_answer_eases(tbn_answer_pass *pass, const double *parameters, double *m
             eases[row] = tbn_row_ease_of(moments[0] / parameters[TBN_TERM_EASE_SPREAD], moments[1]);
         }
     }
+}
+
+/* ---- Blocks ---- */
+
+/* A learner has a block if they gave this share of an item's answers, and more than one. */
+enum { BLOCK_SHARE = 8 };
+
+/* Gauss and Hermite's rule is laid over the item's whole posterior, where the integrand lies. What
+ * the other learners' answers say of the ease is taken as normal. */
+static tbn_answer_block make_block(const tbn_answer_pass *pass, size_t item, size_t first,
+                                   size_t count) {
+    static const double places[] = {0, 1.154405394739968, 2.366759410734541, 3.750439717725742};
+    static const double masses[] = {16.0 / 35, 0.2401231786050127, 0.0307571239675865,
+                                    0.0005482688559722};
+    posterior p;
+    double others[2], all[2];
+    find_posterior(pass, item, first, count, &p);
+    find_moments(&p, p.shares, others);
+    find_posterior(pass, item, 0, 0, &p);
+    find_moments(&p, p.shares, all);
+    tbn_answer_block block = {.rows = pass->by_item + first, .row_count = (uint32_t)count};
+    for (int k = 0; k < TBN_BLOCK_NODES; k++) {
+        const int side = k - TBN_BLOCK_NODES / 2;
+        const double x = copysign(places[abs(side)], side), ease = all[0] + x * sqrt(all[1]);
+        const double distance = (ease - others[0]) * (ease - others[0]) / others[1];
+        block.eases[k] = ease / pass->parameters[TBN_TERM_EASE_SPREAD];
+        block.weights[k] =
+            masses[abs(side)] * sqrt(all[1] / others[1]) * tbn_exp((x * x - distance) / 2);
+    }
+    return block;
+}
+
+static uint32_t learner_of(const tbn_answer_log *log, uint32_t row) {
+    uint32_t low = 0;
+    for (uint32_t high = log->learner_count; high - low > 1;)
+        *(log->starts[(low + high) / 2] <= row ? &low : &high) = (low + high) / 2;
+    return low;
+}
+
+static int by_first_row(const void *a, const void *b) {
+    return *((const tbn_answer_block *)a)->rows > *((const tbn_answer_block *)b)->rows ? 1 : -1;
+}
+
+tbn_status tbn_answer_find_blocks(tbn_context *context, tbn_answer_pass *pass,
+                                  tbn_answer_log *eased) {
+    const tbn_answer_log *log = pass->log;
+    size_t count = 0, capacity = 0;
+    for (size_t item = 0; item < log->item_count; item++) {
+        const size_t start = pass->item_starts[item], stop = pass->item_starts[item + 1];
+        for (size_t first = start, end = start; first < stop; first = end) {
+            const uint32_t next = log->starts[learner_of(log, pass->by_item[first]) + 1];
+            while (end < stop && pass->by_item[end] < next) end++;
+            if (end - first == 1 || (end - first) * BLOCK_SHARE < stop - start) continue;
+            TBN_TRY(TBN_RESERVE(context, eased->blocks, capacity, count + 1));
+            eased->blocks[count++] = make_block(pass, item, first, end - first);
+        }
+    }
+    if (count == 0) return TBN_OK;
+    qsort(eased->blocks, count, sizeof *eased->blocks, by_first_row);
+    eased->block_answers = log->answers;
+    TBN_TRY(TBN_ALLOCATE(context, eased->answers, log->row_count));
+    memcpy(eased->answers, log->answers, log->row_count);
+    TBN_TRY(TBN_ALLOCATE(context, eased->block_starts, (size_t)log->learner_count + 1));
+    for (const tbn_answer_block *block = eased->blocks; block < eased->blocks + count; block++) {
+        eased->block_starts[learner_of(log, *block->rows) + 1]++;
+        for (uint32_t i = 0; i < block->row_count; i++) {
+            eased->answers[block->rows[i]] = TBN_UNGRADED;
+            eased->eases[block->rows[i]] = tbn_row_ease_of(0, 0);
+        }
+    }
+    for (uint32_t i = 0; i < log->learner_count; i++)
+        eased->block_starts[i + 1] += eased->block_starts[i];
+    return TBN_OK;
 }

@@ -13,16 +13,19 @@ enum { POINTS = TBN_FITTING_SIDE * TBN_FITTING_SIDE };
  * so that each `side` gets loops of its own. */
 __attribute__((always_inline)) static inline void add_rows(tbn_answer_pass *pass,
                                                            tbn_answer_part *sum, size_t first,
-                                                           size_t end, const uint32_t side) {
+                                                           size_t end, uint32_t learner,
+                                                           const uint32_t side) {
     const tbn_rate_grid *g = &pass->grid;
     const uint32_t count = side * side;
     double shares[POINTS], pulls[POINTS], inverses[2][POINTS], answers[2] = {0, 0};
     for (uint32_t q = 0; q < count; q++) shares[q] = 1.0 / count;
+    if (pass->log->block_starts) sum->likelihood += tbn_blocks_observe(pass, learner, shares);
     for (size_t row = first; row < end; row++) {
         tbn_shares_observe(pass, row, shares, count);
         if ((end - 1 - row) % TBN_ROWS_PER_RESCALE == 0)
             sum->likelihood += tbn_log(tbn_shares_rescale(shares, count));
     }
+    if (pass->log->block_starts) tbn_blocks_pull(pass, learner, shares, sum);
     for (uint32_t q = 0; q < count; q++) {
         pulls[q] = shares[q] * g->slope[q];
         inverses[0][q] = inverses[1][q] = 0;
@@ -51,10 +54,7 @@ __attribute__((always_inline)) static inline void add_rows(tbn_answer_pass *pass
                                 g->slope[q];
         const double by_guess = shares[q] * (inverses[TBN_RIGHT][q] - by_slope);
         const double by_forget = shares[q] * (inverses[TBN_WRONG][q] - by_slope);
-        sum->by_rates[TBN_TERM_GUESS] += by_guess;
-        sum->by_rates[TBN_TERM_FORGET] += by_forget;
-        sum->by_rates[TBN_TERM_GUESS_SPREAD] += by_guess * tbn_grid_place(q % side, side);
-        sum->by_rates[TBN_TERM_FORGET_SPREAD] += by_forget * tbn_grid_place(q / side, side);
+        tbn_part_add_point(sum, q, side, by_guess, by_forget);
     }
 }
 
@@ -63,11 +63,14 @@ TBN_VECTORISED static void sum_learners(void *data, size_t part) {
     const uint32_t *starts = pass->log->starts;
     const size_t end = tbn_part_row(pass, part + 1);
     tbn_answer_part sum = {0};
-    if (pass->grid.side == 1)
-        add_rows(pass, &sum, tbn_part_row(pass, part), end, 1);
-    else
+    if (pass->grid.side > 1)
         for (uint32_t i = tbn_part_learner(pass, part); starts[i] < end; i++)
-            add_rows(pass, &sum, starts[i], starts[i + 1], TBN_FITTING_SIDE);
+            add_rows(pass, &sum, starts[i], starts[i + 1], i, TBN_FITTING_SIDE);
+    else if (pass->log->block_starts)
+        for (uint32_t i = tbn_part_learner(pass, part); starts[i] < end; i++)
+            add_rows(pass, &sum, starts[i], starts[i + 1], i, 1);
+    else
+        add_rows(pass, &sum, tbn_part_row(pass, part), end, 0, 1);
     pass->parts[part] = sum;
 }
 

@@ -28,6 +28,17 @@ static inline tbn_row_ease tbn_row_ease_of(double ease, double variance) {
     return (tbn_row_ease){(float)ease, (float)(1 / sqrt(1 + M_PI / 8 * variance))};
 }
 
+enum { TBN_BLOCK_NODES = 7 };
+
+/* One learner's answers to an item that few others have answered. They cannot tell its ease from
+ * that learner's rates, so it is summed out of them, by a rule with these nodes and weights. */
+typedef struct tbn_answer_block {
+    const uint32_t *rows;
+    uint32_t row_count;
+    double eases[TBN_BLOCK_NODES]; /* times the parameter "ease spread" */
+    double weights[TBN_BLOCK_NODES];
+} tbn_answer_block;
+
 /* Steps, sorted by learner and time. */
 typedef struct tbn_answer_log {
     size_t row_count;
@@ -38,6 +49,10 @@ typedef struct tbn_answer_log {
     uint32_t item_count;
     uint32_t *items;     /* for each row; item_count or more where it has none, or an unseen one */
     tbn_row_ease *eases; /* for each row; or NULL, and then the items' ease is summed out */
+    /* With `eases`, there may be blocks. Their rows are ungraded above, and have no ease. */
+    tbn_answer_block *blocks;
+    uint32_t *block_starts; /* NULL, or each learner's first, and then their number */
+    const uint8_t *block_answers;
 
     uint32_t lags;
     uint32_t channel_count;
@@ -83,8 +98,14 @@ double tbn_answer_likelihood(tbn_answer_pass *pass, const double *parameters, do
 void tbn_answer_eases(tbn_answer_pass *pass, const double *parameters, double *means,
                       double *errors, tbn_row_ease *eases);
 
+/* Then gives a copy of the log, which has those `eases`, its blocks and with them its own
+ * `answers`. They point into the pass. The caller frees the arrays even on failure. */
+TBN_MUST_CHECK tbn_status tbn_answer_find_blocks(tbn_context *context, tbn_answer_pass *pass,
+                                                 tbn_answer_log *eased);
+
 /* Sets each row's chance of a right answer, given the learner's earlier rows; and the numbers of
- * each learner, given all of them. Either may be NULL. A log with items needs its `eases`. */
+ * each learner, given all of them. Either may be NULL. A log with items needs its `eases`,
+ * and one with blocks gives no chances. */
 void tbn_answer_chances(tbn_answer_pass *pass, const double *parameters, double *chances,
                         tbn_learner *learners);
 

@@ -81,7 +81,22 @@ static inline double tbn_grid_place(uint32_t i, uint32_t side) {
     return (2.0 * i + 1) / side - 1;
 }
 
+/* Adds the derivatives by the rates at point `q` to those by their centres and spreads. */
+static inline void tbn_part_add_point(tbn_answer_part *sum, uint32_t q, uint32_t side,
+                                      double by_guess, double by_forget) {
+    sum->by_rates[TBN_TERM_GUESS] += by_guess;
+    sum->by_rates[TBN_TERM_FORGET] += by_forget;
+    sum->by_rates[TBN_TERM_GUESS_SPREAD] += by_guess * tbn_grid_place(q % side, side);
+    sum->by_rates[TBN_TERM_FORGET_SPREAD] += by_forget * tbn_grid_place(q / side, side);
+}
+
 /* ---- A learner's shares of the grid's points ---- */
+
+/* For a log with blocks (answer_blocks.c). The first weighs the shares by the learner's blocks, and
+ * returns their log-likelihood. The second adds their derivatives, given the final shares. */
+double tbn_blocks_observe(const tbn_answer_pass *pass, uint32_t learner, double *shares);
+void tbn_blocks_pull(const tbn_answer_pass *pass, uint32_t learner, const double *shares,
+                     tbn_answer_part *sum);
 
 /* Makes the shares add up to 1, and returns what they added up to. */
 static inline double tbn_shares_rescale(double *shares, uint32_t count) {

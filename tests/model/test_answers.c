@@ -139,8 +139,7 @@ START_TEST(the_likelihood_is_the_formula) {
     finish();
 }
 
-START_TEST(gradients_match_finite_differences) {
-    start(_i);
+static void check_gradient(void) {
     const double step = 1e-5;
     double gradient[SIZE], unused[SIZE];
     tbn_answer_search_value(&search, search.point, gradient);
@@ -153,6 +152,58 @@ START_TEST(gradients_match_finite_differences) {
         ck_assert_double_eq_tol(gradient[i], (above - below) / (2 * step),
                                 1e-6 * fabs(gradient[i]) + 1e-9 * above);
     }
+}
+
+START_TEST(gradients_match_finite_differences) {
+    start(_i);
+    check_gradient();
+    finish();
+}
+
+/* Where each learner has an item of their own, both sums can be taken by brute force. */
+static double own_items_likelihood(const double *p) {
+    double filter[3 * LAGS], total = 0;
+    tbn_answer_filter(p[TBN_TERM_POLE], p[TBN_TERM_ORDER], LAGS, filter);
+    for (size_t learner = 0; learner < LEARNERS; learner++) {
+        double sum = 0;
+        for (int q = 0; q < SIDE * SIDE; q++) {
+            const int i = q % SIDE, j = q / SIDE;
+            double own[SIZE];
+            for (size_t k = 0; k < SIZE; k++) own[k] = p[k];
+            own[TBN_TERM_GUESS] += p[TBN_TERM_GUESS_SPREAD] * (i - 3.5) / 4;
+            own[TBN_TERM_FORGET] += p[TBN_TERM_FORGET_SPREAD] * (j - 3.5) / 4;
+            sum += exp(item_likelihood(own, filter, learner));
+        }
+        total += log(sum / (SIDE * SIDE));
+    }
+    return total;
+}
+
+START_TEST(blocks_sum_an_items_ease_and_its_learners_rates_together) {
+    start(4);
+    for (uint32_t row = 0; row < made.row_count; row++)
+        made.items[row] = row * LEARNERS / (uint32_t)made.row_count;
+    tbn_answer_pass *pooled;
+    tbn_answer_log eased = made;
+    double means[ITEMS], errors[ITEMS], gradient[SIZE];
+    eased.eases = calloc(made.row_count, sizeof *eased.eases);
+    assert_ok(context, tbn_answer_pass_create(context, &made, &pooled));
+    tbn_answer_eases(pooled, search.parameters, means, errors, eased.eases);
+    assert_ok(context, tbn_answer_find_blocks(context, pooled, &eased));
+    ck_assert_uint_eq(eased.block_starts[LEARNERS], ITEMS);
+    tbn_answer_pass_destroy(search.pass);
+    search.log = &eased;
+    assert_ok(context, tbn_answer_pass_create(context, &eased, &search.pass));
+    for (int group = 0; group < 2; group++) {
+        if (group) search.fixed[TBN_TERM_GUESS_SPREAD] = search.fixed[TBN_TERM_FORGET_SPREAD] = NAN;
+        tbn_answer_search_settle(&search);
+        ck_assert_double_eq_tol(tbn_answer_likelihood(search.pass, search.parameters, gradient),
+                                own_items_likelihood(search.parameters), 0.01);
+        check_gradient();
+    }
+    tbn_answer_pass_destroy(pooled);
+    void *arrays[] = {eased.eases, eased.answers, eased.blocks, eased.block_starts};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
     finish();
 }
 
@@ -177,6 +228,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, the_likelihood_is_the_formula, 0, sizeof cases / sizeof *cases);
     tcase_add_loop_test(tests, gradients_match_finite_differences, 0, sizeof cases / sizeof *cases);
     tcase_add_loop_test(tests, predictions_multiply_to_the_likelihood, 0, 3);
+    tcase_add_test(tests, blocks_sum_an_items_ease_and_its_learners_rates_together);
     suite_add_tcase(suite, tests);
     return suite;
 }
