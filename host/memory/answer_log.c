@@ -6,6 +6,7 @@
 #include "base/elementary.h"
 #include "base/memory.h"
 #include "memory/answers.h"
+#include "memory/memory.h"
 #include "model/columns.h"
 
 enum { SAME, COMPETING, UNRELATED, RELATIONS, ANSWERS = TBN_UNGRADED + 1, POLLED_ROWS = 4096 };
@@ -90,25 +91,6 @@ static tbn_status read_rows(builder *b) {
         TBN_TRY(find_column(b, answers->group, &column));
         copy_codes(column, log->row_count, b->groups);
     }
-    return TBN_OK;
-}
-
-static tbn_status find_ties(const builder *b) {
-    const tbn_sequences *sequences = b->table->sequences;
-    const int64_t *times = b->table->times.keys;
-    tbn_answer_log *log = b->log;
-    size_t count = 0;
-    for (size_t row = 1; times && row < log->row_count; row++) {
-        if (times[row] != times[row - 1] || sequences->history[row] == 0) continue;
-        if (count++ == 0) TBN_TRY(TBN_ALLOCATE(b->context, log->tied, log->row_count));
-        log->tied[row] = true;
-    }
-    if (count)
-        tbn_notice(b->context,
-                   "%zu of %zu rows repeat a learner's time, and rows of one time do not see each "
-                   "other; if each is an answer of its own and the file has them in order, fit "
-                   "without --time",
-                   count, log->row_count);
     return TBN_OK;
 }
 
@@ -249,7 +231,7 @@ static tbn_status build(builder *b) {
     TBN_TRY(TBN_ALLOCATE(context, log->answers, rows));
     TBN_TRY(TBN_ALLOCATE(context, log->items, rows));
     TBN_TRY(read_rows(b));
-    TBN_TRY(find_ties(b));
+    TBN_TRY(tbn_find_ties(context, b->table, &log->tied));
     TBN_TRY(plan_channels(b));
     TBN_TRY(TBN_ALLOCATE(context, log->history, rows * log->channel_count * b->bytes));
     TBN_TRY(TBN_ALLOCATE(context, log->lasting, rows * log->lasting_count));

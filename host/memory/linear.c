@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "memory/memory.h"
 #include "memory/tuning.h"
 #include "model/columns.h"
 
@@ -204,6 +205,8 @@ tbn_status tbn_linear_fit(tbn_context *context, tbn_device *device, const tbn_ta
                                  .mapped = true};
     const tbn_table_column **variables = NULL;
     uint32_t count = 0, lags = options->lags;
+    bool *tied = NULL;
+    uint8_t *mask = NULL;
     tbn_status status;
     TBN_TRY_GOTO(TBN_ALLOCATE(context, regression.series, regression.series_count));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, variables, regression.series_count));
@@ -213,9 +216,16 @@ tbn_status tbn_linear_fit(tbn_context *context, tbn_device *device, const tbn_ta
     for (uint32_t i = 1; i < regression.series_count; i++)
         if (!regression.series[i].first_lag)
             tbn_tape_carry_forward(&tape, regression.series[i].column);
+    /* Only the first row of a time has, as its lags, the past that all of them see. */
+    TBN_TRY_GOTO(tbn_find_ties(context, table, &tied));
+    if (tied) TBN_TRY_GOTO(TBN_ALLOCATE(context, mask, table->row_count));
+    for (size_t row = 0; tied && row < table->row_count; row++) mask[row] = !tied[row];
+    regression.mask = mask;
     status = tbn_linear_regress(context, &regression, options, memory);
 done:
     tbn_tape_clear(&tape);
+    free(tied);
+    free(mask);
     free(regression.series);
     free((void *)variables);
     return status;

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "memory/linear.h"
+#include "memory/memory.h"
 
 enum { ROWS_A_TASK = 1 << 12, TASKS_A_POLL = 64 };
 
@@ -72,6 +73,7 @@ tbn_status tbn_linear_predict(tbn_context *context, const tbn_memory *memory,
     const uint32_t count = memory->variables->column_count;
     predictor job = {.memory = memory, .probabilities = probabilities};
     const tbn_table_column **variables = NULL;
+    bool *tied = NULL;
     tbn_status status;
     TBN_TRY_GOTO(TBN_ALLOCATE(context, variables, count));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, job.columns, count));
@@ -88,7 +90,14 @@ tbn_status tbn_linear_predict(tbn_context *context, const tbn_memory *memory,
         tbn_parallel_for(TBN_MIN(tasks, TASKS_A_POLL), predict_rows, &job);
         TBN_TRY_GOTO(tbn_poll(context));
     }
+    TBN_TRY_GOTO(tbn_find_ties(context, table, &tied));
+    const size_t width = memory->variables->columns[0].state_count;
+    for (size_t row = 1; tied && row < table->row_count; row++)
+        if (tied[row])
+            memcpy(probabilities + row * width, probabilities + (row - 1) * width,
+                   width * sizeof *probabilities);
 done:
+    free(tied);
     tbn_tape_clear(&job.tape);
     free((void *)variables);
     free(job.columns);

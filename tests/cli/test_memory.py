@@ -233,3 +233,16 @@ def test_mistakes_are_named(tallybn, write, flags, status, words):
     data = write("data.csv", "t,x,one\n1,a,k\n2,b,k\n3,c,k\n4,a,k\n")
     write("other.csv", "t,x\n1,a\n2,z\n")
     assert words in tallybn.fails("memory", data, *flags.split(), status=status)
+
+
+def test_a_row_that_is_logged_twice_does_not_predict_itself(tallybn, write):
+    """Fair coins: no honest prediction does better than ln 2."""
+    coins = np.random.default_rng(3).integers(2, size=(2, 1500))
+    train, test = (
+        write(f"{i}.csv", csv(t=np.arange(3000) // 2, x=np.repeat(coins[i], 2))) for i in (0, 1)
+    )
+    command = "memory", train, "--target=x", "--events", "--lags=4", "--test", test
+    report = tallybn.json(*command, "--time=t")
+    assert report["test_rows"] == 3000
+    assert report["test_log_loss"] == pytest.approx(np.log(2), abs=0.005)
+    assert tallybn.json(*command)["test_log_loss"] < 0.6
