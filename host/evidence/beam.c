@@ -8,12 +8,13 @@
 #include "base/elementary.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "infer/elimination.h"
 #include "memory/linear.h"
 
 /* An unknown cell that is within reach. */
 typedef struct slot {
     uint32_t variable;
-    size_t step, last;
+    size_t step, last, row;
 } slot;
 
 /* How the cell in hand depends on a slot: through the history, or by a memory's weights. */
@@ -34,6 +35,7 @@ typedef struct beam {
 struct tbn_beams {
     tbn_context *context;
     const tbn_stepper *stepper;
+    const tbn_chooser *chooser;
     size_t most;          /* completions in a beam */
     uint32_t count, kept; /* beams, and those that are averaged */
     uint32_t live;        /* 1, until the first is thinned */
@@ -63,14 +65,16 @@ static tbn_status make_room(const tbn_beams *self, beam *list, size_t count, siz
 
 /* A single repeat cannot show its own error, so a second is kept for that alone. */
 tbn_status tbn_beams_create(tbn_context *context, const tbn_stepper *stepper,
-                            const tbn_evidence_options *options, tbn_beams **beams) {
+                            const tbn_evidence_options *options, const tbn_chooser *chooser,
+                            tbn_beams **beams) {
     TBN_TRY(TBN_ALLOCATE(context, *beams, 1));
     tbn_beams *self = *beams;
     *self = (tbn_beams){.context = context,
                         .stepper = stepper,
+                        .chooser = chooser,
                         .most = options->samples ? options->samples : TBN_BEAM_SAMPLES,
                         .kept = options->repeats,
-                        .count = TBN_MAX(options->repeats, 2),
+                        .count = chooser ? 1 : TBN_MAX(options->repeats, 2),
                         .random = tbn_random_start(options->seed, 0)};
     TBN_TRY(TBN_ALLOCATE(context, self->beams, self->count));
     TBN_TRY(TBN_ALLOCATE(context, self->sums, stepper->most_states));
@@ -218,7 +222,7 @@ static tbn_status extend(tbn_beams *self, beam *list, size_t states) {
 }
 
 tbn_status tbn_beams_take(tbn_beams *self, tbn_history *history, uint32_t *now, uint32_t variable,
-                          size_t last) {
+                          size_t last, size_t row) {
     const tbn_model *model = self->stepper->model;
     const size_t step = history->before, states = model->conditionals[variable].state_count;
     const uint32_t state = now[variable];
@@ -250,7 +254,7 @@ tbn_status tbn_beams_take(tbn_beams *self, tbn_history *history, uint32_t *now, 
         *self->dependences[i].cell = TBN_UNKNOWN;
     if (state != TBN_UNKNOWN) return TBN_OK;
     TBN_TRY(TBN_RESERVE(self->context, self->slots, self->slot_capacity, self->slot_count + 1));
-    self->slots[self->slot_count++] = (slot){variable, step, last};
+    self->slots[self->slot_count++] = (slot){variable, step, last, row};
     return TBN_OK;
 }
 
@@ -259,6 +263,7 @@ static tbn_status merge(const tbn_beams *self, beam *list, size_t step, size_t k
     tbn_map known = {0};
     tbn_status status = tbn_map_reserve(self->context, &known, list->count);
     for (size_t i = 0; status == TBN_OK && i < list->count; i++) {
+        if (list->weights[i] == 0) continue;
         uint32_t *row = list->states + known.count * kept, *next = row;
         for (size_t at = 0; at < self->slot_count; at++)
             if (self->slots[at].last > step) *next++ = list->states[i * self->slot_count + at];
@@ -277,10 +282,31 @@ static tbn_status merge(const tbn_beams *self, beam *list, size_t step, size_t k
     return status;
 }
 
+/* Chooses a slot's state by its margin, and keeps the completions that have it. */
+static void choose(tbn_beams *self, size_t at) {
+    const slot *cell = &self->slots[at];
+    const uint32_t states = self->stepper->model->conditionals[cell->variable].state_count;
+    beam *list = self->beams;
+    if (cell->row == SIZE_MAX || list->log == -INFINITY) return;
+    double *margin = memset(self->sums, 0, states * sizeof *margin);
+    for (size_t i = 0; i < list->count; i++)
+        margin[list->states[i * self->slot_count + at]] += list->weights[i];
+    uint32_t chosen = 0;
+    for (uint32_t state = 1; state < states; state++)
+        if (margin[state] > margin[chosen]) chosen = state;
+    if (self->chooser->draw) chosen = tbn_draw_state(margin, states, 1, &self->random);
+    for (size_t i = 0; i < list->count; i++)
+        if (list->states[i * self->slot_count + at] != chosen) list->weights[i] = 0;
+    rescale(list);
+    self->chooser->take(self->chooser->data, cell->variable, cell->row, chosen);
+}
+
 tbn_status tbn_beams_end_step(tbn_beams *self, size_t step) {
     size_t kept = 0;
     for (size_t at = 0; at < self->slot_count; at++) kept += self->slots[at].last > step;
     if (kept == self->slot_count) return TBN_OK;
+    for (size_t at = 0; self->chooser && at < self->slot_count; at++)
+        if (self->slots[at].last <= step) choose(self, at);
     for (uint32_t i = 0; i < self->live; i++) TBN_TRY(merge(self, &self->beams[i], step, kept));
     for (size_t at = 0, next = 0; next < kept; at++)
         if (self->slots[at].last > step) self->slots[next++] = self->slots[at];
@@ -290,7 +316,7 @@ tbn_status tbn_beams_end_step(tbn_beams *self, size_t step) {
 
 tbn_row_evidence tbn_beams_finish(tbn_beams *self) {
     tbn_row_evidence result = {self->beams->log, 0, self->sampled};
-    if (self->sampled) {
+    if (self->sampled && self->count > 1) {
         double mean = 0, squares = 0;
         result.log = 0;
         for (uint32_t i = 0; i < self->count; i++) {

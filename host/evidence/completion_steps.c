@@ -5,6 +5,7 @@
 #include "base/bits.h"
 #include "base/memory.h"
 #include "evidence/walker.h"
+#include "infer/cases.h"
 #include "infer/completion.h"
 #include "model/columns.h"
 
@@ -13,6 +14,7 @@ enum { MOST_CELLS = 1 << 11 };
 
 typedef struct completer {
     const tbn_table *table;
+    tbn_table *recalled; /* NULL, or a copy with states for the cells that memories read */
     tbn_posterior_options options;
     tbn_pieces pieces;
     tbn_posteriors posteriors;
@@ -50,6 +52,27 @@ static tbn_status visit(void *data, tbn_window *window, size_t row, tbn_row_evid
     return TBN_OK;
 }
 
+static void take_recalled(void *data, uint32_t variable, size_t row, uint32_t state) {
+    const completer *self = data;
+    tbn_table_column *column = &self->recalled->columns[variable];
+    column->gaps[row / 64] &= ~((uint64_t)1 << row % 64);
+    tbn_column_set_code(column, row, state);
+    tbn_column_set_code(&self->result->columns[variable], row, state);
+}
+
+/* A window knows nothing of what memories read, so a beam chooses those cells first. */
+static tbn_status complete_recalled(tbn_context *context, const tbn_model *model, tbn_partial rows,
+                                    completer *self) {
+    tbn_evidence_options summing;
+    tbn_evidence_options_init(&summing);
+    summing.seed = self->options.seed;
+    const tbn_chooser chooser = {take_recalled, self, !self->options.best};
+    TBN_TRY(tbn_table_align(context, rows.table, rows.table, &self->recalled));
+    self->table = self->recalled;
+    return tbn_walk_steps(context, model, rows, rows.table->sequences,
+                          (tbn_step_visitor){visit, self, 0, &summing, &chooser});
+}
+
 tbn_status tbn_complete_steps(tbn_context *context, const tbn_model *model, tbn_partial rows,
                               tbn_posterior_options options, tbn_table **completed) {
     const tbn_table *table = rows.table;
@@ -58,8 +81,12 @@ tbn_status tbn_complete_steps(tbn_context *context, const tbn_model *model, tbn_
         TBN_TRY(TBN_ALLOCATE(context, (*completed)->columns[i].gaps,
                              tbn_divide_up(table->row_count, 64)));
     completer self = {.table = table, .options = options, .result = *completed};
-    const tbn_status status = tbn_walk_steps(context, model, rows, table->sequences,
-                                             (tbn_step_visitor){visit, &self, MOST_CELLS, NULL});
+    tbn_status status = model->recalls ? complete_recalled(context, model, rows, &self) : TBN_OK;
+    rows.table = self.table;
+    if (status == TBN_OK)
+        status = tbn_walk_steps(context, model, rows, table->sequences,
+                                (tbn_step_visitor){visit, &self, MOST_CELLS, NULL, NULL});
+    tbn_table_destroy(self.recalled);
     tbn_posteriors_clear(&self.posteriors);
     tbn_pieces_clear(&self.pieces);
     return status;

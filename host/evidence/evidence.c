@@ -111,7 +111,8 @@ static tbn_status weigh(tbn_weigher *job, const tbn_model *model, const tbn_tabl
     job->set = set;
     TBN_TRY_GOTO(TBN_ALLOCATE(context, rows, table->row_count));
     TBN_TRY_GOTO(TBN_ALLOCATE(context, evidence->row_log_evidence, table->row_count));
-    const tbn_step_visitor visitor = {weigh_window, &(step_weigher){job, rows}, 0, &job->options};
+    const tbn_step_visitor visitor = {weigh_window, &(step_weigher){job, rows}, 0, &job->options,
+                                      NULL};
     TBN_TRY_GOTO(model->dynamics ? tbn_walk_steps(context, model, (tbn_partial){aligned, set},
                                                   tbn_table_sequences(table), visitor)
                                  : tbn_weigh_rows(job, model, aligned, rows));

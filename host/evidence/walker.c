@@ -24,7 +24,6 @@ typedef struct walker {
     size_t *recalled;    /* and one more than that at which a memory does, or 0 */
     uint32_t *constants; /* the subject's state of each static variable */
     bool changed;        /* one of those has had two states */
-    bool overlooked;     /* a memory has been asked among unknown cells */
 
     /* The latest steps of the subject. A static variable has its node in the first alone. */
     uint32_t *cells;
@@ -75,8 +74,8 @@ static tbn_status take_cell(walker *job, uint32_t variable, size_t row) {
     if (!whole) job->horizon = TBN_MAX(job->horizon, last);
     if (job->beaming)
         return tbn_beams_take(job->beams, &job->history,
-                              job->cells + job->step_count * job->stepper->width, variable, last);
-    job->overlooked |= !whole && job->recalled[variable] && !job->beams;
+                              job->cells + job->step_count * job->stepper->width, variable, last,
+                              job->recalled[variable] ? row : SIZE_MAX);
     for (uint32_t i = 0; !remembers && job->window.count && i < rule->table->parent_count; i++)
         whole &= job->cells[place_of(job, job->dynamics->nodes[rule->parents[i]])] != TBN_UNKNOWN;
     if (!whole && !remembers) return enter(job, variable, rule);
@@ -133,6 +132,7 @@ static void take_choices(walker *job) {
 /* Hands over all that has gathered, and forgets the steps that are out of reach. */
 static tbn_status settle(walker *job, size_t row) {
     if (job->window.count) TBN_TRY(tbn_window_pose(&job->window));
+    if (job->beaming) TBN_TRY(tbn_beams_end_step(job->beams, SIZE_MAX));
     const tbn_row_evidence known =
         job->beaming ? tbn_beams_finish(job->beams) : (tbn_row_evidence){.log = job->known};
     TBN_TRY(job->visitor.visit(job->visitor.data, &job->window, row, known));
@@ -175,6 +175,7 @@ static bool recalls_unknown(const walker *job, const uint32_t *positions, size_t
 static tbn_status walk_subject(walker *job, const uint32_t *positions, size_t first, size_t end) {
     find_constants(job, first, end);
     job->beaming = job->beams && recalls_unknown(job, positions, first, end);
+    if (job->visitor.chooser && !job->beaming) return TBN_OK;
     job->step_count = job->history.before = job->horizon = 0;
     for (size_t row = first; row < end; row++) {
         const size_t apart = row == first ? 1 : positions[row] - positions[row - 1];
@@ -214,7 +215,8 @@ static tbn_status start(walker *job, const tbn_model *model) {
     for (uint32_t i = 0; model->recalls && i < job->stepper->width; i++)
         note_recalled(job, &model->recalls[i]);
     if (!model->recalls || !job->visitor.summing) return TBN_OK;
-    return tbn_beams_create(context, job->stepper, job->visitor.summing, &job->beams);
+    return tbn_beams_create(context, job->stepper, job->visitor.summing, job->visitor.chooser,
+                            &job->beams);
 }
 
 tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model, tbn_partial rows,
@@ -236,12 +238,9 @@ tbn_status tbn_walk_steps(tbn_context *context, const tbn_model *model, tbn_part
         status = walk_subject(&job, sequences->positions, sequences->subject_starts[subject],
                               sequences->subject_starts[subject + 1]);
     tbn_allow_progress(context, true);
-    if (status == TBN_OK && job.changed)
+    if (status == TBN_OK && job.changed && !visitor.chooser)
         tbn_notice(context, "a column that is static in the model changes in the data; each "
                             "subject's latest value is used");
-    if (status == TBN_OK && job.overlooked)
-        tbn_notice(context, "a filled cell follows the tables and its own memory, but not the "
-                            "later steps that remember it");
     tbn_window_clear(&job.window);
     tbn_history_clear(&job.history);
     tbn_stepper_destroy(job.stepper);

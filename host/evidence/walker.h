@@ -6,7 +6,7 @@
 
 #include <tallybn/times.h>
 
-#include "evidence/evidence.h"
+#include "evidence/beam.h"
 #include "evidence/window.h"
 #include "infer/pieces.h"
 
@@ -21,6 +21,8 @@ typedef struct tbn_step_visitor {
     /* With these, a subject in which a memory reads an unknown cell goes to beams, and never to the
      * window. With NULL, the memory takes no account of such a cell. */
     const tbn_evidence_options *summing;
+    /* With this too, only those subjects are walked, and it gets the cells that memories read. */
+    const tbn_chooser *chooser;
 } tbn_step_visitor;
 
 /* The table has the model's variables and their states. A known cell that was set adds no term. */

@@ -57,6 +57,7 @@ COMMANDS = [
     "fit drinks.csv --time day --network drinks.json -o out.json",
     "evidence drinks.json holes.csv --samples 4",
     "evidence model.json trials.csv --interventions do --drop weather --samples 4",
+    "fill holes.csv --model drinks.json",
     "info gaps.csv",
     "learn gaps.csv --search hc -o out.json",
     "audit model.json gaps.csv",

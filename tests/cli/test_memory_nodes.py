@@ -74,6 +74,24 @@ def test_evidence_sums_over_the_unknown_cells_that_a_memory_reads(tallybn, write
     assert expected - 0.05 < bound["log_evidence"] < expected + 4 * bound["standard_error"]
 
 
+def test_a_filled_cell_heeds_the_later_steps_that_remember_it(tallybn, write, network):
+    """z is a fair coin, of which only y tells, ten steps later: it agrees four times in five."""
+    columns = planted(8, 3000)
+    holes = np.arange(20, 2980, 3)
+    told = columns["y"][holes + 10]
+    columns["z"][holes] = -1
+    command = (
+        "fill",
+        write("holes.csv", series_csv(**columns)),
+        "--model",
+        network[1] / "model.json",
+    )
+    for flags, share, error in ((), 1, 0), (("--draw",), 0.8, 0.04):
+        rows = csv_module.DictReader(io.StringIO(tallybn(*command, *flags).stdout))
+        filled = np.array([int(row["z"]) for row in rows])[holes]
+        assert np.mean(filled == told) == pytest.approx(share, abs=error)
+
+
 def test_a_table_that_reaches_the_few_lags_that_matter_wins(tallybn, write):
     weights = np.isin(np.arange(1, 33), [1, 7, 24]) * 1.0
     data = write("data.csv", series_csv(x=copies(np.random.default_rng(202), 20_000, weights)))
