@@ -174,7 +174,8 @@ tbn_status tbn_plan_columns(tbn_context *context, const tbn_read_options *option
     tbn_column_plan *regimes = NULL;
     if (options->interventions)
         TBN_TRY_GOTO(find(&job, options->interventions, options->allow_absent, &regimes));
-    if (regimes) regimes->regimes = regimes->chosen = regimes->categorical = true;
+    if (regimes && !(regimes->dropped && options->allow_absent))
+        regimes->regimes = regimes->chosen = regimes->categorical = true;
     TBN_TRY_GOTO(declare(&job, options));
     for (uint32_t column = 0; column < head->names.count; column++)
         TBN_TRY_GOTO(

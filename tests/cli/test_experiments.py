@@ -83,6 +83,7 @@ def test_the_column_is_the_models_unless_another_or_none_is_named(tallybn, write
         "blank.csv", "do" + "".join(line[line.index(",") :] for line in text.splitlines(True))
     )
     assert observed == total("m.json", "t.csv", "--interventions=")
+    assert observed == total("m.json", "t.csv", "--drop=do")
     assert observed == total("m.json", renamed)
     assert observed == total("m.json", blank)
     assert sum(evidence_of(MODEL, *row) for row in rows) == total(
