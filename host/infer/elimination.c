@@ -1,16 +1,18 @@
 /* Bucket elimination: a factor waits in the bucket of the first of its variables to go. */
 #include "infer/elimination.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "base/memory.h"
 
-/* Each cell of a product hands its exponent over after this many factors. A class node with a
- * thousand observed children would otherwise underflow. */
+/* After this many factors each cell of a product hands its exponent over, if any has strayed far
+ * from 1. A class node with a thousand observed children would otherwise underflow. */
 enum { FACTORS_BETWEEN_RESCALES = 6 };
-enum { FEW_STATES = 12 };
+enum { FEW_STATES = 12, AMPLE_BLOCK = 32, LONGEST_BLOCK = 2048 };
 
 void tbn_elimination_start(tbn_elimination *elimination, size_t max_cells) {
     elimination->variable_count = 0;
@@ -63,37 +65,42 @@ tbn_status tbn_elimination_add_factor(tbn_elimination *elimination, const uint32
     return make_factor(elimination, elimination->input_count++, variables, size);
 }
 
-/* The bucket after the last step's has the factors of kept variables alone. */
+/* The bucket after the last step's has the factors of kept variables alone. A product grows as
+ * factors bring variables, so those that bring none go first, and the steps' results last. */
 static void put_in_bucket(tbn_elimination *elimination, uint32_t number) {
     tbn_factor *factor = &elimination->factors[number];
     uint32_t step = elimination->step_count;
-    for (uint32_t i = 0; i < factor->size; i++) {
-        const tbn_variable *variable = &elimination->variables[factor->variables[i]];
-        if (!variable->kept) step = TBN_MIN(step, variable->step);
-    }
-    factor->next = elimination->steps[step].first_factor;
-    elimination->steps[step].first_factor = number;
+    for (uint32_t i = 0; i < factor->size; i++)
+        step = TBN_MIN(step, elimination->variables[factor->variables[i]].step);
+    tbn_step *bucket = &elimination->steps[step];
+    const bool first = factor->size <= 1 || bucket->first_factor == TBN_NO_FACTOR;
+    factor->next = first ? bucket->first_factor : TBN_NO_FACTOR;
+    *(first ? &bucket->first_factor : &elimination->factors[bucket->last_factor].next) = number;
+    if (factor->next == TBN_NO_FACTOR) bucket->last_factor = number;
 }
 
-static tbn_status plan_step(tbn_elimination *elimination, uint32_t number, size_t *product_cells) {
+static size_t product_cells(const tbn_elimination *elimination, uint32_t step) {
+    return elimination->factors[elimination->input_count + step].cell_count *
+           elimination->variables[elimination->steps[step].variable].state_count;
+}
+
+/* The result has the bucket's variables in the order in which they come, the first fastest. */
+static tbn_status plan_step(tbn_elimination *elimination, uint32_t number) {
     const tbn_step step = elimination->steps[number];
-    uint32_t variables[TBN_MAX_FACTOR_SIZE];
-    uint32_t size = 0;
+    uint32_t variables[TBN_MAX_FACTOR_SIZE + 1];
+    uint32_t start = TBN_MAX_FACTOR_SIZE + 1;
+    elimination->variables[step.variable].listed = number + 1;
     for (uint32_t f = step.first_factor; f != TBN_NO_FACTOR; f = elimination->factors[f].next)
-        for (uint32_t i = 0; i < elimination->factors[f].size; i++) {
-            const uint32_t variable = elimination->factors[f].variables[i];
-            uint32_t place = 0;
-            while (place < size && variables[place] != variable) place++;
-            if (place < size || variable == step.variable) continue;
-            if (size + 1 == TBN_MAX_FACTOR_SIZE) return TBN_ERROR_LIMIT;
-            variables[size++] = variable;
+        for (uint32_t i = elimination->factors[f].size; i-- > 0;) {
+            tbn_variable *variable = &elimination->variables[elimination->factors[f].variables[i]];
+            variables[start - 1] = elimination->factors[f].variables[i];
+            start -= variable->listed != number + 1;
+            variable->listed = number + 1;
+            if (start == 1) return TBN_ERROR_LIMIT;
         }
     const uint32_t result = elimination->input_count + number;
-    TBN_TRY(make_factor(elimination, result, variables, size));
+    TBN_TRY(make_factor(elimination, result, variables + start, TBN_MAX_FACTOR_SIZE + 1 - start));
     put_in_bucket(elimination, result);
-    const size_t cells =
-        elimination->factors[result].cell_count * elimination->variables[step.variable].state_count;
-    *product_cells = TBN_MAX(*product_cells, cells);
     return TBN_OK;
 }
 
@@ -104,153 +111,175 @@ tbn_status tbn_elimination_plan(tbn_elimination *elimination, const uint32_t *ke
         return TBN_ERROR_MEMORY;
     for (uint32_t i = 0; i < kept_count; i++) elimination->variables[kept[i]].kept = true;
     TBN_TRY(tbn_elimination_order(elimination));
+    for (uint32_t i = 0; i < kept_count; i++) elimination->variables[kept[i]].step = steps;
     for (uint32_t step = 0; step <= steps; step++)
         elimination->steps[step].first_factor = TBN_NO_FACTOR;
     for (uint32_t input = 0; input < elimination->input_count; input++)
         put_in_bucket(elimination, input);
-    size_t product_cells = 0;
-    for (uint32_t step = 0; step < steps; step++)
-        TBN_TRY(plan_step(elimination, step, &product_cells));
+    for (uint32_t step = 0; step < steps; step++) TBN_TRY(plan_step(elimination, step));
     const uint32_t result = elimination->input_count + steps;
     TBN_TRY(make_factor(elimination, result, kept, kept_count));
-    product_cells = TBN_MAX(product_cells, elimination->factors[result].cell_count);
-    const size_t cells = elimination->product_offset + product_cells;
+    size_t largest = elimination->factors[result].cell_count, end = elimination->product_offset;
+    for (uint32_t step = 0; step < steps; step++) {
+        largest = TBN_MAX(largest, product_cells(elimination, step));
+        elimination->steps[step].product = end;
+        if (elimination->traced) end += product_cells(elimination, step);
+    }
+    const size_t cells = elimination->product_offset + largest;
     if (cells > elimination->max_cells) return TBN_ERROR_LIMIT;
-    return TBN_MAKE_ROOM(elimination->values, elimination->value_capacity, cells) &&
-                   TBN_MAKE_ROOM(elimination->exponents, elimination->exponent_capacity,
-                                 product_cells)
+    return TBN_MAKE_ROOM(elimination->values, elimination->value_capacity, TBN_MAX(cells, end)) &&
+                   TBN_MAKE_ROOM(elimination->exponents, elimination->exponent_capacity, largest)
                ? TBN_OK
                : TBN_ERROR_MEMORY;
 }
 
-/* A product's dimensions as a factor sees them, fastest first. */
-typedef struct walk {
-    uint32_t count;
-    size_t sizes[TBN_MAX_FACTOR_SIZE + 1];
-    size_t strides[TBN_MAX_FACTOR_SIZE + 1]; /* in the factor, and 0 where it lacks the variable */
-} walk;
+/* A bucket's product so far. It spans the first `size` of its variables, which go fastest first. */
+typedef struct product {
+    double *cells;
+    int32_t *exponents; /* NULL until the cells have handed theirs over */
+    size_t count;
+    uint32_t size;
+    uint32_t sizes[TBN_MAX_FACTOR_SIZE + 1];
+} product;
 
-/* Neighbouring dimensions that the factor also has side by side, or lacks, become one. */
-static void plan_walk(tbn_variable *variables, const tbn_factor *product, const tbn_factor *factor,
-                      walk *made) {
-    size_t stride = 1;
-    for (uint32_t i = factor->size; i-- > 0;) {
-        variables[factor->variables[i]].stride = stride;
-        stride *= variables[factor->variables[i]].state_count;
+/* Repeats the cells over further variables. */
+static inline void widen(product *self, uint32_t size) {
+    for (; self->size < size; self->size++) {
+        const size_t count = self->count;
+        self->count *= self->sizes[self->size];
+        for (size_t i = count; i < self->count; i++) self->cells[i] = self->cells[i - count];
+        for (size_t i = count; self->exponents && i < self->count; i++)
+            self->exponents[i] = self->exponents[i - count];
     }
-    uint32_t last = 0;
-    made->sizes[0] = 1;
-    made->strides[0] = product->size ? variables[product->variables[product->size - 1]].stride : 0;
-    for (uint32_t i = product->size; i-- > 0;) {
-        tbn_variable *variable = &variables[product->variables[i]];
-        if (variable->stride != made->strides[last] * made->sizes[last]) {
-            made->sizes[++last] = 1;
-            made->strides[last] = variable->stride;
-        }
-        made->sizes[last] *= variable->state_count;
-        variable->stride = 0;
-    }
-    made->count = last + 1;
 }
 
-static void multiply(tbn_elimination *elimination, const tbn_factor *product,
-                     const tbn_factor *factor) {
-    walk path;
-    plan_walk(elimination->variables, product, factor, &path);
-    size_t places[TBN_MAX_FACTOR_SIZE + 1];
-    memset(places, 0, path.count * sizeof *places);
-    double *restrict cells = elimination->values + product->offset;
-    const double *restrict values = elimination->values + factor->offset;
-    for (size_t done = 0, at = 0; done < product->cell_count; done += path.sizes[0]) {
-        for (size_t i = 0; i < path.sizes[0]; i++)
-            cells[done + i] *= values[at + i * path.strides[0]];
-        for (uint32_t d = 1; d < path.count; d++) {
-            at += path.strides[d];
-            if (++places[d] < path.sizes[d]) break;
-            at -= path.strides[d] * path.sizes[d];
+/* `strides` has the factor's for each of the product's variables. The fastest ones make a block,
+ * whose places in the factor are listed once, since a variable alone makes too short a loop. */
+static inline void multiply(const product *self, const double *restrict values,
+                            const size_t *strides) {
+    size_t offsets[LONGEST_BLOCK], block = 1;
+    uint32_t outer = 0;
+    offsets[0] = 0;
+    for (; outer < self->size && block < AMPLE_BLOCK && block * self->sizes[outer] <= LONGEST_BLOCK;
+         block *= self->sizes[outer++])
+        for (size_t i = block; i < block * self->sizes[outer]; i++)
+            offsets[i] = offsets[i - block] + strides[outer];
+    uint32_t places[TBN_MAX_FACTOR_SIZE + 1];
+    for (uint32_t d = outer; d < self->size; d++) places[d] = 0;
+    double *restrict cells = self->cells;
+    for (size_t done = 0, at = 0; done < self->count; done += block) {
+        for (size_t i = 0; i < block; i++) cells[done + i] *= values[at + offsets[i]];
+        for (uint32_t d = outer; d < self->size; d++) {
+            at += strides[d];
+            if (++places[d] < self->sizes[d]) break;
+            at -= strides[d] * self->sizes[d];
             places[d] = 0;
         }
     }
 }
 
-static void split_exponents(double *cells, int32_t *exponents, size_t count, bool first) {
-    for (size_t i = 0; i < count; i++) {
-        int exponent;
-        cells[i] = frexp(cells[i], &exponent);
-        exponents[i] = exponent + (first ? 0 : exponents[i]);
+static inline void multiply_factor(const tbn_elimination *elimination, const tbn_factor *factor,
+                                   product *self) {
+    size_t strides[TBN_MAX_FACTOR_SIZE + 1], stride = 1;
+    uint32_t size = self->size;
+    memset(strides, 0, sizeof strides);
+    for (uint32_t i = factor->size; i-- > 0;) {
+        const tbn_variable *variable = &elimination->variables[factor->variables[i]];
+        strides[variable->place] = stride;
+        stride *= variable->state_count;
+        size = TBN_MAX(size, variable->place + 1);
     }
+    widen(self, size);
+    multiply(self, elimination->values + factor->offset, strides);
+}
+
+static bool has_strayed(const product *self) {
+    bool strayed = false;
+    for (size_t i = 0; i < self->count; i++)
+        strayed |= (self->cells[i] > 0x1p64) | ((self->cells[i] < 0x1p-64) & (self->cells[i] > 0));
+    return strayed;
+}
+
+static void split_exponents(product *self, int32_t *room) {
+    for (size_t i = 0; i < self->count; i++) {
+        int exponent;
+        self->cells[i] = frexp(self->cells[i], &exponent);
+        room[i] = exponent + (self->exponents ? room[i] : 0);
+    }
+    self->exponents = room;
 }
 
 /* Brings the cells to the largest exponent, and returns that. */
-static int32_t join_exponents(double *cells, const int32_t *exponents, size_t count) {
+static int32_t join_exponents(const product *self) {
     int32_t top = INT32_MIN;
-    for (size_t i = 0; i < count; i++)
-        if (cells[i] > 0) top = TBN_MAX(top, exponents[i]);
+    for (size_t i = 0; i < self->count; i++)
+        if (self->cells[i] > 0) top = TBN_MAX(top, self->exponents[i]);
     if (top == INT32_MIN) return 0;
-    for (size_t i = 0; i < count; i++) cells[i] = ldexp(cells[i], exponents[i] - top);
+    for (size_t i = 0; i < self->count; i++)
+        self->cells[i] = ldexp(self->cells[i], self->exponents[i] - top);
     return top;
 }
 
-/* Multiplies a bucket's factors into `product`, and returns the exponent that was taken out. */
-static int32_t multiply_bucket(tbn_elimination *elimination, uint32_t first,
-                               const tbn_factor *product) {
-    double *cells = elimination->values + product->offset;
-    const size_t count = product->cell_count;
-    for (size_t i = 0; i < count; i++) cells[i] = 1;
-    bool split = false;
-    uint32_t pending = 0;
-    for (uint32_t f = first; f != TBN_NO_FACTOR; f = elimination->factors[f].next) {
+static inline void add_dimension(tbn_variable *variable, uint32_t place, product *self) {
+    variable->place = place;
+    self->sizes[place] = variable->state_count;
+}
+
+/* Multiplies a bucket's factors into `cells`, which span its result's variables and then its own.
+ * Returns the exponent that was taken out. */
+static int32_t multiply_bucket(tbn_elimination *elimination, uint32_t number, double *cells) {
+    const tbn_step *step = &elimination->steps[number];
+    const tbn_factor *result = &elimination->factors[elimination->input_count + number];
+    product self = {.cells = cells, .count = 1};
+    uint32_t size = 0, pending = 0;
+    if (number < elimination->step_count)
+        add_dimension(&elimination->variables[step->variable], size++, &self);
+    for (uint32_t i = result->size; i-- > 0;)
+        add_dimension(&elimination->variables[result->variables[i]], size++, &self);
+    cells[0] = 1;
+    for (uint32_t f = step->first_factor; f != TBN_NO_FACTOR; f = elimination->factors[f].next) {
         if (pending++ == FACTORS_BETWEEN_RESCALES) {
-            split_exponents(cells, elimination->exponents, count, !split);
-            split = true;
+            if (has_strayed(&self)) split_exponents(&self, elimination->exponents);
             pending = 1;
         }
-        multiply(elimination, product, &elimination->factors[f]);
+        multiply_factor(elimination, &elimination->factors[f], &self);
     }
-    return split ? join_exponents(cells, elimination->exponents, count) : 0;
+    widen(&self, size);
+    return self.exponents ? join_exponents(&self) : 0;
 }
 
-/* Scales by a power of two, which is exact, if the largest value has drifted far from 1. */
-static int rescale(double *values, size_t count) {
-    double top = 0;
-    for (size_t i = 0; i < count; i++) top = TBN_MAX(top, values[i]);
-    if (top > 0x1p-16 && top < 0x1p16) return 0;
-    int exponent;
-    (void)frexp(top, &exponent);
-    for (size_t i = 0; i < count; i++) values[i] = ldexp(values[i], -exponent);
-    return exponent;
-}
-
-/* The step's variable is the slowest of the product, so the sum runs over whole slabs. */
+/* The sums are scaled by a power of two, which is exact, if the largest has drifted far from 1. */
 static int64_t run_step(tbn_elimination *elimination, uint32_t number) {
-    const tbn_step step = elimination->steps[number];
+    const tbn_step *step = &elimination->steps[number];
     const tbn_factor *result = &elimination->factors[elimination->input_count + number];
-    const size_t count = result->cell_count;
-    tbn_factor product = {.size = result->size + 1,
-                          .variables = {step.variable},
-                          .cell_count = count * elimination->variables[step.variable].state_count,
-                          .offset = elimination->product_offset};
-    memcpy(product.variables + 1, result->variables, result->size * sizeof(uint32_t));
-    const int64_t exponent = multiply_bucket(elimination, step.first_factor, &product);
-    const double *restrict cells = elimination->values + product.offset;
+    const uint32_t states = elimination->variables[step->variable].state_count;
+    const int64_t exponent =
+        multiply_bucket(elimination, number, elimination->values + step->product);
+    const double *restrict cells = elimination->values + step->product;
     double *restrict sums = elimination->values + result->offset;
-    memcpy(sums, cells, count * sizeof *sums);
-    for (size_t slab = count; slab < product.cell_count; slab += count) {
-        if (elimination->maximise)
-            for (size_t i = 0; i < count; i++) sums[i] = TBN_MAX(sums[i], cells[slab + i]);
-        else
-            for (size_t i = 0; i < count; i++) sums[i] += cells[slab + i];
+    double top = 0;
+    for (size_t i = 0; i < result->cell_count; i++, cells += states) {
+        double sum = cells[0];
+        for (uint32_t state = 1; state < states; state++)
+            sum = elimination->maximise ? TBN_MAX(sum, cells[state]) : sum + cells[state];
+        sums[i] = sum;
+        top = TBN_MAX(top, sum);
     }
-    return exponent + rescale(sums, count);
+    if (top > 0x1p-16 && top < 0x1p16) return exponent;
+    int shift;
+    (void)frexp(TBN_MAX(top, DBL_MIN), &shift);
+    const double scale = ldexp(1, -shift);
+    for (size_t i = 0; i < result->cell_count; i++) sums[i] *= scale;
+    return exponent + shift;
 }
 
 const double *tbn_elimination_run(tbn_elimination *elimination, int64_t *exponent) {
     const uint32_t steps = elimination->step_count;
-    const tbn_factor *result = &elimination->factors[elimination->input_count + steps];
+    double *result = tbn_elimination_values(elimination, elimination->input_count + steps);
     *exponent = 0;
     for (uint32_t step = 0; step < steps; step++) *exponent += run_step(elimination, step);
-    *exponent += multiply_bucket(elimination, elimination->steps[steps].first_factor, result);
-    return elimination->values + result->offset;
+    *exponent += multiply_bucket(elimination, steps, result);
+    return result;
 }
 
 uint32_t tbn_draw_state(const double *weights, uint32_t count, double sum, tbn_random *random) {
@@ -264,40 +293,30 @@ uint32_t tbn_draw_state(const double *weights, uint32_t count, double sum, tbn_r
     return drawn;
 }
 
-/* Multiplies `weights` by a factor's line along `variable`, through the others' states. */
-static void multiply_line(const tbn_elimination *elimination, const tbn_factor *factor,
-                          uint32_t variable, const uint32_t *states, double *weights) {
-    size_t at = factor->offset, stride = 1, step = 0;
-    for (uint32_t i = factor->size; i-- > 0;) {
-        const uint32_t other = factor->variables[i];
-        if (other == variable)
-            step = stride;
-        else
-            at += stride * states[other];
-        stride *= elimination->variables[other].state_count;
-    }
-    for (uint32_t i = 0; i < elimination->variables[variable].state_count; i++)
-        weights[i] *= elimination->values[at + i * step];
-}
-
 /* A bucket's other variables go later than its own, so their states are chosen already. */
-void tbn_elimination_trace(tbn_elimination *elimination, tbn_random *random, uint32_t *states) {
-    double *weights = elimination->values + elimination->product_offset;
+double tbn_elimination_trace(const tbn_elimination *elimination, tbn_random *random,
+                             uint32_t *states) {
+    double share = 1, log = 0;
     for (uint32_t number = elimination->step_count; number-- > 0;) {
-        const tbn_step step = elimination->steps[number];
-        const uint32_t count = elimination->variables[step.variable].state_count;
-        for (uint32_t i = 0; i < count; i++) weights[i] = 1;
-        uint32_t done = 0, best = 0;
-        for (uint32_t f = step.first_factor; f != TBN_NO_FACTOR; f = elimination->factors[f].next) {
-            multiply_line(elimination, &elimination->factors[f], step.variable, states, weights);
-            if (++done % FACTORS_BETWEEN_RESCALES == 0) rescale(weights, count);
-        }
+        const tbn_step *step = &elimination->steps[number];
+        const tbn_factor *result = &elimination->factors[elimination->input_count + number];
+        const uint32_t count = elimination->variables[step->variable].state_count;
+        size_t line = 0;
+        for (uint32_t i = 0; i < result->size; i++)
+            line = line * elimination->variables[result->variables[i]].state_count +
+                   states[result->variables[i]];
+        const double *weights = elimination->values + step->product + line * count;
         double sum = 0;
-        for (uint32_t i = 0; i < count; i++) {
-            sum += weights[i];
-            if (weights[i] > weights[best]) best = i;
-        }
-        states[step.variable] =
-            elimination->maximise ? best : tbn_draw_state(weights, count, sum, random);
+        uint32_t chosen = 0;
+        for (uint32_t i = 0; i < count; i++) sum += weights[i];
+        for (uint32_t i = 1; elimination->maximise && i < count; i++)
+            if (weights[i] > weights[chosen]) chosen = i;
+        if (!elimination->maximise) chosen = tbn_draw_state(weights, count, sum, random);
+        states[step->variable] = chosen;
+        share *= weights[chosen] / sum;
+        if (share > 0x1p-200) continue;
+        log += tbn_log(share);
+        share = 1;
     }
+    return log + tbn_log(share);
 }

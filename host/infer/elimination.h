@@ -25,23 +25,26 @@ typedef struct tbn_factor {
 typedef struct tbn_variable {
     uint32_t state_count;
     bool kept;
-    uint32_t step; /* when it is summed out */
-    double weight; /* for the ordering: the cells of its bucket's product */
-    uint32_t fill; /* and the pairs of its neighbours that are not linked */
-    size_t stride; /* in the factor that is being multiplied in, and 0 otherwise */
+    uint32_t step;   /* when it is summed out */
+    double weight;   /* for the ordering: the cells of its bucket's product */
+    uint32_t listed; /* 1 + the last step whose plan has it */
+    uint32_t place;  /* in the product at hand */
+    size_t stride;   /* for cumulants.c: in the factor that is being added, and 0 otherwise */
 } tbn_variable;
 
 /* A step multiplies the factors of a bucket, and sums its variable out. */
 typedef struct tbn_step {
     uint32_t variable;
-    uint32_t first_factor;
+    uint32_t first_factor, last_factor;
+    size_t product; /* where its product is among the values */
 } tbn_step;
 
 typedef struct tbn_elimination {
     uint32_t variable_count, input_count, step_count;
     size_t max_cells;
-    bool maximise;         /* a run takes the largest term of each sum; the caller may set it */
-    size_t product_offset; /* the values that follow the factors' hold one bucket's product */
+    bool maximise; /* a run takes the largest term of each sum; the caller may set it */
+    bool traced;   /* a run keeps every product, for tbn_elimination_trace; set it before a plan */
+    size_t product_offset; /* the values that follow the factors' hold the buckets' products */
     tbn_variable *variables;
     tbn_factor *factors; /* the inputs, then the result of each step, then the final result */
     tbn_step *steps;
@@ -75,9 +78,11 @@ static inline double *tbn_elimination_values(const tbn_elimination *elimination,
  * has a cell for each configuration of the kept variables, and is valid until the next call. */
 const double *tbn_elimination_run(tbn_elimination *elimination, int64_t *exponent);
 
-/* After a run that kept no variable and gave more than 0, chooses a state for each variable. It is
- * a draw in proportion to the product, or with `maximise` its largest cell. */
-void tbn_elimination_trace(tbn_elimination *elimination, tbn_random *random, uint32_t *states);
+/* After a `traced` run that kept no variable and gave more than 0, chooses a state for each. It is
+ * a draw in proportion to the product, or with `maximise` its largest cell. Returns the logarithm
+ * of its share of the sum, unless `maximise`. */
+double tbn_elimination_trace(const tbn_elimination *elimination, tbn_random *random,
+                             uint32_t *states);
 
 /* Draws an index in proportion to weights that total `sum`, and never one of weight 0. */
 uint32_t tbn_draw_state(const double *weights, uint32_t count, double sum, tbn_random *random);

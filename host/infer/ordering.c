@@ -7,7 +7,8 @@
 #include "base/memory.h"
 #include "infer/elimination.h"
 
-enum { MAX_VARIABLES = 1 << 15, CHEAP_CELLS = 1 << 12 };
+enum { VARIABLE_BITS = 15, MAX_VARIABLES = 1 << VARIABLE_BITS, FILL_SHIFT = VARIABLE_BITS + 32 };
+enum { CHEAP_CELLS = 1 << 12 };
 
 #define WAITING UINT32_MAX
 
@@ -15,49 +16,56 @@ static size_t word_count(const tbn_elimination *elimination) {
     return tbn_divide_up(elimination->variable_count, 64);
 }
 
-/* A variable is linked to itself. The row after the last variable's is scratch. */
+/* A variable is linked to itself. The row after the last variable's is scratch, and then each has
+ * a rank. */
 static uint64_t *links_of(const tbn_elimination *elimination, uint32_t variable) {
     return elimination->links + variable * word_count(elimination);
 }
 
-/* The first member of `set` from `start` on, or a number past every variable. */
-static uint32_t next_member(const uint64_t *set, size_t words, uint32_t start) {
-    for (size_t word = start / 64; word < words; word++) {
-        const uint64_t bits = set[word] & ~0ULL << (word == start / 64 ? start % 64 : 0);
-        if (bits) return (uint32_t)(64 * word) + (uint32_t)__builtin_ctzll(bits);
-    }
-    return WAITING;
+static uint64_t *ranks_of(const tbn_elimination *elimination) {
+    return links_of(elimination, elimination->variable_count + 1);
+}
+
+/* The least rank goes next. Its fields are the new links, the cells as a float, whose bits sort as
+ * its value does, and the variable. So the least is found with no branch. */
+static void set_rank(tbn_elimination *elimination, uint32_t variable, uint32_t fill, double cells) {
+    const union {
+        float value;
+        uint32_t bits;
+    } rounded = {(float)cells};
+    elimination->variables[variable].weight = cells;
+    ranks_of(elimination)[variable] =
+        elimination->variables[variable].kept
+            ? UINT64_MAX
+            : (uint64_t)fill << FILL_SHIFT | (uint64_t)rounded.bits << VARIABLE_BITS | variable;
 }
 
 #define FOR_MEMBERS(member, set, words)                                                            \
-    for (uint32_t member = next_member(set, words, 0); (member) != WAITING;                        \
-         (member) = next_member(set, words, (member) + 1))
+    for (uint32_t word_ = 0, member; word_ < (words); word_++)                                     \
+        for (uint64_t bits_ = (set)[word_];                                                        \
+             bits_ && ((member) = 64 * word_ + (uint32_t)__builtin_ctzll(bits_), true);            \
+             bits_ &= bits_ - 1)
 
 static void rate(tbn_elimination *elimination, uint32_t variable, bool by_fill) {
-    tbn_variable *rated = &elimination->variables[variable];
     uint32_t members[TBN_MAX_FACTOR_SIZE];
     uint32_t count = 0;
     const uint64_t *own = links_of(elimination, variable);
     const double most = (double)elimination->max_cells;
     double weight = 1;
     uint32_t fill = 0;
-    for (uint32_t first = 0; first < elimination->variable_count; first += 64)
-        for (uint64_t bits = own[first / 64]; bits; bits &= bits - 1) {
-            const uint32_t member = first + (uint32_t)__builtin_ctzll(bits);
-            weight *= elimination->variables[member].state_count;
-            if (count == TBN_MAX_FACTOR_SIZE || weight > most) {
-                rated->weight = INFINITY;
-                rated->fill = UINT32_MAX;
-                return;
-            }
-            members[count++] = member;
+    FOR_MEMBERS(member, own, word_count(elimination)) {
+        weight *= elimination->variables[member].state_count;
+        if (count == TBN_MAX_FACTOR_SIZE || weight > most) {
+            set_rank(elimination, variable, UINT16_MAX, INFINITY);
+            return;
         }
+        members[count++] = member;
+    }
     for (uint32_t i = 0; by_fill && i < count; i++) {
         const uint64_t *links = links_of(elimination, members[i]);
         for (uint32_t j = 0; j < i; j++) fill += !(links[members[j] / 64] >> members[j] % 64 & 1);
     }
-    rated->weight = weight;
-    rated->fill = fill;
+    set_rank(elimination, variable, fill, weight);
 }
 
 static void link_factors(tbn_elimination *elimination) {
@@ -76,15 +84,10 @@ static void link_factors(tbn_elimination *elimination) {
 }
 
 static uint32_t find_cheapest(const tbn_elimination *elimination) {
-    const tbn_variable *best = NULL;
-    for (uint32_t i = 0; i < elimination->variable_count; i++) {
-        const tbn_variable *other = &elimination->variables[i];
-        if (other->kept || other->step != WAITING) continue;
-        if (!best || other->fill < best->fill ||
-            (other->fill == best->fill && other->weight < best->weight))
-            best = other;
-    }
-    return (uint32_t)(best - elimination->variables);
+    const uint64_t *ranks = ranks_of(elimination);
+    uint64_t least = UINT64_MAX;
+    for (uint32_t i = 0; i < elimination->variable_count; i++) least = TBN_MIN(least, ranks[i]);
+    return least % MAX_VARIABLES;
 }
 
 /* Links the variable's neighbours to each other, and rates again whatever that can change. */
@@ -92,6 +95,8 @@ static void take_out(tbn_elimination *elimination, uint32_t variable, bool by_fi
     const size_t words = word_count(elimination);
     uint64_t *neighbours = links_of(elimination, variable);
     uint64_t *changed = links_of(elimination, elimination->variable_count);
+    const bool adds_links = ranks_of(elimination)[variable] >> FILL_SHIFT;
+    ranks_of(elimination)[variable] = UINT64_MAX;
     neighbours[variable / 64] &= ~(1ULL << variable % 64);
     memcpy(changed, neighbours, words * sizeof *changed);
     FOR_MEMBERS(neighbour, neighbours, words) {
@@ -99,7 +104,7 @@ static void take_out(tbn_elimination *elimination, uint32_t variable, bool by_fi
         links[variable / 64] &= ~(1ULL << variable % 64);
         for (size_t word = 0; word < words; word++) {
             links[word] |= neighbours[word];
-            if (elimination->variables[variable].fill > 0) changed[word] |= links[word];
+            if (adds_links) changed[word] |= links[word];
         }
     }
     FOR_MEMBERS(member, changed, words) rate(elimination, member, by_fill);
@@ -108,10 +113,8 @@ static void take_out(tbn_elimination *elimination, uint32_t variable, bool by_fi
 /* Returns the cells of all the products, or infinity as soon as one is too large. */
 static double order_greedily(tbn_elimination *elimination, bool by_fill) {
     link_factors(elimination);
-    for (uint32_t variable = 0; variable < elimination->variable_count; variable++) {
-        elimination->variables[variable].step = WAITING;
+    for (uint32_t variable = 0; variable < elimination->variable_count; variable++)
         rate(elimination, variable, by_fill);
-    }
     double cells = 0;
     for (uint32_t step = 0; step < elimination->step_count; step++) {
         const uint32_t variable = find_cheapest(elimination);
@@ -148,7 +151,8 @@ static tbn_status order_by_last_use(tbn_elimination *elimination) {
 tbn_status tbn_elimination_order(tbn_elimination *elimination) {
     if (elimination->step_count == 0) return TBN_OK;
     if (elimination->variable_count > MAX_VARIABLES) return order_by_last_use(elimination);
-    const size_t words = (elimination->variable_count + 1) * word_count(elimination);
+    const size_t words =
+        (elimination->variable_count + 1) * word_count(elimination) + elimination->variable_count;
     if (!TBN_MAKE_ROOM(elimination->links, elimination->link_capacity, words))
         return TBN_ERROR_MEMORY;
     const double by_weight = order_greedily(elimination, false);

@@ -82,27 +82,6 @@ static void drop_barren(const tbn_pieces *pieces, tbn_query *query) {
         if (query->needed[query->tables[i]]) query->tables[query->table_count++] = query->tables[i];
 }
 
-/* Puts the next completion in the query's states. Barren nodes follow from their parents. */
-static void draw(const solver *job, worker *self, const tbn_posterior *posterior) {
-    tbn_query *query = self->on.query;
-    const bool possible = posterior->simulated || posterior->log > -INFINITY;
-    if (posterior->simulated)
-        tbn_simulation_sweep(&self->on, job->options.best);
-    else if (possible)
-        tbn_elimination_trace(&query->elimination, &self->on.random, self->traced);
-    for (uint32_t i = 0; i < self->on.piece->size; i++) {
-        const uint32_t node = tbn_piece_nodes(job->pieces, self->on.piece)[i];
-        const uint32_t count = query->model->conditionals[node].state_count;
-        if (!possible)
-            query->states[node] = tbn_random_below(&self->on.random, count);
-        else if (!query->needed[node])
-            query->states[node] =
-                tbn_draw_state(tbn_query_row(query, node), count, 1, &self->on.random);
-        else if (!posterior->simulated)
-            query->states[node] = self->traced[query->variables[node]];
-    }
-}
-
 static double log_joint(const tbn_simulation *on) {
     double product = 1;
     int64_t exponent = 0;
@@ -114,6 +93,33 @@ static double log_joint(const tbn_simulation *on) {
         exponent += shift;
     }
     return log_of(product, exponent);
+}
+
+/* Puts the next completion in the query's states, and returns ln P(it | the row). Barren nodes
+ * follow from their parents. */
+static double draw(const solver *job, worker *self, const tbn_posterior *posterior) {
+    tbn_query *query = self->on.query;
+    const bool possible = posterior->simulated || posterior->log > -INFINITY;
+    double log = 0;
+    if (posterior->simulated)
+        tbn_simulation_sweep(&self->on, job->options.best);
+    else if (possible)
+        log = tbn_elimination_trace(&query->elimination, &self->on.random, self->traced);
+    for (uint32_t i = 0; i < self->on.piece->size; i++) {
+        const uint32_t node = tbn_piece_nodes(job->pieces, self->on.piece)[i];
+        const uint32_t count = query->model->conditionals[node].state_count;
+        if (!possible) {
+            query->states[node] = tbn_random_below(&self->on.random, count);
+        } else if (!query->needed[node]) {
+            const double *row = tbn_query_row(query, node);
+            query->states[node] = tbn_draw_state(row, count, 1, &self->on.random);
+            log += tbn_log(row[query->states[node]]);
+        } else if (!posterior->simulated) {
+            query->states[node] = self->traced[query->variables[node]];
+        }
+    }
+    if (isinf(posterior->log)) return -tbn_log(self->on.piece->completions);
+    return posterior->simulated ? log_joint(&self->on) - posterior->log : log;
 }
 
 static tbn_status list_draws(const solver *job, worker *self, tbn_posterior *posterior) {
@@ -134,12 +140,10 @@ static tbn_status list_draws(const solver *job, worker *self, tbn_posterior *pos
     }
     uint32_t *listed = job->result->states + posterior->first_state;
     for (size_t i = posterior->first; i < posterior->first + posterior->count; i++) {
-        draw(job, self, posterior);
+        job->result->logs[i] = draw(job, self, posterior);
         for (uint32_t j = 0; j < piece->size; j++)
             *listed++ = query->states[tbn_piece_nodes(job->pieces, piece)[j]];
         job->result->shares[i] = 1.0 / posterior->count;
-        job->result->logs[i] = posterior->log > -INFINITY ? log_joint(&self->on) - posterior->log
-                                                          : -tbn_log(piece->completions);
     }
     return TBN_OK;
 }
@@ -206,6 +210,7 @@ static tbn_status hire(tbn_context *context, const solver *job, const tbn_model 
     self->on = (tbn_simulation){.query = tbn_query_create(model), .pieces = job->pieces};
     if (!self->on.query) return TBN_NO_MEMORY(context);
     memset(self->on.query->roles, TBN_OBSERVED, model->graph->node_count);
+    self->on.query->elimination.traced = job->options.best || job->options.breadth > 0;
     self->on.query->elimination.maximise = job->options.best;
     return TBN_ALLOCATE(context, self->traced, model->graph->node_count);
 }
