@@ -15,6 +15,9 @@ enum {
     MOST_BREADTH = 1 << 10
 };
 
+/* Nats for each node. The noise of draws costs a fit more than this. */
+static const double DRAWN_TOLERANCE = 0.002;
+
 static tbn_weight finest_short_grain(const tbn_table *table) {
     const tbn_weight coarsest = TBN_WEIGHT_ONE >> 8;
     tbn_weight total = 0, bits = 0, grain = 1;
@@ -216,7 +219,8 @@ tbn_status tbn_em_maximise(tbn_em *em, const tbn_fit_options *options, tbn_model
 static bool has_converged(const tbn_em *em, double gain, double gain_before) {
     if (!em->exact && gain <= 0) return true;
     const double ratio = fmin(fabs(gain / gain_before), 0.99);
-    return fabs(gain) <= em->tolerance * (1 - ratio);
+    const double noise = em->exact ? 0 : DRAWN_TOLERANCE * em->rows.table->column_count;
+    return fabs(gain) <= fmax(em->tolerance, noise) * (1 - ratio);
 }
 
 tbn_status tbn_em_fit(tbn_em *em, const tbn_fit_options *options, tbn_model *model) {

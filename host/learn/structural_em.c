@@ -17,9 +17,8 @@
 #include "learn/series.h"
 
 enum {
-    MOST_THOROUGH = 2, /* proposals by the search that was asked for */
-    MOST_ROUNDS = 8,   /* of the small steps that follow */
-    MOST_DRAWS = 4,    /* for each row */
+    MOST_ROUNDS = 8, /* of the small steps at the end */
+    MOST_DRAWS = 4,  /* for each row */
     DRAWN_CELLS = 1 << 23,
     ROUGH_CELLS = 1 << 19, /* in a completed table, while graphs are compared */
     ROUGH_STEPS = 30,
@@ -27,11 +26,12 @@ enum {
     MOST_TRIALS = 8 /* removals of doubtful arcs */
 };
 
-static const double ROUGH_TOLERANCE = 0.02, LEAST_GAIN = 0.005; /* nats for each node */
+/* Nats for each node. The last earns the search that was asked for a second proposal. */
+static const double ROUGH_TOLERANCE = 0.02, LEAST_GAIN = 0.005, THOROUGH_GAIN = 0.5;
 /* Past this much of the E steps' work, only a gain of this part of the score earns another try. */
 static const double AMPLE_WORK = 8e6, LARGE_GAIN = 1e-3;
 static const tbn_weight DRAWN_GRAIN = TBN_WEIGHT_ONE >> 6; /* the engine counts each bit */
-static const double MOST_BOLDNESS = 3, RECKLESSNESS = 6;
+static const double MOST_BOLDNESS = 3, RECKLESSNESS = 6, FEW_GAPS = 1.25; /* boldnesses */
 static const double SWEEP_EFFORT = 0.2, SWEEP_COOLING = 0.65;
 
 typedef struct climber {
@@ -216,8 +216,12 @@ done:
     return status;
 }
 
+static bool is_climb(const char *search) {
+    return search && strcmp(search, "hc") == 0;
+}
+
 /* Searches from the graph that was found last, or else from the best, on rows that are drawn from
- * the latest posteriors. */
+ * the latest posteriors. With few gaps, one draw will do for a search that climbs will follow. */
 static tbn_status search_completed(climber *self, tbn_learn_options options, double boldness) {
     tbn_gaps *gaps = &self->gaps;
     options.start = (self->found ? self->found : self->best)->graph;
@@ -226,7 +230,9 @@ static tbn_status search_completed(climber *self, tbn_learn_options options, dou
     options.seed |= tbn_random_bits(&random);
     const tbn_weight grain = gaps->em.grain;
     gaps->em.grain = TBN_MAX(grain, DRAWN_GRAIN);
-    const tbn_status drawn = tbn_em_draw(&gaps->em, self->draws, options.seed);
+    const bool is_rough = self->boldness < FEW_GAPS && !is_climb(options.search);
+    const double draws = is_rough ? fmin(self->draws, 1) : self->draws;
+    const tbn_status drawn = tbn_em_draw(&gaps->em, draws, options.seed);
     gaps->em.grain = grain;
     TBN_TRY(drawn);
     TBN_TRY(tbn_gaps_follow(gaps));
@@ -281,16 +287,12 @@ static tbn_status propose(climber *self, const char *search, double boldness, bo
     return judge(self, gained);
 }
 
-static bool only_climbs(const climber *self) {
-    return self->options->search && strcmp(self->options->search, "hc") == 0;
-}
-
 /* It stays at its boldest for `rounds`, and then cools. */
 static tbn_status sweep(climber *self, double boldness, int rounds, bool *gained) {
     tbn_em *em = &self->gaps.em;
     tbn_learn_options options = *self->options;
     options.effort *= SWEEP_EFFORT;
-    if (!only_climbs(self)) options.search = NULL;
+    if (!is_climb(options.search)) options.search = NULL;
     TBN_TRY(return_to_best(self));
     for (;;) {
         TBN_TRY(search_completed(self, options, boldness));
@@ -312,12 +314,9 @@ static tbn_status climb(climber *self) {
     if (gained && boldness > 4 && 3 * self->gaps.em.work < allowed_work(self))
         TBN_TRY(sweep(self, RECKLESSNESS * boldness, 2, &gained));
     if (gained && boldness > 4 && !is_spent(self)) TBN_TRY(sweep(self, boldness, 1, &gained));
-    gained = true;
-    for (int round = 0;
-         round < MOST_THOROUGH && gained && (round == 0 || goes_on(self, self->gain)); round++) {
-        gained = false;
+    TBN_TRY(propose(self, self->options->search, 1, &gained));
+    if (self->gain > THOROUGH_GAIN * self->gaps.job->node_count && goes_on(self, self->gain))
         TBN_TRY(propose(self, self->options->search, 1, &gained));
-    }
     for (int round = 0; round < MOST_ROUNDS && !self->settled && goes_on(self, self->gain);
          round++) {
         gained = false;
@@ -426,7 +425,7 @@ tbn_status tbn_gaps_search(tbn_job *job, const tbn_job_rows *rows, const tbn_lea
     if (status == TBN_CANCELLED && self.found) status = judge_hastily(&self);
     tbn_set_deadline(context, INFINITY);
     tbn_stop stopped =
-        only_climbs(&self) && self.settled ? TBN_STOP_LOCAL_OPTIMUM : TBN_STOP_WORK_DONE;
+        is_climb(options->search) && self.settled ? TBN_STOP_LOCAL_OPTIMUM : TBN_STOP_WORK_DONE;
     if (status == TBN_CANCELLED && self.best) {
         const bool timed_out = tbn_now() >= self.deadline && tbn_poll(context) == TBN_OK;
         stopped = timed_out ? TBN_STOP_TIME_LIMIT : TBN_STOP_INTERRUPTED;
