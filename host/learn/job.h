@@ -142,6 +142,16 @@ TBN_MUST_CHECK tbn_status tbn_job_search(tbn_job *job, const tbn_job_rows *rows,
                                          const tbn_learn_options *options, uint64_t stream,
                                          tbn_learned **learned);
 
+/* The same for a job with no gaps (rounding.c). */
+TBN_MUST_CHECK tbn_status tbn_job_search_rounded(tbn_job *job, const tbn_job_rows *rows,
+                                                 const tbn_learn_options *options, uint64_t stream,
+                                                 tbn_learned **learned);
+
+/* The same on the weights as they are. Unless it is `searching`, it describes `options->start`. */
+TBN_MUST_CHECK tbn_status tbn_job_solve(tbn_job *job, const tbn_job_rows *rows,
+                                        const tbn_learn_options *options, uint64_t stream,
+                                        bool searching, tbn_learned **learned);
+
 /* Describes a graph that keeps the constraints as if a search on the job's rows had found it, but
  * for `search` and `stopped`. Its nodes are matched by name. */
 TBN_MUST_CHECK tbn_status tbn_job_rate(tbn_job *job, const tbn_graph *graph,

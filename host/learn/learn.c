@@ -118,8 +118,8 @@ static tbn_status describe_best(const tbn_job *job, const tbn_problem *problem,
     return status;
 }
 
-static tbn_status solve(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
-                        uint64_t stream, bool searching, tbn_learned **learned) {
+tbn_status tbn_job_solve(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
+                         uint64_t stream, bool searching, tbn_learned **learned) {
     tbn_context *context = job->context;
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
     tbn_status status;
@@ -150,14 +150,14 @@ done:
 tbn_status tbn_job_search(tbn_job *job, const tbn_job_rows *rows, const tbn_learn_options *options,
                           uint64_t stream, tbn_learned **learned) {
     if (job->has_gaps) return tbn_gaps_search(job, rows, options, stream, learned);
-    return solve(job, rows, options, stream, true, learned);
+    return tbn_job_search_rounded(job, rows, options, stream, learned);
 }
 
 tbn_status tbn_job_rate(tbn_job *job, const tbn_graph *graph, const tbn_score_options *score,
                         tbn_learned **learned) {
     const tbn_learn_options options = {
         .score = *score, .start = graph, .effort = 1, .graph_only = true};
-    if (!job->has_gaps) return solve(job, NULL, &options, 0, false, learned);
+    if (!job->has_gaps) return tbn_job_solve(job, NULL, &options, 0, false, learned);
     tbn_gaps gaps;
     *learned = NULL;
     tbn_status status = tbn_gaps_fit(job, NULL, graph, &options, &gaps);

@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import math
 import random
 import signal
 import time
@@ -354,3 +355,18 @@ def test_ctrl_c_keeps_the_best_graph(tallybn, wide):
 def test_the_default_reaches_a_proven_optimum(tallybn, shared, table, flags, optimum):
     result = tallybn.json("learn", shared / f"data/tables/{table}.csv.gz", *flags.split())
     assert result["score"] == pytest.approx(optimum, abs=1e-3)
+
+
+@pytest.mark.parametrize("search", [[], ["--search=hc"], ["--search=order", *QUICK]])
+def test_long_weights_count_in_full_after_a_search_on_rounded_ones(tallybn, write, search):
+    """Both weights round to 1, and only they link A and B."""
+    rows = [(a, b, c, c, 11 if a == b else 9) for a, b, c in itertools.product((0, 1), repeat=3)]
+    table = write("survey.csv", csv_text("ABCDw", rows * 750))
+    result = tallybn.json("learn", table, "--weights=w", *search)
+    assert {frozenset(arc) for arc in result["arcs"]} == {frozenset("AB"), frozenset("CD")}
+    size = 6000 * 100 / 101
+    fit = size * (0.55 * math.log(0.55) + 0.45 * math.log(0.45) - 2 * math.log(2))
+    assert result["score"] == pytest.approx(fit - 6 * math.log(size) / 2, abs=1e-4)
+    assert (result["stopped"] == "optimum") == (not search)
+    hasty = tallybn.json("learn", table, "--weights=w", "--time-limit=1e-9", *search)
+    assert hasty["stopped"] == "time limit"
