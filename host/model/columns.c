@@ -86,14 +86,21 @@ TBN_VECTORISED static void extend_narrow(const uint8_t *codes, size_t count, uin
     for (size_t i = 0; i < count; i++) keys[i] = keys[i] * radix + codes[i];
 }
 
+TBN_VECTORISED static void extend_wide(const uint32_t *codes, size_t count, uint32_t radix,
+                                       uint32_t *restrict keys) {
+    for (size_t i = 0; i < count; i++) keys[i] = keys[i] * radix + codes[i];
+}
+
+void tbn_extend_keys(const uint32_t *digits, size_t count, uint32_t radix, uint32_t *keys) {
+    extend_wide(digits, count, radix, keys);
+}
+
 void tbn_column_extend_keys(const tbn_table_column *column, size_t start, size_t count,
                             uint32_t radix, uint32_t *restrict keys) {
-    if (column->state_count <= TBN_NARROW_STATES) {
+    if (column->state_count <= TBN_NARROW_STATES)
         extend_narrow((const uint8_t *)column->codes + start, count, radix, keys);
-    } else {
-        const uint32_t *codes = (const uint32_t *)column->codes + start;
-        for (size_t i = 0; i < count; i++) keys[i] = keys[i] * radix + codes[i];
-    }
+    else
+        extend_wide((const uint32_t *)column->codes + start, count, radix, keys);
 }
 
 static bool find_label(const tbn_table_column *variable, const char *label, uint32_t *state) {

@@ -45,8 +45,10 @@ TBN_MUST_CHECK tbn_status tbn_column_match_states(tbn_context *context,
 void tbn_column_translate(const tbn_table_column *source, size_t row_count, const uint32_t *states,
                           tbn_table_column *column);
 
-/* Appends a digit to mixed-radix keys: keys[i] becomes keys[i] radix + the code of row start + i.
- */
+/* Appends a digit to mixed-radix keys: keys[i] becomes keys[i] radix + digits[i]. */
+void tbn_extend_keys(const uint32_t *digits, size_t count, uint32_t radix, uint32_t *keys);
+
+/* The same with a column's codes, from row `start`. */
 void tbn_column_extend_keys(const tbn_table_column *column, size_t start, size_t count,
                             uint32_t radix, uint32_t *keys);
 

@@ -8,16 +8,13 @@
 #include "base/random.h"
 #include "base/threads.h"
 #include "model/columns.h"
-#include "model/model.h"
+#include "model/thresholds.h"
 
-enum { BLOCK_ROWS = 2048, TASKS_A_THREAD = 8, ROUND_CELLS = 1 << 26 };
-
-/* A draw is uniform below this, and the state is the number of thresholds that it reaches. */
-#define DRAW_END 0x1p31
+enum { BLOCK_ROWS = TBN_MOST_DRAWS, TASKS_A_THREAD = 8, ROUND_CELLS = 1 << 26 };
 
 typedef struct node_sampler {
     uint64_t key;
-    uint32_t *thresholds; /* state_count - 1 for each row of the node's table */
+    uint32_t *thresholds;
 } node_sampler;
 
 typedef struct sampler {
@@ -30,68 +27,15 @@ typedef struct sampler {
     size_t task_count, start, end; /* the rows of this round */
 } sampler;
 
-/* The top bits of SplitMix64 (Steele, Lea and Flood, 2014) at each row's position, under a key that
- * Philox gives to each node. Philox for every cell would take longer than all the rest. */
-TBN_VECTORISED static void draw_values(uint64_t key, uint64_t first_row, size_t count,
-                                       uint32_t *values) {
-    const uint64_t step = 0x9e3779b97f4a7c15;
-    uint64_t position = key + first_row * step;
-    for (size_t i = 0; i < count; i++, position += step) {
-        const uint64_t bits = (position ^ position >> 30) * 0xbf58476d1ce4e5b9;
-        values[i] = (uint32_t)((bits ^ bits >> 27) * 0x94d049bb133111eb >> 33);
-    }
-}
-
-/* Dividing by the total puts states of probability 0 at the end of a row out of reach. */
-static tbn_status make_thresholds(tbn_context *context, const tbn_conditional *table,
-                                  node_sampler *node) {
-    const uint32_t count = table->state_count - 1;
-    TBN_TRY(TBN_ALLOCATE(context, node->thresholds, (table->row_count + 1) * count));
-    for (size_t row = 0; row <= table->row_count; row++) {
-        const double *probabilities = tbn_conditional_row(table, row);
-        double total = 0;
-        double sum = 0;
-        for (uint32_t state = 0; state <= count; state++) total += probabilities[state];
-        for (uint32_t state = 0; state < count; state++) {
-            sum += probabilities[state];
-            node->thresholds[row * count + state] = (uint32_t)(sum / total * DRAW_END + 0.5);
-        }
-    }
-    return TBN_OK;
-}
-
-/* Replaces each row number by a drawn state, with a bisection that has no branch to mispredict. It
- * is inlined for small constant widths, which unrolls it. */
-static inline __attribute__((always_inline)) void draw_states(node_sampler node, uint32_t width,
-                                                              const uint32_t *values, size_t count,
-                                                              uint32_t *restrict rows) {
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t *thresholds = node.thresholds + (size_t)rows[i] * width;
-        const uint32_t value = values[i];
-        uint32_t state = 0;
-        uint32_t left = width;
-        for (; left > 3; left -= left / 2)
-            state += left / 2 * (value >= thresholds[state + left / 2 - 1]);
-        thresholds += state;
-        for (uint32_t j = 0; j < left; j++) state += value >= thresholds[j];
-        rows[i] = state;
-    }
-}
-
 TBN_VECTORISED static void sample_block(const sampler *job, size_t start, size_t count,
                                         uint32_t *states) {
-    uint32_t rows[BLOCK_ROWS], values[BLOCK_ROWS];
+    uint32_t rows[BLOCK_ROWS];
     for (uint32_t place = 0; place < job->model->graph->node_count; place++) {
         const uint32_t node = job->model->graph->order[place];
         const tbn_table_column *column = &job->table->columns[node];
-        draw_values(job->nodes[node].key, job->first_row + start, count, values);
         tbn_model_find_rows(job->model, node, job->table->columns, start, count, states, rows);
-        switch (column->state_count) {
-        case 2: draw_states(job->nodes[node], 1, values, count, rows); break;
-        case 3: draw_states(job->nodes[node], 2, values, count, rows); break;
-        case 4: draw_states(job->nodes[node], 3, values, count, rows); break;
-        default: draw_states(job->nodes[node], column->state_count - 1, values, count, rows);
-        }
+        tbn_thresholds_draw(&job->model->conditionals[node], job->nodes[node].thresholds,
+                            job->nodes[node].key, job->first_row + start, count, rows, NULL);
         if (column->state_count > TBN_NARROW_STATES) {
             memcpy((uint32_t *)column->codes + start, rows, count * sizeof *rows);
             continue;
@@ -119,7 +63,8 @@ static tbn_status prepare(tbn_context *context, sampler *job, uint64_t seed, siz
         tbn_random random = tbn_random_start(seed, node);
         const uint64_t high = tbn_random_bits(&random);
         job->nodes[node].key = high << 32 | tbn_random_bits(&random);
-        TBN_TRY(make_thresholds(context, &job->model->conditionals[node], &job->nodes[node]));
+        TBN_TRY(tbn_thresholds_create(context, &job->model->conditionals[node],
+                                      &job->nodes[node].thresholds));
     }
     return TBN_OK;
 }

@@ -79,14 +79,15 @@ void tbn_recall_sum(const tbn_stepper *stepper, uint32_t variable, const tbn_his
     const tbn_recall *recall = &stepper->model->recalls[variable];
     const tbn_memory *memory = recall->memory;
     const size_t width = memory->variables->columns[0].state_count;
+    const size_t step = stepper->width * (size_t)history->spacing;
     memcpy(sums, memory->base, width * sizeof *sums);
     for (const tbn_memory_input *input = memory->inputs;
          input < memory->inputs + memory->input_count; input++) {
         const size_t states = memory->variables->columns[input->variable].state_count;
         const size_t count = TBN_MIN(input->lag_count, history->before + 1 - input->first_lag);
-        const uint32_t *now = history->now + recall->variables[input->variable];
+        const uint32_t *now = history->now + recall->variables[input->variable] * history->spacing;
         for (size_t l = 0; l < count; l++) {
-            const uint32_t state = *(now - (input->first_lag + l) * stepper->width);
+            const uint32_t state = *(now - (input->first_lag + l) * step);
             const double *weights = input->weights + l * states * width;
             for (size_t k = 0; state < states && k < width; k++)
                 sums[k] += weights[state * width + k];

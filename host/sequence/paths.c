@@ -10,19 +10,22 @@
 #include "base/tasks.h"
 #include "base/threads.h"
 #include "model/columns.h"
+#include "model/thresholds.h"
 #include "sequence/forecast.h"
 
 enum { FEWEST_PARTICLES = 128, MOST_PARTICLES = 1 << 14, TASK_CELLS = 1 << 20 };
 
-/* Paths go on in groups, a variable at a time, so that no draw waits for the one before it. */
-enum { GROUP = 32, FEW_STATES = 12 };
+/* Paths go on in groups, a variable at a time. Each cell has its group's states side by side. */
+enum { LARGEST_GROUP = 512, GROUP_CELLS = 1 << 16, SMALLEST_GROUP = 16 };
 
 typedef struct sampler {
     const tbn_stepper *stepper;
     const tbn_tracks *tracks;
     tbn_forecast *forecast;
     uint64_t seed;
-    uint32_t *offsets;       /* each variable's in a step of the forecast, or TBN_UNKNOWN */
+    uint32_t *offsets;     /* each variable's in a step of the forecast, or TBN_UNKNOWN */
+    uint32_t **thresholds; /* for each rule */
+    size_t group;
     size_t paths, particles; /* of a batch */
     size_t window;           /* a particle's cells: a step, after those that it can reach */
     size_t stride;           /* a path's cells: the steps that it can reach, and as many again */
@@ -34,6 +37,7 @@ typedef struct worker {
     tbn_solver solver;
     tbn_history history;
     tbn_random random;
+    uint64_t key, position; /* of the paths' draws from tables */
     uint32_t *particles, *spare, *paths;
     uint32_t *picks; /* the particles that go on, as often as their weights say */
     double *weights;
@@ -48,6 +52,7 @@ static double extend(worker *self, uint32_t step, uint32_t *now) {
     const tbn_set order = tbn_stepper_order(stepper, step);
     double log_weight = 0;
     self->history.now = now;
+    self->history.spacing = 1;
     self->history.before = step;
     for (uint32_t i = 0; i < order.size; i++) {
         const uint32_t variable = order.columns[i];
@@ -99,60 +104,49 @@ static bool filter(worker *self, size_t count) {
     return true;
 }
 
-/* SplitMix64's output function (Steele, Lea and Flood 2014). It spreads one draw of the stream over
- * a group, at a fraction of the cost of a draw for each path. */
-static inline double unit_of(uint64_t key) {
-    key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9;
-    key = (key ^ key >> 27) * 0x94d049bb133111eb;
-    return (uint32_t)(key >> 32) * 0x1p-32;
-}
-
-/* As draw_variable, from a small table, with the paths in the inner loops and no branch. */
-TBN_VECTORISED static void draw_together(worker *self, const tbn_rule *rule, uint32_t *now,
-                                         uint32_t variable, size_t count, double *sums) {
+/* Finds the row of a rule's table, which has an index, for each path. */
+static void find_rows(const tbn_rule *rule, const uint32_t *now, ptrdiff_t group, size_t count,
+                      uint32_t *rows) {
     const tbn_conditional *table = rule->table;
-    const size_t stride = self->job->stride;
-    uint32_t keys[GROUP] = {0};
-    const double *rows[GROUP];
-    double rests[GROUP];
-    for (uint32_t parent = 0; parent < table->parent_count; parent++)
-        for (size_t i = 0; i < count; i++)
-            keys[i] =
-                keys[i] * table->parent_sizes[parent] + (now + rule->places[parent])[i * stride];
-    uint64_t key = tbn_random_bits(&self->random);
-    key = key << 32 | tbn_random_bits(&self->random);
-    for (size_t i = 0; i < count; i++, key += 0x9e3779b97f4a7c15) {
-        rows[i] = tbn_conditional_row(table, table->index[keys[i]]);
-        rests[i] = unit_of(key);
-    }
-    uint32_t drawn[GROUP] = {0};
-    for (uint32_t state = 0; state < table->state_count; state++) {
-        for (size_t i = 0; state + 1 < table->state_count && i < count; i++) {
-            rests[i] -= rows[i][state];
-            drawn[i] += rests[i] >= 0;
-        }
-        double sum = 0;
-        for (size_t i = 0; sums && i < count; i++) sum += rows[i][state];
-        if (sums) sums[state] += sum;
-    }
-    for (size_t i = 0; i < count; i++) now[i * stride + variable] = drawn[i];
+    memset(rows, 0, count * sizeof *rows);
+    for (uint32_t i = 0; i < table->parent_count; i++)
+        tbn_extend_keys(now + rule->places[i] * group, count, table->parent_sizes[i], rows);
+    if ((double)table->row_count == table->configuration_count) return;
+    for (size_t i = 0; i < count; i++) rows[i] = table->index[rows[i]];
 }
 
 /* Draws a variable at `now` in each of `count` paths, and adds what it is drawn from to `sums`. */
 static void draw_variable(worker *self, uint32_t *now, uint32_t variable, size_t count,
                           double *sums) {
-    const tbn_stepper *stepper = self->job->stepper;
+    const sampler *job = self->job;
+    const tbn_stepper *stepper = job->stepper;
     const tbn_rule *rule = tbn_stepper_rule(stepper, variable, self->history.before);
     const uint32_t states = rule->table->state_count;
-    if (rule->table->index && states <= FEW_STATES && !stepper->remembers[variable]) {
-        draw_together(self, rule, now, variable, count, sums);
+    uint32_t *drawn = now + variable * job->group;
+    self->history.spacing = (ptrdiff_t)job->group;
+    if (rule->table->index && !stepper->remembers[variable]) {
+        find_rows(rule, now, self->history.spacing, count, drawn);
+        tbn_thresholds_draw(rule->table, job->thresholds[rule - stepper->rules], self->key,
+                            self->position, count, drawn, sums);
+        self->position += count;
         return;
     }
-    for (size_t i = 0; i < count; i++, now += self->job->stride) {
-        self->history.now = now;
+    for (size_t i = 0; i < count; i++) {
+        self->history.now = now + i;
         const double *chances = tbn_stepper_distribution(stepper, variable, &self->history);
-        now[variable] = tbn_draw_state(chances, states, 1, &self->random);
+        drawn[i] = tbn_draw_state(chances, states, 1, &self->random);
         for (uint32_t state = 0; sums && state < states; state++) sums[state] += chances[state];
+    }
+}
+
+static void keep_static(const sampler *job, uint32_t *now, size_t count, double *sums) {
+    const size_t width = job->stepper->width;
+    for (size_t variable = 0; job->stepper->order_count < width && variable < width; variable++) {
+        if (!job->stepper->model->dynamics->is_static[variable]) continue;
+        uint32_t *states = now + variable * job->group;
+        memcpy(states, states - width * job->group, count * sizeof *states);
+        for (size_t i = 0; job->offsets[variable] != TBN_UNKNOWN && i < count; i++)
+            sums[job->offsets[variable] + states[i]]++;
     }
 }
 
@@ -161,27 +155,21 @@ static void add_paths(worker *self, size_t count) {
     const sampler *job = self->job;
     const tbn_stepper *stepper = job->stepper;
     const size_t width = stepper->width, kept = job->window - width;
-    const bool *is_static = stepper->model->dynamics->is_static;
     for (size_t step = 0, at = kept; step < job->forecast->steps; step++, at += width) {
         double *sums = self->sums + step * job->forecast->state_count;
-        uint32_t *const end = self->paths + count * job->stride;
         if (at == job->stride) {
-            for (uint32_t *path = self->paths; path < end; path += job->stride)
-                memcpy(path, path + at - kept, kept * sizeof *path);
+            memcpy(self->paths, self->paths + kept * job->group,
+                   kept * job->group * sizeof *self->paths);
             at = kept;
         }
-        for (uint32_t variable = 0; stepper->order_count < width && variable < width; variable++)
-            for (uint32_t *path = self->paths; is_static[variable] && path < end;
-                 path += job->stride) {
-                const uint32_t state = path[at + variable] = path[at + variable - width];
-                if (job->offsets[variable] != TBN_UNKNOWN) sums[job->offsets[variable] + state]++;
-            }
+        uint32_t *now = self->paths + at * job->group;
+        keep_static(job, now, count, sums);
         self->history.before = self->solver.track.steps + step;
         for (uint32_t i = 0; i < stepper->order_count; i++) {
-            if (!self->needed[step * width + stepper->order[i]]) continue;
-            const uint32_t offset = job->offsets[stepper->order[i]];
-            draw_variable(self, self->paths + at, stepper->order[i], count,
-                          offset == TBN_UNKNOWN ? NULL : sums + offset);
+            const uint32_t variable = stepper->order[i];
+            if (!self->needed[step * width + variable]) continue;
+            const uint32_t offset = job->offsets[variable];
+            draw_variable(self, now, variable, count, offset == TBN_UNKNOWN ? NULL : sums + offset);
         }
     }
 }
@@ -190,12 +178,20 @@ static void add_paths(worker *self, size_t count) {
 static void run_paths(worker *self, size_t count) {
     const sampler *job = self->job;
     const size_t width = job->stepper->width;
-    size_t place = tbn_random_below(&self->random, (uint32_t)count);
-    for (size_t i = 0; i < job->paths; i++, place += count) {
-        memcpy(self->paths + i % GROUP * job->stride,
-               self->particles + self->picks[place / job->paths] * job->window + width,
-               (job->window - width) * sizeof *self->paths);
-        if (i % GROUP == GROUP - 1 || i + 1 == job->paths) add_paths(self, i % GROUP + 1);
+    const size_t place = tbn_random_below(&self->random, (uint32_t)count);
+    self->key = (uint64_t)tbn_random_bits(&self->random) << 32;
+    self->key |= tbn_random_bits(&self->random);
+    self->position = 0;
+    for (size_t first = 0; first < job->paths; first += job->group) {
+        const size_t size = TBN_MIN(job->group, job->paths - first);
+        for (size_t i = 0, end = 0; i < size; i = end) {
+            const size_t pick = (place + (first + i) * count) / job->paths;
+            const uint32_t *cells = self->particles + self->picks[pick] * job->window + width;
+            end = TBN_MIN(tbn_divide_up((pick + 1) * job->paths - place, count) - first, size);
+            for (size_t cell = 0; cell < job->window - width; cell++)
+                for (size_t j = i; j < end; j++) self->paths[cell * job->group + j] = cells[cell];
+        }
+        add_paths(self, size);
     }
 }
 
@@ -274,7 +270,7 @@ static tbn_status start_worker(tbn_context *context, worker *self) {
     TBN_TRY(tbn_history_start(context, job->stepper, &self->history));
     TBN_TRY(TBN_ALLOCATE(context, self->particles, job->particles * job->window));
     TBN_TRY(TBN_ALLOCATE(context, self->spare, job->particles * job->window));
-    TBN_TRY(TBN_ALLOCATE(context, self->paths, GROUP * job->stride));
+    TBN_TRY(TBN_ALLOCATE(context, self->paths, job->group * job->stride));
     TBN_TRY(TBN_ALLOCATE(context, self->needed, steps * job->stepper->width));
     TBN_TRY(TBN_ALLOCATE(context, self->picks, job->particles));
     TBN_TRY(TBN_ALLOCATE(context, self->weights, job->particles));
@@ -311,12 +307,18 @@ tbn_status tbn_forecast_sample(tbn_context *context, const tbn_stepper *stepper,
                    .stride = 2 * (size_t)stepper->reach * stepper->width,
                    .task_tracks =
                        TASK_CELLS / forecast->samples / forecast->steps / stepper->width + 1};
-    TBN_TRY(TBN_ALLOCATE(context, job.offsets, stepper->width));
+    job.group = TBN_MAX(TBN_MIN(GROUP_CELLS / job.stride, LARGEST_GROUP), SMALLEST_GROUP);
+    job.group = tbn_round_up(tbn_divide_up(paths, tbn_divide_up(paths, job.group)), SMALLEST_GROUP);
+    const size_t rules = stepper->first[stepper->width];
+    tbn_status status;
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.offsets, stepper->width));
+    TBN_TRY_GOTO(TBN_ALLOCATE(context, job.thresholds, rules));
+    for (size_t i = 0; i < rules; i++)
+        TBN_TRY_GOTO(tbn_thresholds_create(context, stepper->rules[i].table, &job.thresholds[i]));
     for (uint32_t i = 0; i < stepper->width; i++) job.offsets[i] = TBN_UNKNOWN;
     for (uint32_t i = 0; i < forecast->target_count; i++)
         job.offsets[forecast->targets[i]] = forecast->offsets[i];
     const size_t tasks = tbn_divide_up(tracks->count, job.task_tracks);
-    tbn_status status = TBN_OK;
     for (size_t first = 0, round = 4 * tbn_thread_count(); first < tasks; first += round) {
         TBN_TRY_GOTO(tbn_poll(context));
         tbn_progress(context, "sampling", first, tasks);
@@ -324,6 +326,8 @@ tbn_status tbn_forecast_sample(tbn_context *context, const tbn_stepper *stepper,
             tbn_run_tasks(context, first, TBN_MIN(first + round, tasks), true, sample_task, &job));
     }
 done:
+    for (size_t i = 0; job.thresholds && i < rules; i++) free(job.thresholds[i]);
+    free((void *)job.thresholds);
     free(job.offsets);
     return status;
 }

@@ -187,6 +187,7 @@ void tbn_stepper_destroy(tbn_stepper *stepper) {
 
 tbn_status tbn_history_start(tbn_context *context, const tbn_stepper *stepper,
                              tbn_history *history) {
+    history->spacing = 1;
     TBN_TRY(TBN_ALLOCATE(context, history->states, stepper->most_parents));
     return TBN_ALLOCATE(context, history->values, stepper->most_states);
 }
@@ -207,7 +208,8 @@ const double *tbn_stepper_distribution(const tbn_stepper *stepper, uint32_t vari
     const tbn_conditional *table = rule->table;
     size_t key = 0;
     for (uint32_t i = 0; i < table->parent_count; i++)
-        key = key * table->parent_sizes[i] + (history->states[i] = history->now[rule->places[i]]);
+        key = key * table->parent_sizes[i] +
+              (history->states[i] = history->now[rule->places[i] * history->spacing]);
     return tbn_conditional_row(table, table->index ? table->index[key]
                                                    : tbn_conditional_find(table, history->states));
 }

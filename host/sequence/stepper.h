@@ -56,7 +56,8 @@ static inline tbn_set tbn_stepper_order(const tbn_stepper *stepper, size_t befor
 
 /* The steps of one sequence lie one after another, each with a state for every variable. */
 typedef struct tbn_history {
-    const uint32_t *now; /* variable i was in state now[i - lag * width] */
+    const uint32_t *now; /* variable i was in state now[(i - lag * width) * spacing] */
+    ptrdiff_t spacing;   /* 1, unless other sequences lie between */
     size_t before;       /* the steps before this one, of which at most `reach` are read */
     uint32_t *states;    /* scratch, with room for `most_parents` */
     double *values;      /* and for `most_states` */
