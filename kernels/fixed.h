@@ -97,18 +97,40 @@ TBN_INLINE tbn_float tbn_float_multiply(tbn_float a, tbn_float b) {
     return a;
 }
 
-/* ln x in Q58, for x between 2^-45 and 2^45. With x = 2^e m (1 + z), m from the table and z below
- * 2^-7, seven terms of the series for ln(1 + z) leave an error below 2^-59. */
-TBN_INLINE i64 tbn_fixed_log(tbn_float x) {
-    const u64 i = x.mantissa >> 56 & 127;
-    const u64 z = tbn_multiply_high(x.mantissa << 8 >> 6, tbn_log_table[i].reciprocal);
-    u64 series = TBN_ONE_OVER(6) - tbn_multiply_high(z, TBN_ONE_OVER(7));
-    series = TBN_ONE_OVER(5) - tbn_multiply_high(z, series);
-    series = TBN_ONE_OVER(4) - tbn_multiply_high(z, series);
-    series = TBN_ONE_OVER(3) - tbn_multiply_high(z, series);
-    series = TBN_ONE_OVER(2) - tbn_multiply_high(z, series);
-    const u64 log = tbn_log_table[i].log + z - tbn_multiply_high(tbn_multiply_high(z, z), series);
+/* x = 2^e m (1 + z), with m from the table and z below 2^-7. The series in z are taken two terms at
+ * a time, so that few products wait for each other. */
+typedef struct tbn_reduced {
+    int exponent;
+    u32 entry;
+    u64 z, z2, z4; /* Q64 */
+} tbn_reduced;
+
+TBN_INLINE tbn_reduced tbn_reduce(tbn_float x) {
+    tbn_reduced y;
+    y.exponent = x.exponent;
+    y.entry = x.mantissa >> 56 & 127;
+    y.z = tbn_multiply_high(x.mantissa << 8 >> 6, tbn_log_table[y.entry].reciprocal);
+    y.z2 = tbn_multiply_high(y.z, y.z);
+    y.z4 = tbn_multiply_high(y.z2, y.z2);
+    return y;
+}
+
+/* 1 / n - z / (n + 1). */
+#define TBN_TWO_TERMS(z, n) (TBN_ONE_OVER(n) - tbn_multiply_high(z, TBN_ONE_OVER((n) + 1)))
+
+/* ln x in Q58, for x between 2^-45 and 2^45. Seven terms leave an error below 2^-59. */
+TBN_INLINE i64 tbn_fixed_log(tbn_reduced x) {
+    const u64 tail = TBN_TWO_TERMS(x.z, 4) + tbn_multiply_high(x.z2, TBN_TWO_TERMS(x.z, 6));
+    const u64 log = tbn_log_table[x.entry].log + x.z -
+                    tbn_multiply_high(x.z2, TBN_TWO_TERMS(x.z, 2)) - tbn_multiply_high(x.z4, tail);
     return x.exponent * TBN_LN_2 + (i64)((log + 32) >> (64 - TBN_LOG_BITS));
+}
+
+/* 1 / x in Q64, to 42 bits, for x from 4 on. */
+TBN_INLINE u64 tbn_fixed_inverse(tbn_reduced x) {
+    u64 inverse = tbn_log_table[x.entry].reciprocal >> (x.exponent - 1);
+    inverse -= tbn_multiply_high(inverse, x.z);
+    return inverse + tbn_multiply_high(inverse, x.z2 + x.z4);
 }
 
 /* The factor and the product are in Q58, as are the results below. */
@@ -119,23 +141,35 @@ TBN_INLINE tbn_wide tbn_real_multiply(tbn_real x, u64 factor) {
 }
 
 TBN_INLINE tbn_wide tbn_fixed_entropy(tbn_real x) {
-    const i64 log = tbn_fixed_log(tbn_normalise(x));
+    const i64 log = tbn_fixed_log(tbn_reduce(tbn_normalise(x)));
     if (x.whole) return tbn_real_multiply(x, (u64)log);
     return tbn_widen(-(i64)tbn_multiply_high(x.fraction, (u64)(log < 0 ? -log : 0)), 0);
 }
 
-/* lnG(x) plus a constant that cancels in every use. The recurrence
- * lnG(x) = lnG(x + 1) - ln x lifts x to 12, where five terms of Stirling's series suffice; from 256
- * on, two do. */
+/* x (x + 1) ... (x + 9), for x below 10. The factors i and 9 - i multiply to p + i (9 - i), where p
+ * is x (x + 9). */
+TBN_INLINE tbn_float tbn_rising_product(tbn_real x) {
+    const u64 one = (u64)1 << 56, near = x.whole << 60 | x.fraction >> 4;
+    const u64 p = tbn_multiply_high(near, near) + 9 * (near >> 4); /* Q56 */
+    const u64 a = tbn_multiply_high(p + 8 * one, p + 20 * one);    /* Q48 */
+    const u64 b = tbn_multiply_high(p + 14 * one, p + 18 * one);
+    const u64 last = (near >> 1) + (9 * one << 3); /* x + 9, in Q59 */
+    const tbn_real rest = {0, tbn_multiply_high(tbn_multiply_high(a, b) << 1, last)}; /* Q28 */
+    tbn_float product = tbn_float_multiply(tbn_normalise(x), tbn_normalise(rest));
+    product.exponent += 36;
+    return product;
+}
+
+/* lnG(x) plus a constant that cancels in every use. The recurrence lnG(x) = lnG(x + 1) - ln x lifts
+ * x past 10, where five terms of Stirling's series suffice; from 256 on, two do. */
 TBN_INLINE tbn_wide tbn_fixed_log_gamma(tbn_real x) {
     i64 small = 0;
-    if (x.whole < 12) {
-        tbn_float product = tbn_normalise(x);
-        while (++x.whole < 12) product = tbn_float_multiply(product, tbn_normalise(x));
-        small -= tbn_fixed_log(product);
+    if (x.whole < 10) {
+        small -= tbn_fixed_log(tbn_reduce(tbn_rising_product(x)));
+        x.whole += 10;
     }
-    const tbn_float y = tbn_normalise(x);
-    const u64 inverse = ~(u64)0 / (y.mantissa >> 32) << 30 >> (y.exponent - 1); /* Q64 */
+    const tbn_reduced y = tbn_reduce(tbn_normalise(x));
+    const u64 inverse = tbn_fixed_inverse(y);
     const u64 square = tbn_multiply_high(inverse, inverse);
     u64 series = TBN_ONE_OVER(360);
     if (x.whole < 256) {

@@ -11,8 +11,10 @@
 #include "base/elementary.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "count/function.h"
 #include "score/chi_square.h"
 #include "score/regret.h"
+#include "score/value.h"
 #include "support/oracle.h"
 #include "support/suite.h"
 
@@ -52,6 +54,32 @@ START_TEST(elementary_edges_are_as_in_libm) {
     ck_assert(tbn_exp(-INFINITY) == 0 && tbn_exp(710) == INFINITY && tbn_exp(-745) > 0);
     ck_assert(isnan(tbn_log(-1)) && isnan(tbn_log1p(-2)));
     ck_assert(isnan(tbn_log(NAN)) && isnan(tbn_exp(NAN)) && isnan(tbn_log_gamma(NAN)));
+}
+END_TEST
+
+static long double value_at(const tbn_function *function, tbn_real count) {
+    enum { SCALE = 46 };
+    const tbn_wide value = tbn_function_at(function, NULL, count, SCALE);
+    return ldexpl((long double)((int64_t)value.high * ((tbn_value)1 << 64) + value.low), -SCALE);
+}
+
+/* Counts from 2^-32 to 2^32, closest where lnG changes its method. A logarithm may be off by 32
+ * times the rounding of ln 2. */
+START_TEST(the_kernels_functions_match_libm) {
+    const double priors[] = {0, 0x1p-60, 1.0 / 3, 1, 9.5, 300};
+    const tbn_function entropy = {.kind = TBN_FUNCTION_ENTROPY};
+    for (int i = -3200; i < 12800; i++) {
+        const uint64_t cell =
+            i < 3200 ? (uint64_t)exp2(32 + i / 100.0) : (uint64_t)(i - 3199) << 27;
+        const tbn_real count = tbn_real_of_cell(cell, 32);
+        const long double n = ldexpl(cell, -32), tolerance = 4e-13 + 6e-17 * n;
+        ck_assert(fabsl(value_at(&entropy, count) - n * logl(n)) < tolerance);
+        const double prior = priors[(size_t)(i + 3200) % TBN_COUNT_OF(priors)];
+        const tbn_function rising = tbn_rising_function(prior);
+        const long double exact = lgammal(prior + n) - lgammal(prior + 1.0L);
+        ck_assert_msg(fabsl(value_at(&rising, count) - exact) < tolerance, "lnG(%g + %Lg)", prior,
+                      n);
+    }
 }
 END_TEST
 
@@ -155,6 +183,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("all");
     tcase_add_test(tests, elementary_functions_match_libm);
     tcase_add_test(tests, elementary_edges_are_as_in_libm);
+    tcase_add_test(tests, the_kernels_functions_match_libm);
     tcase_add_test(tests, regret_matches_its_sum);
     tcase_add_test(tests, regret_matches_known_values);
     tcase_add_test(tests, chi_square_matches_its_sum);
