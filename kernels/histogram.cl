@@ -49,9 +49,7 @@ enum { BLOCK_ROWS = TBN_ROW_ALIGNMENT, BLOCK_RUNS = BLOCK_ROWS / KEY_ROWS, CACHE
  */
 INLINE uint add_blocks(const task *t, histogram h) {
     __global cell *target = h.in_work ? (WORK cell *)t->work : t->cells;
-    short_key_vector copy;
-    UNROLL for (uint i = 0; i < SHORT_KEY_LANES; i++) copy[i] = i;
-    copy &= (ushort)((1u << h.shift) - 1);
+    const short_key_vector copy = turns_of(h.shift);
     uint row = t->begin;
     for (; (h.in_work || !is_shared(t)) && row + BLOCK_ROWS <= t->end; row += BLOCK_ROWS) {
         for (uint axis = 0; axis < t->job.size; axis++) {

@@ -65,4 +65,14 @@ DEFINE_KEYS(short_key, ushort, SHORT_KEY_LANES)
 
 enum { KEY_VECTORS = KEY_ROWS / KEY_LANES, SHORT_KEY_VECTORS = KEY_ROWS / SHORT_KEY_LANES };
 
+/* 0, 1, ... 2^shift - 1, over and over. */
+INLINE short_key_vector turns_of(uint shift) {
+    union {
+        short_key_vector vector;
+        ushort lanes[SHORT_KEY_LANES];
+    } turns;
+    UNROLL for (uint i = 0; i < SHORT_KEY_LANES; i++) turns.lanes[i] = i;
+    return turns.vector & (ushort)((1u << shift) - 1);
+}
+
 #endif

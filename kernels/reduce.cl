@@ -88,6 +88,7 @@ INLINE void sum_lines(const task *t, __global const cell *cells, uint line, uint
     }
     for (; cells < stop; cells += step * stride) {
         cell rest = cells[total];
+        if (unrolled > 1) PREFETCH(cells + 32);
         if (unrolled > 1 && rest == 0) continue;
         r->weight += rest;
         UNROLL for (position p = 0; p < 4; p++) {

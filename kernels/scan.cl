@@ -20,7 +20,7 @@ enum {
 /* A row of a chunk. A CPU names it by its offset in bytes, which saves a shift at every use. */
 #if LANES == 1
 typedef uint row_name;
-enum { NAME_STEP = sizeof(stripe), AHEAD = 32 };
+enum { NAME_STEP = sizeof(stripe), AHEAD = 48 };
 #else
 typedef ushort row_name;
 enum { NAME_STEP = 1, AHEAD = 0 };
@@ -32,22 +32,36 @@ INLINE __global const stripe *row_at(__global const stripe *rows, position name)
 }
 
 typedef struct sorted_chunk {
-    WORK ushort *keys;    /* each row's group */
-    WORK row_name *order; /* rows, by group */
-    WORK uint *ends;      /* of each group in `order` */
+    WORK ushort *keys;    /* each row's bucket */
+    WORK row_name *order; /* rows, by bucket */
+    WORK uint *ends;      /* of each bucket in `order` */
+    uint shift;           /* a group's rows take turns in 2^shift buckets */
 } sorted_chunk;
+
+/* Neighbouring rows are often of one group, and would wait for each other in one bucket. */
+INLINE uint bucket_shift(uint groups) {
+    enum { MOST_SHIFT = LANES == 1 ? 3 : 0, FEW_BUCKETS = 1024 };
+    uint shift = 0;
+    while (shift != MOST_SHIFT && groups << shift < FEW_BUCKETS) shift++;
+    return shift;
+}
+
+INLINE uint group_end(sorted_chunk chunk, uint group) {
+    return chunk.ends[((group + 1) << chunk.shift) - 1];
+}
 
 #if LANES == 1
 
 /* Sorts the `listed` rows, or the first `count` if that is NULL. Each row takes its rank as its
- * group is counted, so that no row's place waits for another's. */
+ * bucket is counted, so that no row's place waits for another's. */
 INLINE void place_rows(const task *t, sorted_chunk chunk, WORK const ushort *listed,
                        position count) {
     WORK ushort *ranks = (WORK ushort *)(chunk.ends + TBN_CPU_SCAN_GROUPS);
     UNROLL_BY(4) for (position j = 0; j < count; j++) {
         ranks[j] = ++chunk.ends[chunk.keys[listed ? listed[j] : j]];
     }
-    for (uint group = 1; group < t->job.lines; group++) chunk.ends[group] += chunk.ends[group - 1];
+    for (uint i = 0, end = 0; i < t->job.lines << chunk.shift; i++)
+        chunk.ends[i] = end += chunk.ends[i];
     UNROLL_BY(4) for (position j = 0; j < count; j++) {
         const position i = listed ? listed[j] : j;
         chunk.order[chunk.ends[chunk.keys[i]] - ranks[j]] = i * NAME_STEP;
@@ -58,7 +72,8 @@ INLINE void place_rows(const task *t, sorted_chunk chunk, WORK const ushort *lis
 INLINE void order_rows(const task *t, sorted_chunk chunk, uint rows, ushort skipped) {
     enum { SAMPLE = 32 };
     uint sampled = 0;
-    for (uint i = 0; i < SAMPLE; i++) sampled += chunk.keys[i * rows / SAMPLE] == skipped;
+    for (uint i = 0; i < SAMPLE; i++)
+        sampled += chunk.keys[i * rows / SAMPLE] >> chunk.shift == skipped;
     if (sampled < SAMPLE / 2) {
         place_rows(t, chunk, 0, rows);
         return;
@@ -67,7 +82,7 @@ INLINE void order_rows(const task *t, sorted_chunk chunk, uint rows, ushort skip
     position count = 0;
     UNROLL_BY(8) for (position i = 0; i < rows; i++) {
         listed[count] = i;
-        count += chunk.keys[i] != skipped;
+        count += chunk.keys[i] >> chunk.shift != skipped;
     }
     place_rows(t, chunk, listed, count);
 }
@@ -103,13 +118,15 @@ INLINE void order_rows(const task *t, sorted_chunk chunk, uint rows, uint skippe
 /* A counting sort of the chunk's rows, which may leave out those of the group `skipped`. */
 STAGE void sort_chunk(const task *restrict t, sorted_chunk chunk, uint row, uint rows,
                       uint skipped) {
-    FOR_LANES(group, t->job.lines) chunk.ends[group] = 0;
+    FOR_LANES(bucket, t->job.lines << chunk.shift) chunk.ends[bucket] = 0;
+    const short_key_vector turns = turns_of(chunk.shift);
     SYNC();
     FOR_LANES(run, divide_up(rows, KEY_ROWS)) {
         short_key_run keys;
         make_short_keys(t, 0, t->job.size, row + run * KEY_ROWS, &keys);
         UNROLL for (uint v = 0; v < SHORT_KEY_VECTORS; v++) {
-            ((WORK short_key_vector *)chunk.keys)[run * SHORT_KEY_VECTORS + v] = keys.vectors[v];
+            ((WORK short_key_vector *)chunk.keys)[run * SHORT_KEY_VECTORS + v] =
+                keys.vectors[v] << (ushort)chunk.shift | turns;
         }
     }
     SYNC();
@@ -178,8 +195,10 @@ INLINE void scan_rows(const task *t, __global const stripe *rows, WORK const row
         ripple(counters, carry, LOW_BITS, COUNTER_BITS);
     }
     transpose_bits(counters, COUNTER_BITS);
+    stripe halves[COUNTER_BITS]; /* a copy, since an array that a loop indexes stays in memory */
+    UNROLL for (uint i = 0; i < COUNTER_BITS; i++) halves[i] = counters[i];
     UNROLL_ON_GPU for (uint bit = 0; bit < 32; bit++) {
-        add_counts(t, line, plane + 16 * bit, counters[bit % 16] >> bit / 16 * 16 & 0xffff, shift);
+        add_counts(t, line, plane + 16 * bit, halves[bit % 16] >> bit / 16 * 16 & 0xffff, shift);
     }
 }
 
@@ -187,7 +206,7 @@ INLINE void scan_rows(const task *t, __global const stripe *rows, WORK const row
 STAGE void scan_chunk(const task *restrict t, sorted_chunk chunk, uint row, uint skipped,
                       uint shift) {
     const tbn_job job = t->job;
-    const uint member = LANE % STRIPE_LANES, sorted = chunk.ends[job.lines - 1];
+    const uint member = LANE % STRIPE_LANES, sorted = group_end(chunk, job.lines - 1);
     const uint share = divide_up(sorted, LANES / STRIPE_LANES * 16) * 16;
     const uint begin = LANE / STRIPE_LANES * share, end = min(begin + share, sorted);
     for (uint s = job.first_plane / TBN_STRIPE_PLANES;
@@ -195,8 +214,8 @@ STAGE void scan_chunk(const task *restrict t, sorted_chunk chunk, uint row, uint
         __global const stripe *rows = (__global const stripe *)t->bits + member +
                                       (s * t->launch.row_stride + row) * STRIPE_LANES;
         for (uint next = begin; next < end;) {
-            const uint line = chunk.keys[chunk.order[next] / NAME_STEP],
-                       stop = min(chunk.ends[line], end);
+            const uint line = chunk.keys[chunk.order[next] / NAME_STEP] >> chunk.shift;
+            const uint stop = min(group_end(chunk, line), end);
             if (line != skipped)
                 scan_rows(t, rows, chunk.order + next, stop - next, line,
                           s * TBN_STRIPE_PLANES + member, shift);
@@ -204,7 +223,7 @@ STAGE void scan_chunk(const task *restrict t, sorted_chunk chunk, uint row, uint
         }
     }
     FOR_LANES(line, job.lines) {
-        const uint size = chunk.ends[line] - (line ? chunk.ends[line - 1] : 0);
+        const uint size = group_end(chunk, line) - (line ? group_end(chunk, line - 1) : 0);
         add_to_cell(t, line * job.stride + job.plane_count, (cell)size << shift);
     }
 }
@@ -212,7 +231,8 @@ STAGE void scan_chunk(const task *restrict t, sorted_chunk chunk, uint row, uint
 INLINE void count_by_scan(const task *t) {
     WORK ushort *work = (WORK ushort *)t->work;
     WORK row_name *order = (WORK row_name *)(work + SCAN_ROWS);
-    const sorted_chunk chunk = {work, order, (WORK uint *)(order + SCAN_ROWS)};
+    const sorted_chunk chunk = {work, order, (WORK uint *)(order + SCAN_ROWS),
+                                bucket_shift(t->job.lines)};
     const uint skipped = omitted_line(t);
     for (uint s = 0; s < t->launch.segment_count; s++) {
         const tbn_segment segment = task_segment(t, s);
@@ -231,10 +251,9 @@ STAGE void recover_scan(const task *restrict t) {
     FOR_LANES(i, job.plane_count + 1) t->cells[skipped * job.stride + i] = margin[job_plane(t, i)];
     SYNC();
     __global cell_vector *cells = (__global cell_vector *)t->cells;
-    FOR_LANES(i, width) {
-        cell_vector rest = 2 * cells[skipped * width + i];
-        for (uint line = 0; line < job.lines; line++) rest -= cells[line * width + i];
-        cells[skipped * width + i] = rest;
+    for (uint line = 0; line < job.lines; line++) {
+        if (line == skipped || t->cells[line * job.stride + job.plane_count] == 0) continue;
+        FOR_LANES(i, width) cells[skipped * width + i] -= cells[line * width + i];
     }
 }
 
