@@ -97,14 +97,13 @@ static choice choose_for_matrix(tbn_view *view, const tbn_matrix *matrix) {
     return best;
 }
 
-tbn_status tbn_plan(tbn_view *view, const tbn_group *group) {
-    const tbn_matrix matrix = tbn_matrix_of(view, group);
-    const choice best = choose_for_matrix(view, &matrix);
+static tbn_status plan_as(tbn_view *view, const tbn_matrix *matrix, choice best) {
+    const tbn_group *group = matrix->group;
     const bool has_matrix = best.kernel != TBN_KERNELS;
     if (has_matrix) {
         if (view->margin_levels == 0) TBN_TRY(tbn_margins_extend(view, 1));
-        TBN_TRY(tbn_matrix_add(view, &matrix, best.kernel, best.cost));
-        if (matrix.terms == group->count) return TBN_OK;
+        TBN_TRY(tbn_matrix_add(view, matrix, best.kernel, best.cost));
+        if (matrix->terms == group->count) return TBN_OK;
     }
     for (size_t first = 0, end = 0; first < group->count; first = end) {
         const uint32_t extension = group->requests[first].extension;
@@ -114,4 +113,35 @@ tbn_status tbn_plan(tbn_view *view, const tbn_group *group) {
             TBN_TRY(plan_table(view, group, group->requests + first, end - first));
     }
     return TBN_OK;
+}
+
+/* How many requests come before those at the end that reach into the last stripe. */
+static size_t before_last_stripe(const tbn_view *view, const tbn_matrix *matrix) {
+    const uint32_t start = (matrix->end_plane - 1) / TBN_STRIPE_PLANES * TBN_STRIPE_PLANES;
+    size_t count = matrix->group->count;
+    for (; count > 0; count--) {
+        const tbn_column_facts *column = &view->facts[matrix->group->requests[count - 1].extension];
+        if (column->first_plane + tbn_plane_count(column) <= start) break;
+    }
+    return count;
+}
+
+/* A scan pays for whole stripes, so a last one with few planes may be better counted apart. */
+tbn_status tbn_plan(tbn_view *view, const tbn_group *group) {
+    const tbn_matrix matrix = tbn_matrix_of(view, group);
+    const choice best = choose_for_matrix(view, &matrix);
+    const size_t cut = best.kernel == TBN_SCAN ? before_last_stripe(view, &matrix) : 0;
+    if (cut == 0 || cut == group->count) return plan_as(view, &matrix, best);
+    tbn_group head = *group, tail = *group;
+    head.count = cut;
+    tail.requests += cut;
+    tail.count -= cut;
+    const tbn_matrix rest = tbn_matrix_of(view, &tail);
+    const choice for_rest = choose_for_matrix(view, &rest);
+    if (for_rest.kernel == TBN_SCAN) return plan_as(view, &matrix, best);
+    const tbn_matrix most = tbn_matrix_of(view, &head);
+    const choice for_most = choose_for_matrix(view, &most);
+    if (for_most.cost + for_rest.cost >= best.cost) return plan_as(view, &matrix, best);
+    TBN_TRY(plan_as(view, &most, for_most));
+    return plan_as(view, &rest, for_rest);
 }

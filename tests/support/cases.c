@@ -27,6 +27,7 @@ const conformance_case CONFORMANCE_CASES[] = {
     {"past 2^64 configurations", 150, 36, {20, 31}, .lists = {0, 6, 35, 0}},
     {"70 binary parents", 200, 71, {2}, .lists = {0, 4, 70, 0}},
     {"steps over 600 states", 600, 140, {2, 7, 3, 4, 6}, {0, 0, 0, 4}, .tags = "long-loops"},
+    {"a thin last stripe", 6000, 130, {5}, {0, 0, 0, 3}, .tags = "long-loops"},
     {"pairs of 70 columns", 130, 70, {2, 3}, .lists = {1, 0, 0, 0}},
     {"lags", 1100, 3, {2, 3, 4}, {2, 6, 4, 3}, .lags = true},
     {"mask", 2100, 5, {2, 3, 4}, {2, 6, 4, 3}, .mask = true},
