@@ -1,5 +1,6 @@
 /* Leaving any one column out of a family gives a base. Each family takes the base that most others
  * could take too, so the order of the list does not matter; those with the same base are a group.
+ * A base that has won by a wide margin takes the families that follow it with no more voting.
  */
 #include "count/batch.h"
 
@@ -22,7 +23,10 @@ typedef struct grouper {
     /* Votes for each base, by a few bits of its digest. A collision costs only some sharing. */
     uint8_t *votes;
     size_t vote_mask;
+    uint32_t enough_votes;
     tbn_map bases;
+    tbn_digest last_base; /* that a family has taken */
+    uint32_t last_group;
     uint32_t *heads; /* each group's list of families */
     member *members;
     uint32_t *by_extension; /* for each column, a list of the families of the group in hand */
@@ -74,12 +78,26 @@ static uint8_t *votes_for(const grouper *g, tbn_digest family, uint32_t left_out
     return &g->votes[((size_t)family - (size_t)g->view->facts[left_out].digest) & g->vote_mask];
 }
 
-static void vote(const grouper *g, const tbn_family *family) {
-    const tbn_digest digest = tbn_family_digest(g->view, family);
+/* Returns the column that the family adds to a base which now has enough votes, if it has one. */
+static uint32_t vote(const grouper *g, const tbn_family *family, tbn_digest digest) {
+    uint32_t winner = TBN_NO_COLUMN;
     for (size_t i = 0; i <= family->parent_count; i++) {
-        uint8_t *votes = votes_for(g, digest, tbn_family_member(family, i));
+        const uint32_t c = tbn_family_member(family, i);
+        uint8_t *votes = votes_for(g, digest, c);
         *votes = (uint8_t)(*votes + (*votes < UINT8_MAX));
+        if (*votes >= g->enough_votes && g->view->facts[c].has_planes) winner = c;
     }
+    return winner;
+}
+
+/* The column with planes that a family adds to a base, if the difference of their digests is one.
+ */
+static uint32_t extension_of(const grouper *g, const tbn_family *family, tbn_digest difference) {
+    for (size_t i = family->parent_count + 1; i-- > 0;) {
+        const uint32_t c = tbn_family_member(family, i);
+        if (g->view->facts[c].digest == difference && g->view->facts[c].has_planes) return c;
+    }
+    return TBN_NO_COLUMN;
 }
 
 /* Among equals the column with the most planes, which leaves the fewest masks to build. So that
@@ -89,25 +107,47 @@ static uint32_t choose_extension(const grouper *g, const tbn_family *family, tbn
     for (size_t i = 0; i <= family->parent_count; i++) {
         const uint32_t c = tbn_family_member(family, i);
         const uint32_t planes = tbn_plane_count(&g->view->facts[c]);
-        const uint32_t votes = planes ? *votes_for(g, digest, c) / 4u : 0;
+        const uint32_t votes = g->view->facts[c].has_planes ? *votes_for(g, digest, c) / 4u : 0;
         best = TBN_MAX(best, (uint64_t)(votes * TBN_MAX_PLANE_STATES + planes) << 32 | c);
     }
     return (uint32_t)best;
 }
 
-static tbn_status join_group(grouper *g, uint32_t f) {
-    const tbn_family *family = &g->batch->families[f];
-    const tbn_digest digest = tbn_family_digest(g->view, family);
-    const uint32_t extension = choose_extension(g, family, digest);
-    const tbn_digest base = digest - g->view->facts[extension].digest;
-    uint32_t group = tbn_map_find(&g->bases, base);
-    if (group == TBN_ABSENT) {
-        group = g->bases.count;
-        TBN_TRY(tbn_map_add(g->view->context, &g->bases, base));
-        g->heads[group] = TBN_ABSENT;
+/* Sets `last_base` and `last_group`. */
+static tbn_status find_group(grouper *g, tbn_digest base) {
+    g->last_base = base;
+    g->last_group = tbn_map_find(&g->bases, base);
+    if (g->last_group != TBN_ABSENT) return TBN_OK;
+    g->last_group = g->bases.count;
+    g->heads[g->last_group] = TBN_ABSENT;
+    return tbn_map_add(g->view->context, &g->bases, base);
+}
+
+static void join_last_group(const grouper *g, uint32_t f, uint32_t extension) {
+    g->members[f] = (member){extension, g->heads[g->last_group]};
+    g->heads[g->last_group] = f;
+}
+
+static tbn_status form_groups(grouper *g) {
+    const tbn_family *families = g->batch->families;
+    for (uint32_t f = 0; f < g->batch->count; f++) {
+        const tbn_digest digest = tbn_family_digest(g->view, &families[f]);
+        uint32_t extension = TBN_NO_COLUMN;
+        if (g->bases.count) extension = extension_of(g, &families[f], digest - g->last_base);
+        if (extension == TBN_NO_COLUMN) {
+            extension = g->members[f].extension = vote(g, &families[f], digest);
+            if (extension == TBN_NO_COLUMN) continue;
+            TBN_TRY(find_group(g, digest - g->view->facts[extension].digest));
+        }
+        join_last_group(g, f, extension);
     }
-    g->members[f] = (member){extension, g->heads[group]};
-    g->heads[group] = f;
+    for (uint32_t f = 0; f < g->batch->count; f++) {
+        if (g->members[f].extension != TBN_NO_COLUMN) continue;
+        const tbn_digest digest = tbn_family_digest(g->view, &families[f]);
+        const uint32_t extension = choose_extension(g, &families[f], digest);
+        TBN_TRY(find_group(g, digest - g->view->facts[extension].digest));
+        join_last_group(g, f, extension);
+    }
     return TBN_OK;
 }
 
@@ -138,8 +178,10 @@ static tbn_status plan_group(grouper *g, uint32_t *head) {
         g->members[f].next = *list;
         *list = f;
     }
-    while (extension_count > 0) {
-        uint32_t *list = &g->by_extension[g->extensions[--extension_count]];
+    /* A wide group goes by ascending columns, as the planes lie. */
+    const bool is_wide = 4 * extension_count >= g->view->column_count;
+    for (size_t i = 0; i < (is_wide ? g->view->column_count : extension_count); i++) {
+        uint32_t *list = &g->by_extension[is_wide ? i : g->extensions[extension_count - 1 - i]];
         for (; *list != TBN_ABSENT; *list = g->members[*list].next)
             group.count += add_requests(g, *list, g->requests + group.count);
     }
@@ -148,12 +190,10 @@ static tbn_status plan_group(grouper *g, uint32_t *head) {
 
 static tbn_status plan_batch(void *data) {
     grouper *g = data;
-    const size_t count = g->batch->count;
     tbn_map_clear(&g->bases);
     memset(g->votes, 0, g->vote_mask + 1);
     memset(g->by_extension, 0xff, g->view->column_count * sizeof *g->by_extension);
-    for (size_t f = 0; f < count; f++) vote(g, &g->batch->families[f]);
-    for (uint32_t f = 0; f < count; f++) TBN_TRY(join_group(g, f));
+    TBN_TRY(form_groups(g));
     for (size_t group = 0; group < g->bases.count; group++)
         while (g->heads[group] != TBN_ABSENT) TBN_TRY(plan_group(g, &g->heads[group]));
     return TBN_OK;
@@ -162,6 +202,7 @@ static tbn_status plan_batch(void *data) {
 static tbn_status run(grouper *g) {
     tbn_context *context = g->view->context;
     const size_t count = g->batch->count, columns = g->view->column_count;
+    g->enough_votes = (uint32_t)TBN_MIN(32 + columns / 16, UINT8_MAX);
     g->vote_mask = 255;
     while (g->vote_mask < 4 * count) g->vote_mask = 2 * g->vote_mask + 1;
     TBN_TRY(TBN_ALLOCATE_BULK(context, g->votes, g->vote_mask + 1));
