@@ -1,6 +1,7 @@
 /* Completes a pass's plan, and cuts its work into launches. */
 #include "count/pass.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@ enum {
     CPU_JOB_BYTES = 16 << 20,
     GPU_JOB_BYTES = 64 << 20
 }; /* that one group reduces in a launch */
-enum { TICKETS_PER_GROUP = 16, LAUNCHES_PER_POLL = 8 };
+enum { TICKETS_PER_GROUP = 128, LAUNCHES_PER_POLL = 8, SHORT_JOBS_A_GROUP = 32 };
 
 size_t tbn_pass_cell_limit(const tbn_view *view) {
     const tbn_driver *driver = view->driver;
@@ -84,6 +85,20 @@ static tbn_status append_functions(tbn_view *view, tbn_flight *flight, uint32_t 
     return TBN_OK;
 }
 
+/* A long job that started last would keep the other work-groups waiting. So those that are long
+ * enough to matter go first, roughly by falling cost. */
+static void list_jobs(const tbn_pass *pass, size_t groups, uint32_t *offsets) {
+    const float short_cost = (float)(pass->cost / (double)groups / SHORT_JOBS_A_GROUP);
+    float most = INFINITY, least = (float)fmin(pass->longest_cost, FLT_MAX);
+    while (most >= 0) {
+        least = least / 2 > short_cost ? least / 2 : -1;
+        for (size_t j = 0; j < pass->job_count; j++)
+            if (pass->jobs[j].cost > least && pass->jobs[j].cost <= most)
+                *offsets++ = pass->jobs[j].offset;
+        most = least;
+    }
+}
+
 static tbn_status complete_plan(tbn_view *view, tbn_flight *flight, uint64_t serial,
                                 tbn_launch *launch) {
     tbn_pass *pass = &flight->pass;
@@ -91,8 +106,7 @@ static tbn_status complete_plan(tbn_view *view, tbn_flight *flight, uint64_t ser
     TBN_TRY(tbn_memo_prepare(view, flight->functions, flight->function_count, &flight->memo));
     TBN_TRY(append_functions(view, flight, &launch->functions));
     TBN_TRY(tbn_pass_extend(view->context, pass, pass->job_count, &launch->jobs));
-    for (size_t j = 0; j < pass->job_count; j++)
-        pass->plan[launch->jobs + j] = pass->jobs[j].offset;
+    list_jobs(pass, view->device->groups, pass->plan + launch->jobs);
     const size_t bytes = pass->word_count * sizeof *pass->plan;
     TBN_TRY(tbn_buffer_reserve(view->driver, &flight->plan, bytes));
     return tbn_buffer_upload(view->driver, &flight->plan, pass->plan, bytes);

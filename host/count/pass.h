@@ -8,6 +8,7 @@
 typedef struct tbn_job_record {
     uint32_t offset; /* of the job in the plan */
     uint32_t results, term_count;
+    float cost;
     bool is_first, is_last; /* of the parts of its table */
     tbn_sum *sums;          /* each of its terms goes to sums[tag] */
 } tbn_job_record;

@@ -140,8 +140,9 @@ tbn_status tbn_queue_add(tbn_view *view, tbn_kernel kernel, const tbn_job *job, 
     space->job->results = (uint32_t)pass->result_count;
     space->job->place = (uint32_t)pass->cells;
     pass->jobs[pass->job_count++] =
-        (tbn_job_record){offset,         space->job->results,         job->term_count,
-                         job->part == 0, job->part + 1 == job->parts, sums};
+        (tbn_job_record){offset,      space->job->results, job->term_count,
+                         (float)cost, job->part == 0,      job->part + 1 == job->parts,
+                         sums};
     pass->result_count = results;
     pass->cells += cells;
     pass->largest_cells = TBN_MAX(pass->largest_cells, cells);
