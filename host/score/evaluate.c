@@ -12,7 +12,7 @@ enum {
     LEAST_DENSE = 512,  /* families */
     DENSE_SHARE = 4,    /* one in this many */
     LARGEST_DENSE = 16, /* columns in a set */
-    FAMILIES_PER_TASK = 1 << 16
+    FAMILIES_PER_TASK = 1 << 14
 };
 
 #define NEARLY_ALL 0.9
@@ -77,9 +77,8 @@ static void pick_slots(void *data, size_t task) {
     for (size_t f = task * FAMILIES_PER_TASK; f < end; f++) {
         if (level->families[f].parent_count + 1 != level->size) continue;
         const size_t slot = slot_of(level, &level->families[f]) - level->origin;
-        if (level->results.values) level->results.values[f] = level->slots.values[slot];
-        if (level->results.nats) level->results.nats[f] = level->slots.nats[slot];
-        if (level->results.occupied) level->results.occupied[f] = level->slots.occupied[slot];
+        tbn_results_set(level->results, f, level->slots.values[slot],
+                        level->slots.occupied ? level->slots.occupied[slot] : 0);
     }
 }
 
@@ -99,8 +98,7 @@ static tbn_status score_window(tbn_scorer *scorer, dense_level *level) {
     /* The first and the last run may reach past the window. */
     const size_t sets = level->window.end - level->window.first;
     const size_t slots = (sets + 2 * (size_t)scorer->view->column_count) * level->size;
-    if (level->results.values) TBN_TRY(TBN_ALLOCATE_BULK(context, level->slots.values, slots));
-    if (level->results.nats) TBN_TRY(TBN_ALLOCATE_BULK(context, level->slots.nats, slots));
+    TBN_TRY(TBN_ALLOCATE_BULK(context, level->slots.values, slots));
     if (level->results.occupied) TBN_TRY(TBN_ALLOCATE_BULK(context, level->slots.occupied, slots));
     TBN_TRY(tbn_lattice_score(scorer, level->size, level->window, fill_slots, level));
     tbn_parallel_for(tbn_divide_up(level->count, FAMILIES_PER_TASK), pick_slots, level);
@@ -126,7 +124,6 @@ static tbn_status score_if_dense(tbn_scorer *scorer, dense_level level, size_t c
     }
     free(level.ranks.steps);
     free(level.slots.values);
-    free(level.slots.nats);
     free(level.slots.occupied);
     return status;
 }

@@ -118,6 +118,7 @@ void tbn_scorer_destroy(tbn_scorer *scorer) {
     tbn_map_clear(&scorer->forms);
     tbn_map_clear(&scorer->cache.keys);
     free(scorer->cache.values);
+    tbn_cache_entries_free(&scorer->cache.unfiled);
     free(scorer->recipes);
     free(scorer->columns);
     free(scorer->parent_states);
@@ -130,47 +131,48 @@ static tbn_digest cache_key(const tbn_scorer *scorer, const tbn_family *family) 
 
 /* The families of a list that the cache lacks. */
 typedef struct misses {
-    size_t count;
-    tbn_digest *keys;
-    tbn_value *values;
+    tbn_cache_entries entries;
     tbn_family *families; /* these two are NULL as long as every family so far is missing */
     uint32_t *indices;
 } misses;
 
 static tbn_status find_misses(tbn_scorer *scorer, const tbn_family *families, size_t count,
                               tbn_results results, misses *m) {
-    TBN_TRY(TBN_ALLOCATE_BULK(scorer->context, m->keys, count));
+    TBN_TRY(TBN_ALLOCATE_BULK(scorer->context, m->entries.keys, count));
     for (uint32_t f = 0; f < count; f++) {
         const tbn_digest key = cache_key(scorer, &families[f]);
         const tbn_value *known = tbn_cache_find(&scorer->cache, key);
-        if (!known && m->indices) m->indices[m->count] = f;
-        if (!known) m->keys[m->count++] = key;
+        if (!known && m->indices) m->indices[m->entries.count] = f;
+        if (!known) m->entries.keys[m->entries.count++] = key;
         if (known) tbn_results_set(results, f, *known, 0);
         if (!known || m->indices) continue;
         TBN_TRY(TBN_ALLOCATE_BULK(scorer->context, m->indices, count));
         for (uint32_t i = 0; i < f; i++) m->indices[i] = i;
     }
     if (!m->indices) return TBN_OK;
-    TBN_TRY(TBN_ALLOCATE_BULK(scorer->context, m->families, m->count));
-    for (size_t i = 0; i < m->count; i++) m->families[i] = families[m->indices[i]];
+    TBN_TRY(TBN_ALLOCATE_BULK(scorer->context, m->families, m->entries.count));
+    for (size_t i = 0; i < m->entries.count; i++) m->families[i] = families[m->indices[i]];
     return TBN_OK;
 }
 
 static tbn_status score_through_cache(tbn_scorer *scorer, const tbn_family *families, size_t count,
                                       tbn_results results) {
+    TBN_TRY(tbn_cache_file(scorer->context, &scorer->cache));
     misses m = {0};
     tbn_status status;
     TBN_TRY_GOTO(find_misses(scorer, families, count, results, &m));
-    if (m.count == 0) goto done;
-    TBN_TRY_GOTO(TBN_ALLOCATE_BULK(scorer->context, m.values, m.count));
-    TBN_TRY_GOTO(tbn_evaluate(scorer, m.families ? m.families : families, m.count,
-                              (tbn_results){.values = m.values}));
-    for (size_t i = 0; i < m.count; i++)
-        tbn_results_set(results, m.indices ? m.indices[i] : i, m.values[i], 0);
-    status = tbn_cache_add(scorer->context, &scorer->cache, m.keys, m.values, m.count);
+    if (m.entries.count == 0) goto done;
+    TBN_TRY_GOTO(TBN_ALLOCATE_BULK(scorer->context, m.entries.values, m.entries.count));
+    const bool is_direct = !m.indices && !results.values; /* the caller's array takes them all */
+    TBN_TRY_GOTO(
+        tbn_evaluate(scorer, m.families ? m.families : families, m.entries.count,
+                     (tbn_results){m.entries.values, is_direct ? results.nats : NULL, NULL}));
+    for (size_t i = 0; !is_direct && i < m.entries.count; i++)
+        tbn_results_set(results, m.indices ? m.indices[i] : i, m.entries.values[i], 0);
+    scorer->cache.unfiled = m.entries;
+    m.entries = (tbn_cache_entries){0};
 done:
-    free(m.keys);
-    free(m.values);
+    tbn_cache_entries_free(&m.entries);
     free(m.families);
     free(m.indices);
     return status;
