@@ -10,6 +10,7 @@ enum { NONE = INT32_MAX };
 typedef struct tbn_mention {
     uint32_t child;
     uint32_t first;
+    uint32_t best; /* the first of those sets */
 } mention;
 
 /* As a node is put later and later, the total changes only in steps: at `place` it has passed
@@ -82,12 +83,19 @@ static void enqueue(tbn_ordering *ordering, uint32_t node) {
     ordering->queued[node] = true;
 }
 
-/* The first place that comes after all the parents of a set. */
-static uint32_t place_needed(const uint32_t *places, const tbn_candidates *list, uint32_t index) {
+/* The first place that comes after all the parents of a set. The length of a loop over them would
+ * be hard to predict, so a short set reads its first parent more than once. */
+static inline uint32_t place_needed(const uint32_t *places, const tbn_candidates *list,
+                                    uint32_t index) {
     const tbn_family family = tbn_candidates_family(list, index);
-    uint32_t needed = 0;
-    for (uint32_t i = 0; i < family.parent_count; i++)
-        needed = TBN_MAX(needed, places[family.parents[i]] + 1);
+    if (family.parent_count == 0) return 0;
+    const size_t last = family.parent_count - 1;
+    uint32_t needed = places[family.parents[last]] + 1;
+    for (size_t i = 0; i < 3; i++) {
+        const uint32_t after = places[family.parents[i < last ? i : 0]] + 1;
+        needed = TBN_MAX(needed, after);
+    }
+    for (size_t i = 3; i < last; i++) needed = TBN_MAX(needed, places[family.parents[i]] + 1);
     return needed;
 }
 
@@ -116,7 +124,8 @@ static tbn_status index_mentions(tbn_ordering *ordering) {
                     const uint32_t parent = family.parents[i], use = next_use[parent]++;
                     if (filling) ordering->uses[use] = set;
                     if (last_child[parent] == child) continue;
-                    if (filling) ordering->mentions[next_mention[parent]] = (mention){child, use};
+                    if (filling)
+                        ordering->mentions[next_mention[parent]] = (mention){child, use, set};
                     last_child[parent] = child;
                     next_mention[parent]++;
                 }
@@ -181,11 +190,18 @@ static void survey_others(tbn_ordering *ordering, node_survey *survey) {
     const size_t first = ordering->first_mention[survey->node];
     const size_t end = ordering->first_mention[survey->node + 1];
     size_t tested = end - first;
-    for (const mention *in = ordering->mentions + first; in < ordering->mentions + end; in++) {
+    /* Few lists have chosen a set as low as the mention's best. Those are found with no branch. */
+    const mention *mentions = ordering->mentions + first;
+    uint32_t *live = ordering->scratch, live_count = 0;
+    for (uint32_t i = 0; i < end - first; i++) {
+        live[live_count] = i;
+        live_count += mentions[i].best <= ordering->now.choices[mentions[i].child];
+    }
+    for (uint32_t i = 0; i < live_count; i++) {
+        const mention *in = &mentions[live[i]];
         const tbn_candidates *list = &ordering->lists[in->child];
         const uint32_t place = places[in->child], choice = ordering->now.choices[in->child];
         profile_step step = {.node = in->child, .early = choice, .late = choice};
-        if (ordering->uses[in->first] > choice) continue;
         if (place < survey->from) {
             places[survey->node] = UINT32_MAX; /* which needs place 0 */
             for (uint32_t use = in->first; use < in[1].first && ordering->uses[use] < step.early;
