@@ -28,13 +28,13 @@ void tbn_beams_destroy(tbn_beams *beams);
 
 /* Takes a cell of the step at `now`, which is `history->now`. It may be TBN_UNKNOWN, and is then
  * read up to step `last`. After that a chooser gets a state for it, unless `row` is SIZE_MAX. */
-TBN_MUST_CHECK tbn_status tbn_beams_take(tbn_beams *beams, tbn_history *history, uint32_t *now,
+TBN_MUST_CHECK tbn_status tbn_beams_take(tbn_beams *self, tbn_history *history, uint32_t *now,
                                          uint32_t variable, size_t last, size_t row);
 
 /* Is done with the cells that are last read at this step; with SIZE_MAX, with all of them. */
-TBN_MUST_CHECK tbn_status tbn_beams_end_step(tbn_beams *beams, size_t step);
+TBN_MUST_CHECK tbn_status tbn_beams_end_step(tbn_beams *self, size_t step);
 
 /* The log probability of the known cells that were taken. The beams then start afresh. */
-tbn_row_evidence tbn_beams_finish(tbn_beams *beams);
+tbn_row_evidence tbn_beams_finish(tbn_beams *self);
 
 #endif
