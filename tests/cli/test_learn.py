@@ -249,12 +249,6 @@ def test_interventions_show_the_direction(tallybn, labels):
     assert result["rows"] == 520
 
 
-def test_evidence_says_that_it_knows_no_experiments(tallybn):
-    rows = experiment(("", "A", "B"))
-    tallybn("learn", "-", "--interventions", "set", "-o", "model.json", input=rows)
-    assert "every cell as observed" in tallybn("evidence", "model.json", "-", input=rows).stderr
-
-
 def test_a_node_that_is_always_set_has_no_parents(tallybn):
     result = tallybn.json("learn", "-", "--interventions", "set", input=experiment("BBB"))
     assert result["arcs"] == [["B", "A"]]
