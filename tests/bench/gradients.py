@@ -2,6 +2,10 @@
 
 The estimate is the score-function one in which each draw's baseline replaces its weight by the
 geometric mean of the others. tallybn itself refits q with no gradient, so this is NumPy.
+
+The ratio is the length of the mean gradient over that of its noise. On the diamond it falls as
+1/sqrt(K) at alpha = 0 and rises as sqrt(K) above it. On MNIST images it also rises with alpha, but
+up to K = 1,000 it does not fall with K even at alpha = 0.
 """
 
 import csv

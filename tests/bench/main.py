@@ -1,8 +1,9 @@
 """Times tallybn beside its peers, and checks that their answers agree.
 
-Each file in parts/ is a part. Its docstring is its title, and its `rows(bench)` yields the lines
-of its table. With a `PLOT` title, its columns "speed-up", "target" and "met" are also drawn.
-A part with a plot of its own defines `draw()`, which is called once its table is in the page.
+Each file in parts/ is a part. Its docstring is its title and any notes on its table, and its
+`rows(bench)` yields the lines of that table. page.py says which of them the docs show. With a
+`PLOT` title, the speed-ups and targets shown are also drawn. A part with a plot of its own
+defines `draw(lines)`, which gets the whole table.
 """
 
 import argparse
@@ -10,9 +11,10 @@ import importlib
 import sys
 from pathlib import Path
 
+import page
 import peers
 import report
-from harness import ROOT, Bench, Row
+from harness import ROOT, Bench
 
 PARTS = {
     path.stem: importlib.import_module(f"parts.{path.stem}")
@@ -21,10 +23,11 @@ PARTS = {
 
 
 def parse_arguments() -> argparse.Namespace:
+    titles = (f"  {name:12}{str(part.__doc__).splitlines()[0]}" for name, part in PARTS.items())
     parser = argparse.ArgumentParser(
         prog="ci/bench",
         description="Times tallybn beside its peers, and checks that their answers agree.",
-        epilog="parts:\n" + "".join(f"  {n:12}{part.__doc__}\n" for n, part in PARTS.items()),
+        epilog="\n".join(["parts:", *titles]),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -87,15 +90,24 @@ def describe_machine(bench: Bench) -> str:
     )
 
 
-def run_part(bench: Bench, name: str) -> list[Row]:
-    print(f"\n{name}: {PARTS[name].__doc__}\n", flush=True)
-    rows: list[Row] = []
-    for row in PARTS[name].rows(bench):
-        if not rows:
-            print(report.format_head(row))
-        print(report.format_row(row), flush=True)
-        rows.append(row)
-    return rows
+def run_part(bench: Bench, name: str) -> list[report.Line]:
+    print(f"\n{name}: {str(PARTS[name].__doc__).strip()}\n", flush=True)
+    lines: list[report.Line] = []
+    for line in map(report.as_text, PARTS[name].rows(bench)):
+        if not lines:
+            print(report.format_head(line))
+        print(report.format_row(line), flush=True)
+        lines.append(line)
+    return lines
+
+
+def write_docs(results: dict[str, list[report.Line]]) -> None:
+    for name, lines in results.items():
+        if lines and name in page.EXCERPTS:
+            page.show(name, lines)
+        if lines and hasattr(PARTS[name], "draw"):
+            PARTS[name].draw(lines)
+    report.write_plot({name: part.PLOT for name, part in PARTS.items() if hasattr(part, "PLOT")})
 
 
 def main() -> None:
@@ -105,14 +117,8 @@ def main() -> None:
     if bench.faults:
         sys.exit("\nFaults:\n" + "\n".join(bench.faults))
     if arguments.write_docs:
-        report.replace_section("machine", "Machine", describe_machine(bench))
-        for name, rows in results.items():
-            if rows:
-                report.write_table(name, str(PARTS[name].__doc__), rows)
-                if hasattr(PARTS[name], "draw"):
-                    PARTS[name].draw()
-        plotted = {name: part.PLOT for name, part in PARTS.items() if hasattr(part, "PLOT")}
-        report.write_plot(plotted)
+        report.replace_section("machine", describe_machine(bench))
+        write_docs(results)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from harness import ROOT, Row
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 PAGE = ROOT / "docs/benchmark.md"
 CASE_WIDTH, CELL_WIDTH = 24, 10
+MISSED = "**missed**"
+
+Line = dict[str, str]  # a row, with its cells as text
 
 
 def format_cell(value: str | int | float | None) -> str:
@@ -30,31 +33,33 @@ def format_line(titles: Iterable[str], cells: Iterable[str]) -> str:
     return f"| {' | '.join([first.ljust(CASE_WIDTH), *aligned])} |"
 
 
-def format_head(row: Row) -> str:
-    rule = ["---", *["--:"] * (len(row) - 1)]
-    return f"{format_line(row, row)}\n{format_line(row, rule)}"
+def format_head(titles: Collection[str]) -> str:
+    rule = ["---", *["--:"] * (len(titles) - 1)]
+    return f"{format_line(titles, titles)}\n{format_line(titles, rule)}"
 
 
-def format_row(row: Row) -> str:
-    return format_line(row, map(format_cell, row.values()))
+def as_text(row: Row) -> Line:
+    return {title: format_cell(value) for title, value in row.items()}
 
 
-def replace_section(name: str, title: str, text: str) -> None:
-    """Puts `text` between the page's marks for `name`, in a new section if there are none."""
+def format_row(line: Line) -> str:
+    return format_line(line, line.values())
+
+
+def replace_section(name: str, text: str) -> None:
+    """Puts `text` between the page's marks for `name`."""
     page = PAGE.read_text()
     start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->\n"
-    if start not in page:
-        page += f"\n## {title}\n\n{start}{end}"
     before, after = page[: page.index(start)], page[page.index(end) :]
     PAGE.write_text(f"{before}{start}{text}\n{after}")
 
 
-def write_table(name: str, title: str, rows: Sequence[Row]) -> None:
-    lines = [format_head(rows[0]), *map(format_row, rows)]
-    replace_section(name, title, re.sub(" +", " ", "\n".join(lines)))
+def write_table(name: str, lines: Sequence[Line]) -> None:
+    text = "\n".join([*map(format_head, lines[:1]), *map(format_row, lines)])
+    replace_section(name, re.sub(" +", " ", text))
 
 
-def read_table(name: str) -> list[dict[str, str]]:
+def read_table(name: str) -> list[Line]:
     """A table as it stands in the page."""
     found = re.search(f"<!-- {name} -->\n(.*)<!-- /{name} -->", PAGE.read_text(), re.DOTALL)
     lines = [line[2:-2].split(" | ") for line in found[1].splitlines()] if found else []
@@ -86,11 +91,11 @@ def write_plot(titles: Mapping[str, str]) -> None:
     for panel, (title, rows) in enumerate(tables.items(), 1):
         axes = figure.add_subplot(1, len(tables), panel, xscale="log", title=title)
         ratios = [float(re.sub(r"[^\d.]", "", row["speed-up"])) for row in rows]
-        colours = ["#d95f02" if row["met"] == "NO" else "#1b6ca8" for row in rows]
+        colours = ["#d95f02" if MISSED in row["target"] else "#1b6ca8" for row in rows]
         lengths = [ratio - 1 for ratio in ratios]
         axes.barh([row["case"] for row in rows], lengths, 0.65, left=1, color=colours)
         for place, (row, ratio) in enumerate(zip(rows, ratios, strict=True)):
-            target = float(row["target"][:-1]) if row["target"].endswith("x") else 1
+            target = float(found[1]) if (found := re.match(r"([\d.]+)x", row["target"])) else 1
             if target > 1:
                 axes.vlines(target, place - 0.45, place + 0.45, color="black")
             axes.text(1.1 * max(ratio, target), place, f"{row['speed-up']}x", va="center")

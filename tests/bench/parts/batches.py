@@ -1,4 +1,7 @@
-"""Small and large batches through the C API"""
+"""Small and large batches through the C API
+
+Times are of one call. The yardstick takes the whole list at once, and is charged for its share.
+"""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""DREAM4's gene networks, from arcs ranked by their bootstrap strength"""
+"""DREAM4's gene networks, from arcs ranked by their bootstrap strength
+
+Each set's cell has its AUROC and its average precision.
+"""
 
 import csv
 from collections.abc import Iterator

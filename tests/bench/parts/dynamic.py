@@ -1,4 +1,7 @@
-"""Whole runs of `tallybn learn --time --lags 2 --search hc` against bnlearn with a blacklist"""
+"""Whole runs of `tallybn learn --time --lags 2 --search hc` against bnlearn with a blacklist
+
+The panels have three states, 100 steps a subject, and two or three planted parents a column.
+"""
 
 from collections.abc import Iterator
 from functools import partial

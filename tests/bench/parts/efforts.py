@@ -6,7 +6,7 @@ from itertools import groupby, product
 
 from harness import Bench, Row, Run, Skip
 from peers import available, learn_once
-from report import format_cell, new_figure, read_table, save_figure
+from report import Line, format_cell, new_figure, save_figure
 from workloads import table_path
 
 TABLES = ("alarm", "baudio", "barley-100k", "hepar2-100k")
@@ -52,11 +52,11 @@ def numbers(cell: str) -> list[float]:
     return [float(number.replace(",", "")) for number in cell.split(" / ")]
 
 
-def draw() -> None:
-    """One panel for each table of the page."""
+def draw(results: list[Line]) -> None:
+    """One panel for each table."""
     from matplotlib.ticker import LogLocator
 
-    by_table = groupby(read_table("efforts"), lambda row: row["case"].split(", ")[0])
+    by_table = groupby(results, lambda row: row["case"].split(", ")[0])
     tables = {name: list(lines) for name, lines in by_table}
     figure = new_figure(2.6 * max(len(tables), 3), 3.3)
     for panel, (name, lines) in enumerate(tables.items(), 1):

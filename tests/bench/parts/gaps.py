@@ -1,4 +1,7 @@
-"""Whole runs of `tallybn learn` on tables with gaps, against bnlearn's structural.em"""
+"""Whole runs of `tallybn learn` on tables with gaps, against bnlearn's structural.em
+
+Changes are counted from the true network's equivalence class.
+"""
 
 import gzip
 from collections.abc import Iterator

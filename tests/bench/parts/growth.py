@@ -1,4 +1,7 @@
-"""Every command at a usual size, at ten times the rows and at ten times the columns"""
+"""Every command at a usual size, at ten times the rows and at ten times the columns
+
+Python gets a pandas frame and a device that is open; "of that, C" is spent in the library.
+"""
 
 import json
 import re

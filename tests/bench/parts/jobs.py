@@ -1,4 +1,9 @@
-"""Whole runs of `tallybn learn --search hc` against bnlearn and pyAgrum"""
+"""Whole runs of `tallybn learn --search hc` against bnlearn and pyAgrum
+
+"above" is how many nats our graph is better by. bnlearn breaks ties by the order of the columns,
+and tallybn by their names. Given names in that order, tallybn reaches bnlearn's own figure on alarm
+and on barley-100k.
+"""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,8 @@
-"""`tallybn memory`, tuning included, against one ridge fit of scikit-learn"""
+"""`tallybn memory`, tuning included, against one ridge fit of scikit-learn
+
+Our time is that of counting, tuning every kernel and drawing the map. Neither side's includes
+reading the file or laying the lags out; our whole process does.
+"""
 
 import math
 from collections.abc import Callable, Iterator

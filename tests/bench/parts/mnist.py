@@ -9,7 +9,7 @@ from pathlib import Path
 
 import gradients
 from harness import Bench, Fault, Row, Run, Skip, verdict
-from report import new_figure, read_table, save_figure
+from report import Line, new_figure, save_figure
 from workloads import kept
 
 IMAGES, EPOCHS, BATCH = 4000, 30, 128
@@ -101,8 +101,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     return bench.each({"independent pixels": (0, 0)} | cases, measure)
 
 
-def draw() -> None:
-    table = {row["case"]: row for row in read_table("mnist")}
+def draw(lines: list[Line]) -> None:
+    table = {line["case"]: line for line in lines}
 
     def cell(samples: int, alpha: float, title: str) -> float:
         text = table[f"K = {samples}, alpha = {alpha}"][title]

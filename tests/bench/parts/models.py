@@ -1,4 +1,8 @@
-"""Fitting, sampling and prediction against bnlearn, and loading against pyAgrum"""
+"""Fitting, sampling and prediction against bnlearn, and loading against pyAgrum
+
+bnlearn's `predict` looks at the parents alone, and ours is the exact posterior. Loading is our
+whole process against the call inside Python.
+"""
 
 import gzip
 import json

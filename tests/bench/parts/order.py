@@ -1,4 +1,7 @@
-"""A shuffled list against a sorted one"""
+"""A shuffled list against a sorted one
+
+The lines are shuffled, and so are the parents in each line.
+"""
 
 import random
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""The planner's choice against each method forced, in ms"""
+"""The planner's choice against each method forced, in ms
+
+Times are through the C API. A method is forced wherever it can count the table, and "slow" is a
+process of over 5 s.
+"""
 
 from collections.abc import Iterator
 from functools import partial

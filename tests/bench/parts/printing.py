@@ -1,4 +1,7 @@
-"""Whole runs of `tallybn score --all` that print every score"""
+"""Whole runs of `tallybn score --all` that print every score
+
+The table has 80 binary columns, and the output goes to /dev/null.
+"""
 
 from collections.abc import Iterator
 from functools import partial

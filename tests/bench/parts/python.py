@@ -1,4 +1,8 @@
-"""Python"""
+"""Python
+
+A batch is random families of 3 parents, given as index arrays. The pandas objects are shared by
+equal cells, as `read_csv` leaves them.
+"""
 
 import json
 import subprocess

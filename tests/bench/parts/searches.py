@@ -1,4 +1,7 @@
-"""The default search against bnlearn, the true graph and our other searches"""
+"""The default search against bnlearn, the true graph and our other searches
+
+The last three columns are how many nats our other searches end below the default.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial

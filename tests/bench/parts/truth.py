@@ -1,4 +1,8 @@
-"""How far the learned graphs are from the true ones"""
+"""How far the learned graphs are from the true ones
+
+Past the first two tables, bnlearn's graphs are those that `jobs` and `searches` found earlier in
+the same run.
+"""
 
 from collections.abc import Iterator
 
