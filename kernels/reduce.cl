@@ -71,33 +71,15 @@ INLINE tbn_sum sum_of(const reducer *r) {
                      r->occupied};
 }
 
-/* Adds every `step`th line from `line` to `end`. The term has `unrolled` planes, a constant, or any
- * number from there on if `more`. */
-INLINE void sum_lines(const task *t, __global const cell *cells, uint line, uint end, uint step,
-                      const uint unrolled, const bool more, reducer *r) {
-    const tbn_term term = job_terms(t)[r->term];
-    const position stride = t->job.stride, total = t->job.plane_count - term.offset;
-    __global const cell *stop = cells + term.offset + end * stride;
-    cells += term.offset + line * stride;
-    if (LANES == 1 &&
-        unrolled == 0) { /* a plain table, whose loop is too short to turn once a cell */
-        for (; cells + 3 * stride < stop; cells += 4 * stride) {
-            UNROLL for (position i = 0; i < 4; i++) r->weight +=
-                add_cell(t, r, cells[total + i * stride]);
-        }
+/* Adds a term's cells of one line, which start at `cells`. It has `unrolled` planes, a constant, or
+ * any number from there on if `more`. */
+INLINE void add_line(const task *t, reducer *r, __global const cell *cells, cell total,
+                     position planes, const uint unrolled, const bool more) {
+    UNROLL for (position p = 0; p < 4; p++) {
+        if (p < unrolled) total -= add_cell(t, r, cells[p]);
     }
-    for (; cells < stop; cells += step * stride) {
-        cell rest = cells[total];
-        if (unrolled > 1) PREFETCH(cells + 32);
-        if (unrolled > 1 && rest == 0) continue;
-        r->weight += rest;
-        UNROLL for (position p = 0; p < 4; p++) {
-            if (p < unrolled) rest -= add_cell(t, r, cells[p]);
-        }
-        for (position p = unrolled; more && p < term.plane_count; p++)
-            rest -= add_cell(t, r, cells[p]);
-        add_cell(t, r, rest);
-    }
+    for (position p = unrolled; more && p < planes; p++) total -= add_cell(t, r, cells[p]);
+    add_cell(t, r, total);
 }
 
 INLINE reducer start_term(const task *t, uint term, position listed) {
@@ -107,25 +89,75 @@ INLINE reducer start_term(const task *t, uint term, position listed) {
 
 #if LANES == 1
 
+/* A term's block must fit in what a list leaves of the working memory. */
+enum {
+    BLOCK_LINES = 512,
+    LONG_LIST = WORK_BYTES / sizeof(large_count) - BLOCK_LINES * TBN_MAX_PLANE_STATES
+};
+
+/* The lines of a block that are not empty, which are often few. All terms go by this list. */
+typedef struct line_list {
+    position count;
+    cell weight;
+    struct {
+        uint start;
+        cell total;
+    } lines[BLOCK_LINES];
+} line_list;
+
+INLINE void list_lines(const task *t, matrix m, uint first, line_list *list) {
+    position count = 0;
+    cell weight = 0;
+    for (uint line = first; line < min(first + BLOCK_LINES, m.lines); line++) {
+        const cell total = m.cells[line * t->job.stride + t->job.plane_count];
+        list->lines[count].start = line * t->job.stride;
+        list->lines[count].total = total;
+        weight += total;
+        count += total != 0;
+    }
+    list->count = count;
+    list->weight = weight;
+}
+
+INLINE void add_lines(const task *t, reducer *r, matrix m, const line_list *list,
+                      const uint unrolled, const bool more) {
+    const tbn_term term = job_terms(t)[r->term];
+    r->weight = list->weight;
+    for (position i = 0; i < list->count; i++) {
+        __global const cell *cells = m.cells + term.offset + list->lines[i].start;
+        if (unrolled > 1) PREFETCH(cells + 32); /* for the terms to come */
+        add_line(t, r, cells, list->lines[i].total, term.plane_count, unrolled, more);
+    }
+}
+
+/* A job with no planes has one cell a line, which is too little to turn a loop for. */
+INLINE void add_plain(const task *t, reducer *r, matrix m, uint first) {
+    const position stride = t->job.stride;
+    __global const cell *cells = m.cells + first * stride;
+    __global const cell *stop = m.cells + min(first + BLOCK_LINES, m.lines) * stride;
+    for (; cells + 3 * stride < stop; cells += 4 * stride) {
+        UNROLL for (position i = 0; i < 4; i++) r->weight += add_cell(t, r, cells[i * stride]);
+    }
+    for (; cells < stop; cells += stride) r->weight += add_cell(t, r, *cells);
+}
+
 STAGE void sum_terms(const task *restrict t, matrix m, uint axis, __global tbn_sum *results) {
-    enum {
-        LONG_LIST = WORK_BYTES / sizeof(large_count) / 2,
-        BLOCK = LONG_LIST / TBN_MAX_PLANE_STATES
-    };
     position listed = 0;
-    for (uint line = 0; line < m.lines; line += BLOCK) {
-        const uint end = min(line + BLOCK, m.lines);
+    for (uint first = 0; first < m.lines; first += BLOCK_LINES) {
+        line_list list;
+        if (t->job.plane_count) list_lines(t, m, first, &list);
         for (uint i = 0; i < t->job.term_count; i++) {
             if (job_terms(t)[i].axis != axis) continue;
             reducer r = start_term(t, i, listed);
-            switch (job_terms(t)[i].plane_count) {
-            case 0: sum_lines(t, m.cells, line, end, 1, 0, false, &r); break;
-            case 1: sum_lines(t, m.cells, line, end, 1, 1, false, &r); break;
-            case 2: sum_lines(t, m.cells, line, end, 1, 2, false, &r); break;
-            case 3: sum_lines(t, m.cells, line, end, 1, 3, false, &r); break;
-            default: sum_lines(t, m.cells, line, end, 1, 4, true, &r);
+            switch (t->job.plane_count ? job_terms(t)[i].plane_count : -1) {
+            case -1: add_plain(t, &r, m, first); break;
+            case 0: add_lines(t, &r, m, &list, 0, false); break;
+            case 1: add_lines(t, &r, m, &list, 1, false); break;
+            case 2: add_lines(t, &r, m, &list, 2, false); break;
+            case 3: add_lines(t, &r, m, &list, 3, false); break;
+            default: add_lines(t, &r, m, &list, 4, true);
             }
-            results[i] = line ? tbn_sum_add(results[i], sum_of(&r)) : sum_of(&r);
+            results[i] = first ? tbn_sum_add(results[i], sum_of(&r)) : sum_of(&r);
             listed = r.listed;
             if (listed < LONG_LIST) continue;
             add_listed(t, listed, results);
@@ -156,7 +188,13 @@ STAGE void sum_terms(const task *restrict t, matrix m, uint axis, __global tbn_s
         const uint i = min(first + crew.team, t->job.term_count - 1);
         const bool mine = i == first + crew.team && job_terms(t)[i].axis == axis;
         reducer r = start_term(t, i, 0);
-        sum_lines(t, m.cells, crew.member, mine ? m.lines : 0, crew.size, 0, true, &r);
+        const tbn_term term = job_terms(t)[i];
+        for (uint line = crew.member; mine && line < m.lines; line += crew.size) {
+            __global const cell *cells = m.cells + line * t->job.stride;
+            const cell total = cells[t->job.plane_count];
+            r.weight += total;
+            add_line(t, &r, cells + term.offset, total, term.plane_count, 0, true);
+        }
         const tbn_sum sum = sum_team(t, tbn_sum_add(sum_of(&r), r.evaluated), crew);
         if (mine && crew.member == 0) results[i] = sum;
     }
