@@ -141,6 +141,8 @@ static tbn_status form_groups(grouper *g) {
         }
         join_last_group(g, f, extension);
     }
+    /* With no winner, there may be as many bases as families. */
+    if (g->bases.count == 0) TBN_TRY(tbn_map_reserve(g->view->context, &g->bases, g->batch->count));
     for (uint32_t f = 0; f < g->batch->count; f++) {
         if (g->members[f].extension != TBN_NO_COLUMN) continue;
         const tbn_digest digest = tbn_family_digest(g->view, &families[f]);
