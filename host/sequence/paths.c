@@ -45,27 +45,20 @@ typedef struct worker {
     double *sums, *means, *squares; /* each has the size of one track's forecast */
 } worker;
 
-/* Draws the marked cells of a particle's new step, and returns the logarithm of its weight. */
-static double extend(worker *self, uint32_t step, uint32_t *now) {
+/* Draws a marked cell of each particle's new step or, if it is known, weighs the particles by it.
+ */
+static void extend(worker *self, uint32_t variable, uint32_t known, size_t count) {
     const tbn_stepper *stepper = self->job->stepper;
-    const uint32_t *known = self->solver.track.cells + (size_t)step * stepper->width;
-    const tbn_set order = tbn_stepper_order(stepper, step);
-    double log_weight = 0;
-    self->history.now = now;
-    self->history.spacing = 1;
-    self->history.before = step;
-    for (uint32_t i = 0; i < order.size; i++) {
-        const uint32_t variable = order.columns[i];
-        now[variable] = tbn_cell_state(known[variable]);
-        if (!self->solver.active[(size_t)step * stepper->width + variable]) continue;
+    const uint32_t states = stepper->model->conditionals[variable].state_count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *now = self->particles + (i + 1) * self->job->window - stepper->width;
+        self->history.now = now;
         const double *chances = tbn_stepper_distribution(stepper, variable, &self->history);
-        if (known[variable] != TBN_UNKNOWN)
-            log_weight += tbn_log(chances[known[variable]]);
+        if (known != TBN_UNKNOWN)
+            self->weights[i] += tbn_log(chances[known]);
         else
-            now[variable] = tbn_draw_state(
-                chances, stepper->model->conditionals[variable].state_count, 1, &self->random);
+            now[variable] = tbn_draw_state(chances, states, 1, &self->random);
     }
-    return log_weight;
 }
 
 /* Systematic resampling from logarithms of weights. False if they are all 0. */
@@ -84,22 +77,45 @@ static bool resample(worker *self, size_t count) {
     return true;
 }
 
-/* A particle moves on by a step, and starts the new one as a copy, for the static variables. */
+/* Each particle that was picked moves on by a step, which starts with the known cells. */
+static void shift(worker *self, const uint32_t *known, size_t count) {
+    const tbn_stepper *stepper = self->job->stepper;
+    const size_t width = stepper->width, window = self->job->window;
+    const tbn_set order = tbn_stepper_order(stepper, self->history.before);
+    uint32_t *old = self->particles, *first = self->spare + window - width;
+    self->particles = self->spare;
+    self->spare = old;
+    for (uint32_t i = 0; i < width; i++) first[i] = tbn_cell_state(known[i]);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *now = first + i * window;
+        memcpy(self->particles + i * window, old + self->picks[i] * window + width,
+               (window - width) * sizeof *old);
+        if (i > 0) memcpy(now, first, width * sizeof *now);
+        for (size_t j = 0; order.size < width && j < width; j++)
+            if (stepper->model->dynamics->is_static[j]) now[j] = now[j - width];
+        self->weights[i] = 0;
+    }
+}
+
 static bool filter(worker *self, size_t count) {
-    const size_t width = self->job->stepper->width, window = self->job->window;
+    const tbn_stepper *stepper = self->job->stepper;
     for (size_t i = 0; i < count; i++) self->picks[i] = 0;
+    self->history.spacing = 1;
     for (uint32_t step = 0; step < self->solver.track.steps; step++) {
-        uint32_t *old = self->particles;
-        self->particles = self->spare;
-        self->spare = old;
-        for (size_t i = 0; i < count; i++) {
-            uint32_t *now = self->particles + (i + 1) * window - width;
-            memcpy(self->particles + i * window, old + self->picks[i] * window + width,
-                   (window - width) * sizeof *old);
-            memcpy(now, now - width, width * sizeof *now);
-            self->weights[i] = extend(self, step, now);
+        const size_t first = (size_t)step * stepper->width;
+        const tbn_set order = tbn_stepper_order(stepper, step);
+        self->history.before = step;
+        shift(self, self->solver.track.cells + first, count);
+        bool weighed = false;
+        for (uint32_t i = 0; i < order.size; i++) {
+            const uint32_t variable = order.columns[i],
+                           known = self->solver.track.cells[first + variable];
+            if (!self->solver.active[first + variable]) continue;
+            extend(self, variable, known, count);
+            weighed |= known != TBN_UNKNOWN;
         }
-        if (!resample(self, count)) return false;
+        for (uint32_t i = 0; !weighed && i < count; i++) self->picks[i] = i;
+        if (weighed && !resample(self, count)) return false;
     }
     return true;
 }
@@ -184,12 +200,13 @@ static void run_paths(worker *self, size_t count) {
     self->position = 0;
     for (size_t first = 0; first < job->paths; first += job->group) {
         const size_t size = TBN_MIN(job->group, job->paths - first);
-        for (size_t i = 0, end = 0; i < size; i = end) {
-            const size_t pick = (place + (first + i) * count) / job->paths;
-            const uint32_t *cells = self->particles + self->picks[pick] * job->window + width;
-            end = TBN_MIN(tbn_divide_up((pick + 1) * job->paths - place, count) - first, size);
-            for (size_t cell = 0; cell < job->window - width; cell++)
-                for (size_t j = i; j < end; j++) self->paths[cell * job->group + j] = cells[cell];
+        size_t starts[LARGEST_GROUP];
+        for (size_t i = 0; count > 1 && i < size; i++)
+            starts[i] = self->picks[(place + (first + i) * count) / job->paths] * job->window;
+        for (size_t cell = width; cell < job->window; cell++) {
+            uint32_t *states = self->paths + (cell - width) * job->group;
+            const uint32_t *source = self->particles + cell, only = *source;
+            for (size_t i = 0; i < size; i++) states[i] = count > 1 ? source[starts[i]] : only;
         }
         add_paths(self, size);
     }
