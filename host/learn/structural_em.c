@@ -342,7 +342,8 @@ static void plan(climber *self) {
     }
     self->boldness = fmin(1 / (least * mean * mean), MOST_BOLDNESS);
     const double cube = mean * mean * mean;
-    self->sweep_boldness = fmax(fmin(1 / (cube * cube), 0.9 * tbn_log(weight)), 1.01);
+    self->sweep_boldness = fmin(1 / (cube * cube), 0.9 * tbn_log(weight));
+    if (self->sweep_boldness < FEW_GAPS) self->sweep_boldness = 1; /* a single search */
     const double rows = fmax((double)DRAWN_CELLS / table->column_count, (double)table->row_count);
     for (self->draws = MOST_DRAWS; self->draws * weight > rows;) self->draws /= 2;
 }
