@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/elementary.h"
 #include "base/memory.h"
 
 /* After this many factors each cell of a product hands its exponent over, if any has strayed far
@@ -294,9 +293,9 @@ uint32_t tbn_draw_state(const double *weights, uint32_t count, double sum, tbn_r
 }
 
 /* A bucket's other variables go later than its own, so their states are chosen already. */
-double tbn_elimination_trace(const tbn_elimination *elimination, tbn_random *random,
-                             uint32_t *states) {
-    double share = 1, log = 0;
+tbn_chance tbn_elimination_trace(const tbn_elimination *elimination, tbn_random *random,
+                                 uint32_t *states) {
+    tbn_chance share = {1, 0};
     for (uint32_t number = elimination->step_count; number-- > 0;) {
         const tbn_step *step = &elimination->steps[number];
         const tbn_factor *result = &elimination->factors[elimination->input_count + number];
@@ -313,10 +312,7 @@ double tbn_elimination_trace(const tbn_elimination *elimination, tbn_random *ran
             if (weights[i] > weights[chosen]) chosen = i;
         if (!elimination->maximise) chosen = tbn_draw_state(weights, count, sum, random);
         states[step->variable] = chosen;
-        share *= weights[chosen] / sum;
-        if (share > 0x1p-200) continue;
-        log += tbn_log(share);
-        share = 1;
+        tbn_chance_multiply(&share, weights[chosen] / sum);
     }
-    return log + tbn_log(share);
+    return share;
 }

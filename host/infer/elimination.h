@@ -8,6 +8,7 @@
 #define TBN_INFER_ELIMINATION_H
 
 #include "base/context.h"
+#include "base/elementary.h"
 #include "base/random.h"
 
 enum { TBN_MAX_FACTOR_SIZE = 32 };
@@ -78,11 +79,26 @@ static inline double *tbn_elimination_values(const tbn_elimination *elimination,
  * has a cell for each configuration of the kept variables, and is valid until the next call. */
 const double *tbn_elimination_run(tbn_elimination *elimination, int64_t *exponent);
 
+/* A product of probabilities, `factor` times e^`log`, that takes few logarithms. It starts as {1,
+ * 0}. */
+typedef struct tbn_chance {
+    double factor, log;
+} tbn_chance;
+
+static inline void tbn_chance_multiply(tbn_chance *chance, double factor) {
+    chance->factor *= factor;
+    if (chance->factor < 0x1p-200) *chance = (tbn_chance){1, chance->log + tbn_log(chance->factor)};
+}
+
+static inline double tbn_chance_log(tbn_chance chance) {
+    return chance.log + tbn_log(chance.factor);
+}
+
 /* After a `traced` run that kept no variable and gave more than 0, chooses a state for each. It is
- * a draw in proportion to the product, or with `maximise` its largest cell. Returns the logarithm
- * of its share of the sum, unless `maximise`. */
-double tbn_elimination_trace(const tbn_elimination *elimination, tbn_random *random,
-                             uint32_t *states);
+ * a draw in proportion to the product, or with `maximise` its largest cell. Returns its share of
+ * the sum, unless `maximise`. */
+tbn_chance tbn_elimination_trace(const tbn_elimination *elimination, tbn_random *random,
+                                 uint32_t *states);
 
 /* Draws an index in proportion to weights that total `sum`, and never one of weight 0. */
 uint32_t tbn_draw_state(const double *weights, uint32_t count, double sum, tbn_random *random);

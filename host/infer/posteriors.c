@@ -44,13 +44,29 @@ static double log_of(double value, int64_t exponent) {
     return tbn_log(value) + (double)exponent * M_LN2;
 }
 
+/* Most pieces have one node, and need no plan. NULL if the product comes near underflow. */
+static const double *multiply_lines(const tbn_query *query, uint32_t node, uint32_t count) {
+    enum { LINES_A_CHECK = 4 };
+    double *joint = query->sums;
+    for (uint32_t state = 0; state < count; state++) joint[state] = 1;
+    for (uint32_t i = 1; i <= query->table_count; i++) {
+        tbn_query_multiply_line(query, query->tables[i - 1], node, joint);
+        for (uint32_t state = 0; i % LINES_A_CHECK == 0 && state < count; state++)
+            if (joint[state] < 0x1p-400 && joint[state] > 0) return NULL;
+    }
+    return joint;
+}
+
 static tbn_status list_all(const solver *job, worker *self, tbn_posterior *posterior) {
     tbn_query *query = self->on.query;
     const uint32_t size = self->on.piece->size;
     const uint32_t *nodes = tbn_piece_nodes(job->pieces, self->on.piece);
-    TBN_TRY(tbn_query_plan(query, nodes, size, SIZE_MAX));
-    int64_t exponent;
-    const double *joint = tbn_query_run(query, &exponent);
+    int64_t exponent = 0;
+    const double *joint = size == 1 ? multiply_lines(query, *nodes, posterior->count) : NULL;
+    if (!joint) {
+        TBN_TRY(tbn_query_plan(query, nodes, size, SIZE_MAX));
+        joint = tbn_query_run(query, &exponent);
+    }
     double sum = 0;
     for (uint32_t i = 0; i < posterior->count; i++) sum += joint[i];
     posterior->log = log_of(sum, exponent);
@@ -83,16 +99,12 @@ static void drop_barren(const tbn_pieces *pieces, tbn_query *query) {
 }
 
 static double log_joint(const tbn_simulation *on) {
-    double product = 1;
-    int64_t exponent = 0;
+    tbn_chance joint = {1, 0};
     for (uint32_t i = 0; i < on->piece->table_count; i++) {
         const uint32_t node = tbn_piece_tables(on->pieces, on->piece)[i];
-        product *= tbn_query_row(on->query, node)[on->query->states[node]];
-        int shift = 0;
-        if (product < 0x1p-200) product = frexp(product, &shift);
-        exponent += shift;
+        tbn_chance_multiply(&joint, tbn_query_row(on->query, node)[on->query->states[node]]);
     }
-    return log_of(product, exponent);
+    return tbn_chance_log(joint);
 }
 
 /* Puts the next completion in the query's states, and returns ln P(it | the row). Barren nodes
@@ -100,11 +112,11 @@ static double log_joint(const tbn_simulation *on) {
 static double draw(const solver *job, worker *self, const tbn_posterior *posterior) {
     tbn_query *query = self->on.query;
     const bool possible = posterior->simulated || posterior->log > -INFINITY;
-    double log = 0;
+    tbn_chance share = {1, 0};
     if (posterior->simulated)
         tbn_simulation_sweep(&self->on, job->options.best);
     else if (possible)
-        log = tbn_elimination_trace(&query->elimination, &self->on.random, self->traced);
+        share = tbn_elimination_trace(&query->elimination, &self->on.random, self->traced);
     for (uint32_t i = 0; i < self->on.piece->size; i++) {
         const uint32_t node = tbn_piece_nodes(job->pieces, self->on.piece)[i];
         const uint32_t count = query->model->conditionals[node].state_count;
@@ -113,13 +125,13 @@ static double draw(const solver *job, worker *self, const tbn_posterior *posteri
         } else if (!query->needed[node]) {
             const double *row = tbn_query_row(query, node);
             query->states[node] = tbn_draw_state(row, count, 1, &self->on.random);
-            log += tbn_log(row[query->states[node]]);
+            tbn_chance_multiply(&share, row[query->states[node]]);
         } else if (!posterior->simulated) {
             query->states[node] = self->traced[query->variables[node]];
         }
     }
     if (isinf(posterior->log)) return -tbn_log(self->on.piece->completions);
-    return posterior->simulated ? log_joint(&self->on) - posterior->log : log;
+    return posterior->simulated ? log_joint(&self->on) - posterior->log : tbn_chance_log(share);
 }
 
 static tbn_status list_draws(const solver *job, worker *self, tbn_posterior *posterior) {

@@ -160,6 +160,31 @@ const double *tbn_query_run(tbn_query *query, int64_t *exponent) {
     return tbn_elimination_run(&query->elimination, exponent);
 }
 
+void tbn_query_multiply_line(const tbn_query *query, uint32_t node, uint32_t member,
+                             double *restrict weights) {
+    const tbn_conditional *table = &query->model->conditionals[node];
+    const uint32_t count = query->model->conditionals[member].state_count;
+    if (node == member) {
+        const double *row = tbn_query_row(query, node);
+        for (uint32_t state = 0; state < count; state++) weights[state] *= row[state];
+    } else if (table->index) {
+        const uint32_t *parents = query->model->graph->parents + query->model->graph->first[node];
+        size_t place = 0, stride = 0;
+        query->states[member] = 0;
+        for (uint32_t i = 0; i < table->parent_count; i++) {
+            place = place * table->parent_sizes[i] + query->states[parents[i]];
+            stride = stride * table->parent_sizes[i] + (parents[i] == member);
+        }
+        for (uint32_t state = 0; state < count; state++, place += stride)
+            weights[state] *= tbn_conditional_row(table, table->index[place])[query->states[node]];
+    } else {
+        for (uint32_t state = 0; state < count; state++) {
+            query->states[member] = state;
+            weights[state] *= tbn_query_row(query, node)[query->states[node]];
+        }
+    }
+}
+
 void tbn_normalise(double *values, size_t count) {
     double sum = 0;
     for (size_t i = 0; i < count; i++) sum += values[i];

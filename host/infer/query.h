@@ -58,6 +58,11 @@ static inline const double *tbn_query_row(const tbn_query *query, uint32_t node)
     return tbn_conditional_row(table, tbn_conditional_find(table, query->family));
 }
 
+/* Multiplies each state's weight by the table of `node`, whose family has `member` in that state
+ * and all others at `states`. The member's own state is lost. */
+void tbn_query_multiply_line(const tbn_query *query, uint32_t node, uint32_t member,
+                             double *weights);
+
 /* Estimates a posterior from the chosen tables by likelihood weighting, and returns the largest
  * standard error. If no sample agrees with the evidence, the posterior is NaN. */
 double tbn_query_sample(tbn_query *query, uint32_t target, uint32_t samples, uint64_t seed,

@@ -89,10 +89,7 @@ static void condition(const tbn_simulation *self, uint32_t node, uint32_t count)
     for (size_t at = first[node] + 1; at < first[node + 1]; at++) {
         const uint32_t child = self->pieces->holders[at];
         if (!query->needed[child]) continue;
-        for (uint32_t state = 0; state < count; state++) {
-            query->states[node] = state;
-            query->sums[state] *= tbn_query_row(query, child)[query->states[child]];
-        }
+        tbn_query_multiply_line(query, child, node, query->sums);
         tbn_normalise(query->sums, count);
     }
 }

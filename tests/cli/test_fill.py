@@ -209,3 +209,17 @@ def test_a_model_whose_gaps_are_states_is_refused(tallybn, write):
     data = write("t.csv", "A,Y\na,\nb,n\na,y\n")
     tallybn("fit", data, "--network=[A][Y|A]", "--gaps=state", "-o", "m.json")
     assert "--gaps state" in tallybn("fill", data, "--model=m.json", status=1).stderr
+
+
+def test_a_gap_with_a_thousand_children_is_drawn_without_underflow(tallybn, write):
+    """The first half of the children favour one state by 99^600, and the second half the other."""
+    names = [f"n{i}" for i in range(1201)]
+    bif = "".join(f"variable {name} {{ type discrete [2] {{ a, b }}; }}\n" for name in names)
+    bif += "probability (n0) { table 0.3, 0.7; }\n"
+    for name in names[1:]:
+        bif += f"probability ({name} | n0) {{ (a) 0.99, 0.01; (b) 0.01, 0.99; }}\n"
+    rest = ",a" * 600 + ",b" * 600 + "\n"
+    text = ",".join(names) + "\n" + f"a{rest}b{rest}" + rest * 400
+    model = write("wide.bif", "network wide {}\n" + bif)
+    filled = tallybn("fill", write("wide.csv", text), "--model", model, "--draw").stdout
+    assert 90 < sum(line[0] == "a" for line in filled.splitlines()[3:]) < 150
