@@ -348,7 +348,7 @@ INLINE void take_sets(drawing *d, uint first) {
 KERNEL void draw(tbn_draw_launch launch, __global const uint *plan, __global const long *log_cells,
                  __global const uint *thresholds, __global const uint *records,
                  __global const tbn_draw_choice *choices, __global uchar *work,
-                 __global ulong *tallies, __global tbn_draw_sums *sums) {
+                 __global ulong *tallies, __global tbn_draw_sums *sums, __global uint *finished) {
     drawing d = {launch,
                  (__global const tbn_draw_step *)(plan + launch.steps),
                  (__global const tbn_draw_table *)(plan + launch.tables),
@@ -375,4 +375,5 @@ KERNEL void draw(tbn_draw_launch launch, __global const uint *plan, __global con
         take_sets(&d, number % launch.tasks_a_row * launch.sets_a_task);
         run_task(&d);
     }
+    report_finished(finished);
 }

@@ -21,7 +21,7 @@ enum { LAYOUT_RUN = LANES == 1 ? 64 : 1 };
 KERNEL void gather_codes(__global const uchar *source, ulong source_stride,
                          __global const uint *origins, __global const uint *rows,
                          __global const tbn_column_layout *columns, uint column_count,
-                         __global uchar *codes, ulong row_stride) {
+                         __global uchar *codes, ulong row_stride, __global uint *finished) {
     enum { ROWS = LANES == 1 ? 64 : 1 };
     FOR_GRID(x, c, row_stride / ROWS, column_count) {
         const tbn_column_layout column = columns[c];
@@ -44,12 +44,13 @@ KERNEL void gather_codes(__global const uchar *source, ulong source_stride,
                     row == TBN_NO_ROW ? column.omitted : ((__global const uint *)from)[row - lag];
         }
     }
+    report_finished(finished);
 }
 
 /* The row of the grid after the last column makes the plane of every row. */
 KERNEL void make_planes(__global const uchar16 *codes, __global const tbn_column_layout *columns,
                         uint column_count, uint plane_count, __global uchar16 *planes,
-                        ulong row_stride) {
+                        ulong row_stride, __global uint *finished) {
     const ulong blocks = row_stride / 128;
     FOR_GRID(block, c, blocks, column_count + 1) {
         if (c == column_count) {
@@ -67,11 +68,12 @@ KERNEL void make_planes(__global const uchar16 *codes, __global const tbn_column
             planes[plane * blocks + block] = bits;
         }
     }
+    report_finished(finished);
 }
 
 /* An item transposes 32 rows of a stripe: on a GPU, of one of the stripe's 16 words. */
 KERNEL void make_one_hot(__global const uint *planes, uint plane_count, __global stripe *rows,
-                         ulong row_stride) {
+                         ulong row_stride, __global uint *finished) {
     const ulong words = row_stride / 32;
     FOR_GRID(x, s, words * STRIPE_LANES, divide_up(plane_count, TBN_STRIPE_PLANES)) {
         const uint w = x / STRIPE_LANES, member = x % STRIPE_LANES;
@@ -89,6 +91,7 @@ KERNEL void make_one_hot(__global const uint *planes, uint plane_count, __global
             rows[(s * row_stride + row) * STRIPE_LANES + member] = bits.stripes[bit];
         }
     }
+    report_finished(finished);
 }
 
 #endif

@@ -79,7 +79,7 @@ COUNTING_KERNEL(run_tasks) {
         DECLARE_TASK(t, (WORK uchar *)work);                                                       \
         take_task(&t, get_group_id(0), cells);                                                     \
         step;                                                                                      \
-        if (LANE == 0) atomic_inc(plan);                                                           \
+        report_finished(plan);                                                                     \
     }
 
 TASK_KERNEL(count_planes, WORK_BYTES, count_by_planes(&t))

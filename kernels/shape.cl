@@ -84,6 +84,11 @@ typedef cell16 loose_cells __attribute__((aligned(sizeof(cell))));
 DEFINE_ATOMIC_ADD(atomic_add_cell, __global)
 DEFINE_ATOMIC_ADD(atomic_add_work, WORK)
 
+/* A kernel's last act, by which the host knows that no watchdog has ended it. */
+INLINE void report_finished(__global uint *groups) {
+    if (LANES > 1 && LANE == 0) atomic_inc(groups);
+}
+
 /* The lanes of a group cut into teams, one for each of some items. */
 typedef struct teams {
     uint count, size; /* both powers of two */

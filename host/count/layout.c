@@ -59,8 +59,8 @@ static tbn_status launch(tbn_view *view, tbn_entry entry, const tbn_argument *ar
     enum { BYTES_WORTH_A_GROUP = 1 << 15, WAVES = 4 };
     const size_t groups =
         TBN_MIN(tbn_divide_up(bytes, BYTES_WORTH_A_GROUP), (size_t)view->device->groups * WAVES);
-    return tbn_driver_launch(view->driver, view->kernels->entries[entry], arguments, argument_count,
-                             groups, view->device->lanes);
+    return tbn_driver_run(view->driver, view->kernels->entries[entry], arguments, argument_count,
+                          groups, view->device->lanes);
 }
 
 /* The bits of a row's weight that put it in a segment. A plain layout has only segment 0. */

@@ -42,10 +42,8 @@ tbn_status tbn_queue_wait(tbn_view *view, uint64_t count) {
     while (queue->delivered < count) {
         tbn_flight *flight = &queue->flights[queue->delivered++ % TBN_COUNT_OF(queue->flights)];
         TBN_TRY(tbn_driver_await(view->driver, &flight->done));
-        if (flight->groups_finished != flight->groups_started)
-            return TBN_FAIL(view->context, TBN_ERROR_DEVICE,
-                            "the counts from %s do not add up: its driver has stopped a kernel",
-                            view->driver->info.name);
+        TBN_TRY(tbn_driver_check_finished(view->driver, flight->groups_started,
+                                          flight->groups_finished));
         for (size_t j = 0; j < flight->pass.job_count; j++) TBN_TRY(deliver_job(view, flight, j));
     }
     return TBN_OK;

@@ -61,6 +61,7 @@ void tbn_driver_settle(tbn_driver *driver) {
 
 void tbn_driver_close(tbn_driver *driver) {
     finish_queues(driver);
+    tbn_buffer_release(&driver->finished);
     if (driver->downloads) clReleaseCommandQueue(driver->downloads);
     if (driver->uploads) clReleaseCommandQueue(driver->uploads);
     if (driver->commands) clReleaseCommandQueue(driver->commands);
@@ -75,6 +76,27 @@ tbn_status tbn_driver_launch(tbn_driver *driver, cl_kernel kernel, const tbn_arg
     const size_t items = groups * lanes;
     return TBN_CALL(driver, clEnqueueNDRangeKernel, driver->commands, kernel, 1, NULL, &items,
                     &lanes, 0, NULL, NULL);
+}
+
+tbn_status tbn_driver_check_finished(const tbn_driver *driver, size_t started, size_t finished) {
+    if (finished == started) return TBN_OK;
+    return TBN_FAIL(driver->context, TBN_ERROR_DEVICE,
+                    "the counts from %s do not add up: its driver has stopped a kernel",
+                    driver->info.name);
+}
+
+tbn_status tbn_driver_run(tbn_driver *driver, cl_kernel kernel, const tbn_argument *arguments,
+                          size_t argument_count, size_t groups, size_t lanes) {
+    uint32_t finished = 0;
+    if (lanes > 1)
+        TBN_TRY(tbn_buffer_assign(driver, &driver->finished, &finished, sizeof finished));
+    TBN_TRY(TBN_CALL(driver, clSetKernelArg, kernel, (cl_uint)argument_count, sizeof(cl_mem),
+                     &driver->finished.memory));
+    TBN_TRY(tbn_driver_launch(driver, kernel, arguments, argument_count, groups, lanes));
+    if (lanes == 1) return TBN_OK;
+    TBN_TRY(TBN_CALL(driver, clEnqueueReadBuffer, driver->commands, driver->finished.memory,
+                     CL_TRUE, 0, sizeof finished, &finished, 0, NULL, NULL));
+    return tbn_driver_check_finished(driver, groups, finished);
 }
 
 /* A driver may allocate a buffer only when a command runs, and then the event has the cause. */

@@ -10,6 +10,12 @@
 #include "base/context.h"
 #include "device/discovery.h"
 
+/* Start a buffer as {0}. */
+typedef struct tbn_buffer {
+    cl_mem memory;
+    size_t size;
+} tbn_buffer;
+
 typedef struct tbn_driver {
     tbn_context *context;
     tbn_device_info info;
@@ -17,17 +23,12 @@ typedef struct tbn_driver {
     cl_context handle;
     /* A CPU has only `commands`. Other devices move data on the other two while kernels run. */
     cl_command_queue commands, uploads, downloads;
-    size_t max_buffer; /* bytes */
-    size_t max_group;  /* work-items */
+    tbn_buffer finished; /* see tbn_driver_run */
+    size_t max_buffer;   /* bytes */
+    size_t max_group;    /* work-items */
     bool is_cpu;
     bool exhausted; /* a call has failed for lack of its memory; the caller clears this */
 } tbn_driver;
-
-/* Start a buffer as {0}. */
-typedef struct tbn_buffer {
-    cl_mem memory;
-    size_t size;
-} tbn_buffer;
 
 typedef struct tbn_argument {
     const void *value;
@@ -56,6 +57,14 @@ void tbn_driver_settle(tbn_driver *driver);
 TBN_MUST_CHECK tbn_status tbn_driver_launch(tbn_driver *driver, cl_kernel kernel,
                                             const tbn_argument *arguments, size_t argument_count,
                                             size_t groups, size_t lanes);
+
+/* As tbn_driver_launch, for a kernel with one more argument, to which each group adds 1 as it ends.
+ * A GPU's watchdog may end a kernel with no error, so the GPU shape waits to see that all have. */
+TBN_MUST_CHECK tbn_status tbn_driver_run(tbn_driver *driver, cl_kernel kernel,
+                                         const tbn_argument *arguments, size_t argument_count,
+                                         size_t groups, size_t lanes);
+TBN_MUST_CHECK tbn_status tbn_driver_check_finished(const tbn_driver *driver, size_t started,
+                                                    size_t finished);
 
 /* Makes the buffer at least `size` bytes. If it has to grow, its contents are lost. */
 TBN_MUST_CHECK tbn_status tbn_buffer_reserve(tbn_driver *driver, tbn_buffer *buffer, size_t size);

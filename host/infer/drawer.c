@@ -362,9 +362,9 @@ static tbn_status run_chunk(tbn_drawer *self, const schedule *plan, const tbn_dr
         launch.first_row = (uint32_t)(done / launch.tasks_a_row);
         launch.first_task = (uint32_t)(done % launch.tasks_a_row);
         launch.task_count = (uint32_t)TBN_MIN(plan->launch_tasks, tasks - done);
-        TBN_TRY(tbn_driver_launch(driver, self->device->drawing.kernel, arguments,
-                                  TBN_COUNT_OF(arguments), TBN_MIN(plan->groups, launch.task_count),
-                                  self->device->drawing.lanes));
+        TBN_TRY(tbn_driver_run(driver, self->device->drawing.kernel, arguments,
+                               TBN_COUNT_OF(arguments), TBN_MIN(plan->groups, launch.task_count),
+                               self->device->drawing.lanes));
         if (chunk->bounds) TBN_TRY(take_sums(self, &launch, chunk, &row));
     }
     return chunk->refit ? take_tallies(self, plan, chunk) : TBN_OK;

@@ -34,7 +34,7 @@ COMMANDS = [
     "fit data.csv --network model.xmlbif -o out.bif",
     "audit model.json data.csv",
     "compare model.json model.bif",
-    "rank-scores data.csv --search hc",
+    "rank-scores data.csv --search hc --scores bic,bds --folds 2",
     "sample model.json --rows 20 -o out.csv.gz",
     "predict model.json data.csv --target late",
     "convert model.json out.xmlbif",
@@ -260,13 +260,19 @@ def test_wrong_counts_are_refused(inputs, tmp_path, command):
     assert "do not add up" in garbled.stderr
 
 
-def test_a_kernel_that_the_driver_drops_is_missed(inputs, tmp_path):
-    command = "score data.csv --drop w --all 1 --kernel-shape gpu"
+@pytest.mark.parametrize(
+    ("command", "kernels"),
+    [
+        ("score data.csv --drop w --all 1", 4),
+        ("evidence model.json data.csv --drop weather --samples 20", 1),
+    ],
+)
+def test_a_kernel_that_the_driver_drops_is_missed(inputs, tmp_path, command, kernels):
+    command += " --kernel-shape gpu"
     run(inputs, tmp_path / "warm", command)
     clean = run(inputs, tmp_path / "clean", command)
-    paths = [(site, where(site)) for site in clean.sites if site.name == "clEnqueueNDRangeKernel"]
-    launches = [site for site, path in paths if not re.search("layout|make_", path)]
-    assert len(launches) >= 3
+    launches = [site for site in clean.sites if site.name == "clEnqueueNDRangeKernel"]
+    assert len(launches) >= kernels
     for site in launches:
         lost = run(inputs, tmp_path / site.key, command, FAULT_AT=f"{site.key} 1 {LOST}")
         assert (lost.status, "has stopped a kernel" in lost.stderr) == (1, True), where(site)
