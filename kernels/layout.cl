@@ -28,11 +28,17 @@ KERNEL void gather_codes(__global const uchar *source, ulong source_stride,
         const uint lag = origins[2 * c + 1];
         __global const uchar *from = source + origins[2 * c] * source_stride;
         __global uchar *to = codes + column.unit * row_stride;
-        /* Rows ascend, so on a CPU a run with none left out is copied whole. */
-        const uint first = rows[x * ROWS], last = rows[x * ROWS + ROWS - 1];
-        if (ROWS > 1 && column.states <= 256 && last != TBN_NO_ROW && last - first == ROWS - 1) {
-            UNROLL for (uint i = 0; i < ROWS / 16; i++)
-                vstore16(vload16(i, from + (first - lag)), i, to + x * ROWS);
+        /* Rows ascend, and padding comes last. On a CPU a run with none left out is copied whole.
+         */
+        __global const uint *run = rows + x * ROWS;
+        if (ROWS > 1 && column.states <= 256 && run[ROWS - 1] != TBN_NO_ROW) {
+            if (run[ROWS - 1] - run[0] == ROWS - 1) {
+                UNROLL for (uint i = 0; i < ROWS / 16; i++)
+                    vstore16(vload16(i, from + (run[0] - lag)), i, to + x * ROWS);
+            } else {
+                to += x * ROWS;
+                UNROLL_BY(16) for (position i = 0; i < ROWS; i++) to[i] = from[run[i] - lag];
+            }
             continue;
         }
         for (uint i = x * ROWS; i < (x + 1) * ROWS; i++) {
