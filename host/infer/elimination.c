@@ -160,9 +160,9 @@ static inline void multiply(const product *self, const double *restrict values,
     uint32_t outer = 0;
     offsets[0] = 0;
     for (; outer < self->size && block < AMPLE_BLOCK && block * self->sizes[outer] <= LONGEST_BLOCK;
-         block *= self->sizes[outer++])
-        for (size_t i = block; i < block * self->sizes[outer]; i++)
-            offsets[i] = offsets[i - block] + strides[outer];
+         outer++)
+        for (const size_t inner = block; block < inner * self->sizes[outer]; block++)
+            offsets[block] = offsets[block - inner] + strides[outer];
     uint32_t places[TBN_MAX_FACTOR_SIZE + 1];
     for (uint32_t d = outer; d < self->size; d++) places[d] = 0;
     double *restrict cells = self->cells;

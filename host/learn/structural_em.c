@@ -13,7 +13,7 @@
 
 #include "base/elementary.h"
 #include "base/memory.h"
-#include "learn/gaps.h"
+#include "learn/climber.h"
 #include "learn/series.h"
 
 enum {
@@ -21,200 +21,14 @@ enum {
     MOST_DRAWS = 4,  /* for each row */
     DRAWN_CELLS = 1 << 23,
     ROUGH_CELLS = 1 << 19, /* in a completed table, while graphs are compared */
-    ROUGH_STEPS = 30,
-    MOST_PRUNINGS = 5,
-    MOST_TRIALS = 8 /* removals of doubtful arcs */
+    ROUGH_STEPS = 30
 };
 
 /* Nats for each node. The last earns the search that was asked for a second proposal. */
-static const double ROUGH_TOLERANCE = 0.02, LEAST_GAIN = 0.005, THOROUGH_GAIN = 0.5;
-/* Past this much of the E steps' work, only a gain of this part of the score earns another try. */
-static const double AMPLE_WORK = 8e6, LARGE_GAIN = 1e-3;
+static const double ROUGH_TOLERANCE = 0.02, THOROUGH_GAIN = 0.5;
 static const tbn_weight DRAWN_GRAIN = TBN_WEIGHT_ONE >> 6; /* the engine counts each bit */
 static const double MOST_BOLDNESS = 3, RECKLESSNESS = 6, FEW_GAPS = 1.25; /* boldnesses */
 static const double SWEEP_EFFORT = 0.2, SWEEP_COOLING = 0.65;
-
-typedef struct climber {
-    tbn_gaps gaps; /* its model is the one on trial */
-    tbn_context *context;
-    const tbn_learn_options *options;
-    uint64_t stream;
-    double deadline;
-    double draws;
-    /* A bold search takes each row for several, and so finds the arcs that the completions hide. */
-    double boldness, sweep_boldness;
-    uint32_t searches;
-
-    tbn_learned *found; /* by the latest search, until it is judged */
-    tbn_learned *trial, *best;
-    tbn_model *best_model;
-    double gain;  /* of the latest proposal */
-    bool settled; /* no step gains */
-    bool at_best; /* the latest E step was for that model */
-    uint64_t families;
-    const char *search;
-} climber;
-
-static double value_of(const tbn_learned *learned) {
-    return learned->score + learned->prior;
-}
-
-static double allowed_work(const climber *self) {
-    return AMPLE_WORK * self->options->effort;
-}
-
-static bool is_spent(const climber *self) {
-    return self->gaps.em.work > allowed_work(self);
-}
-
-static bool goes_on(const climber *self, double gain) {
-    return !is_spent(self) || gain > LARGE_GAIN * fabs(value_of(self->best));
-}
-
-/* Fits a graph to the latest completed rows, if there are any. */
-static tbn_status adopt(climber *self, const tbn_graph *graph) {
-    tbn_gaps *gaps = &self->gaps;
-    tbn_fit_options smoothed;
-    tbn_fit_options_init(&smoothed);
-    self->at_best = false;
-    TBN_TRY(tbn_gaps_reset(gaps, graph));
-    return gaps->em.view ? tbn_em_maximise(&gaps->em, &smoothed, gaps->model) : TBN_OK;
-}
-
-/* `graph` is that of `gaps.model`, on the job's nodes. */
-static tbn_status fit_trial(climber *self, const tbn_graph *graph) {
-    tbn_gaps *gaps = &self->gaps;
-    TBN_TRY(tbn_gaps_improve(gaps, NULL));
-    tbn_learned *rated;
-    TBN_TRY(tbn_gaps_rate(gaps, graph, &rated));
-    tbn_learned_destroy(self->trial); /* which may hold `graph` */
-    self->trial = rated;
-    return TBN_OK;
-}
-
-static tbn_status try_graph(climber *self, const tbn_graph *graph) {
-    TBN_TRY(adopt(self, graph));
-    return fit_trial(self, graph);
-}
-
-static bool keep_if_best(climber *self) {
-    const double margin = LEAST_GAIN * self->gaps.job->node_count;
-    if (self->best && !(value_of(self->trial) > value_of(self->best) + margin)) return false;
-    tbn_learned_destroy(self->best);
-    tbn_model_destroy(self->best_model);
-    self->best = self->trial;
-    self->best_model = self->gaps.model;
-    self->trial = NULL;
-    self->gaps.model = NULL;
-    return self->at_best = true;
-}
-
-static tbn_status return_to_best(climber *self) {
-    if (self->at_best) return TBN_OK;
-    TBN_TRY(tbn_em_split(&self->gaps.em, self->best_model->graph));
-    TBN_TRY(tbn_em_expect(&self->gaps.em, self->best_model));
-    self->at_best = true;
-    return tbn_gaps_follow(&self->gaps);
-}
-
-/* Makes a bare model of the graph of `gaps.model`, with the observed cells' gain for each arc. Its
- * prior is included, and a required arc's is infinite. Destroy it even if this fails. */
-static tbn_status weigh_arcs(climber *self, const tbn_graph *graph, tbn_model **weighed,
-                             double *slack) {
-    tbn_job *twin = &self->gaps.twin;
-    tbn_job_problem posed = {0};
-    tbn_status status;
-    TBN_TRY(tbn_model_create(self->context, graph, weighed));
-    TBN_TRY_GOTO(tbn_job_pose(twin, NULL, &self->gaps.score, &posed));
-    TBN_TRY_GOTO(tbn_job_score(twin, &posed, *weighed));
-    TBN_TRY_GOTO(tbn_gaps_correct_gains(&self->gaps, *weighed, slack));
-    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++) {
-        const uint32_t from = twin->inner[graph->arcs[i].from], to = twin->inner[graph->arcs[i].to];
-        (*weighed)->gains[i] += tbn_constraints_require(&twin->constraints, from, to)
-                                    ? INFINITY
-                                    : tbn_constraints_prior(&twin->constraints, from, to);
-    }
-done:
-    tbn_job_problem_release(twin, &posed);
-    return status;
-}
-
-/* Tries the graph without the arcs whose gain is NaN. */
-static tbn_status try_without(climber *self, const tbn_model *weighed) {
-    const tbn_graph *graph = weighed->graph;
-    tbn_arc *arcs;
-    size_t count = 0;
-    TBN_TRY(TBN_ALLOCATE(self->context, arcs, tbn_graph_arc_count(graph)));
-    for (size_t i = 0; i < tbn_graph_arc_count(graph); i++)
-        if (!isnan(weighed->gains[i])) arcs[count++] = graph->arcs[i];
-    tbn_graph *rest;
-    tbn_status status = tbn_graph_create(self->context, (const char *const *)graph->names,
-                                         graph->node_count, arcs, count, &rest);
-    if (status == TBN_OK) status = try_graph(self, rest);
-    tbn_graph_destroy(rest);
-    free(arcs);
-    return status;
-}
-
-/* Marks each node's worst arc, if it does not pay. Two at once might have stood in for each other.
- */
-static bool mark_losers(tbn_model *weighed) {
-    const tbn_graph *graph = weighed->graph;
-    bool any = false;
-    for (uint32_t node = 0; node < graph->node_count; node++) {
-        double *worst = NULL;
-        for (size_t i = graph->first[node]; i < graph->first[node + 1]; i++)
-            if (weighed->gains[i] < (worst ? *worst : 0)) worst = &weighed->gains[i];
-        if (worst) *worst = NAN;
-        any |= worst != NULL;
-    }
-    return any;
-}
-
-static tbn_status prune_trial(climber *self) {
-    bool any = true;
-    for (int pass = 0; any && pass < MOST_PRUNINGS; pass++) {
-        const double before = value_of(self->trial);
-        tbn_model *weighed = NULL;
-        tbn_status status = weigh_arcs(self, self->trial->graph, &weighed, NULL);
-        any = status == TBN_OK && mark_losers(weighed);
-        if (any) status = try_without(self, weighed);
-        tbn_model_destroy(weighed);
-        TBN_TRY(status);
-        any &= goes_on(self, value_of(self->trial) - before);
-    }
-    return TBN_OK;
-}
-
-/* An arc's gain holds the other tables fixed, so it is too high where they could make up for the
- * arc. Those whose gain is least beside their slack are removed in earnest, until one is missed. */
-static tbn_status remove_doubtful(climber *self, bool *gained) {
-    const size_t count = tbn_graph_arc_count(self->best->graph);
-    tbn_model *weighed = NULL;
-    double *slack;
-    TBN_TRY(return_to_best(self));
-    TBN_TRY(TBN_ALLOCATE(self->context, slack, count));
-    tbn_model *tried = self->gaps.model;
-    self->gaps.model = self->best_model;
-    tbn_status status = weigh_arcs(self, self->best->graph, &weighed, slack);
-    self->gaps.model = tried;
-    for (int trial = 0; status == TBN_OK && trial < MOST_TRIALS; trial++) {
-        size_t weakest = count;
-        double least = 1;
-        for (size_t i = 0; i < count; i++)
-            if (weighed->gains[i] < least * slack[i])
-                least = weighed->gains[weakest = i] / fmax(slack[i], 1e-9);
-        if (weakest == count) break;
-        weighed->gains[weakest] = NAN;
-        TBN_TRY_GOTO(try_without(self, weighed));
-        if (!keep_if_best(self)) break;
-        *gained = true;
-    }
-done:
-    tbn_model_destroy(weighed);
-    free(slack);
-    return status;
-}
 
 static bool is_climb(const char *search) {
     return search && strcmp(search, "hc") == 0;
@@ -222,7 +36,7 @@ static bool is_climb(const char *search) {
 
 /* Searches from the graph that was found last, or else from the best, on rows that are drawn from
  * the latest posteriors. With few gaps, one draw will do for a search that climbs will follow. */
-static tbn_status search_completed(climber *self, tbn_learn_options options, double boldness) {
+static tbn_status search_completed(tbn_climber *self, tbn_learn_options options, double boldness) {
     tbn_gaps *gaps = &self->gaps;
     options.start = (self->found ? self->found : self->best)->graph;
     tbn_random random = tbn_random_start(options.seed + ++self->searches, self->stream);
@@ -265,64 +79,66 @@ static bool are_same(const tbn_graph *a, const tbn_graph *b) {
            memcmp(a->arcs, b->arcs, count * sizeof *a->arcs) == 0;
 }
 
-static tbn_status judge(climber *self, bool *gained) {
-    const double before = value_of(self->best);
+static tbn_status judge(tbn_climber *self, bool *gained) {
+    const double before = tbn_climber_value(self->best);
     if (!are_same(self->found->graph, self->best->graph)) {
-        TBN_TRY(try_graph(self, self->found->graph));
-        TBN_TRY(prune_trial(self));
-        *gained |= keep_if_best(self);
+        TBN_TRY(tbn_climber_try_graph(self, self->found->graph));
+        TBN_TRY(tbn_climber_prune_trial(self));
+        *gained |= tbn_climber_keep_if_best(self);
     }
-    self->gain = value_of(self->best) - before;
+    self->gain = tbn_climber_value(self->best) - before;
     tbn_learned_destroy(self->found);
     self->found = NULL;
     return TBN_OK;
 }
 
-static tbn_status propose(climber *self, const char *search, double boldness, bool *gained) {
+static tbn_status propose(tbn_climber *self, const char *search, double boldness, bool *gained) {
     tbn_learn_options options = *self->options;
     options.search = search;
-    TBN_TRY(return_to_best(self));
+    TBN_TRY(tbn_climber_return_to_best(self));
     TBN_TRY(search_completed(self, options, boldness));
     if (search == self->options->search) self->search = self->found->search;
     return judge(self, gained);
 }
 
 /* It stays at its boldest for `rounds`, and then cools. */
-static tbn_status sweep(climber *self, double boldness, int rounds, bool *gained) {
+static tbn_status sweep(tbn_climber *self, double boldness, int rounds, bool *gained) {
     tbn_em *em = &self->gaps.em;
     tbn_learn_options options = *self->options;
     options.effort *= SWEEP_EFFORT;
     if (!is_climb(options.search)) options.search = NULL;
-    TBN_TRY(return_to_best(self));
+    TBN_TRY(tbn_climber_return_to_best(self));
     for (;;) {
         TBN_TRY(search_completed(self, options, boldness));
-        if (is_spent(self)) rounds = 0;
+        if (tbn_climber_share_spent(self) > 1) rounds = 0;
         if (--rounds <= 0 && boldness <= 1) return judge(self, gained);
         if (rounds <= 0) boldness *= SWEEP_COOLING;
-        TBN_TRY(adopt(self, self->found->graph));
+        TBN_TRY(tbn_climber_adopt(self, self->found->graph));
         TBN_TRY(tbn_em_split(em, self->gaps.model->graph));
         TBN_TRY(tbn_em_infer(em, self->gaps.model, MOST_DRAWS));
     }
 }
 
-static tbn_status climb(climber *self) {
+static tbn_status climb(tbn_climber *self) {
     const double boldness = self->sweep_boldness;
     bool gained = false;
     TBN_TRY(sweep(self, boldness, (int)(1.5 + tbn_log(boldness) / tbn_log(2)), &gained));
     /* With so many gaps, a large family can hide from all but a reckless search, whose dense graphs
      * are costly to complete. */
-    if (gained && boldness > 4 && 3 * self->gaps.em.work < allowed_work(self))
+    if (gained && boldness > 4 && 3 * tbn_climber_share_spent(self) < 1)
         TBN_TRY(sweep(self, RECKLESSNESS * boldness, 2, &gained));
-    if (gained && boldness > 4 && !is_spent(self)) TBN_TRY(sweep(self, boldness, 1, &gained));
+    if (gained && boldness > 4 && tbn_climber_share_spent(self) <= 1)
+        TBN_TRY(sweep(self, boldness, 1, &gained));
     TBN_TRY(propose(self, self->options->search, 1, &gained));
-    if (self->gain > THOROUGH_GAIN * self->gaps.job->node_count && goes_on(self, self->gain))
+    if (self->gain > THOROUGH_GAIN * self->gaps.job->node_count &&
+        tbn_climber_goes_on(self, self->gain))
         TBN_TRY(propose(self, self->options->search, 1, &gained));
-    for (int round = 0; round < MOST_ROUNDS && !self->settled && goes_on(self, self->gain);
-         round++) {
+    for (int round = 0;
+         round < MOST_ROUNDS && !self->settled && tbn_climber_goes_on(self, self->gain); round++) {
         gained = false;
         TBN_TRY(propose(self, "hc", self->boldness, &gained));
         if (!gained && self->boldness > 1.5) TBN_TRY(propose(self, "hc", 1, &gained));
-        if (!gained) TBN_TRY(remove_doubtful(self, &gained));
+        if (!gained) TBN_TRY(tbn_climber_remove_doubtful(self, &gained));
         self->settled = !gained;
     }
     return TBN_OK;
@@ -330,7 +146,7 @@ static tbn_status climb(climber *self) {
 
 /* The completions show a new arc at the strength of the rows that have all its family. Past about
  * ln N, a search would take chance for arcs. */
-static void plan(climber *self) {
+static void plan(tbn_climber *self) {
     const tbn_table *table = self->gaps.table;
     const double weight = self->gaps.em.weight;
     double least = 1, mean = 0;
@@ -349,42 +165,42 @@ static void plan(climber *self) {
 }
 
 /* What was found before the work was cut short is still judged, but after one step of EM. */
-static tbn_status judge_hastily(climber *self) {
+static tbn_status judge_hastily(tbn_climber *self) {
     self->gaps.em.max_steps = 0;
     const bool allowed = tbn_allow_cancelling(self->context, false);
-    const tbn_status status = try_graph(self, self->found->graph);
+    const tbn_status status = tbn_climber_try_graph(self, self->found->graph);
     tbn_allow_cancelling(self->context, allowed);
     TBN_TRY(status);
-    keep_if_best(self);
+    tbn_climber_keep_if_best(self);
     return TBN_CANCELLED;
 }
 
 /* With no arcs, one step brings the tables close enough for a first search. */
-static tbn_status try_start(climber *self) {
+static tbn_status try_start(tbn_climber *self) {
     tbn_em *em = &self->gaps.em;
     const uint32_t max_steps = em->max_steps;
     tbn_graph *start;
     TBN_TRY(tbn_constraints_start(self->context, &self->gaps.job->constraints, self->options->start,
                                   &start));
     if (tbn_graph_arc_count(start) == 0 && !self->gaps.job->background) em->max_steps = 1;
-    const tbn_status status = try_graph(self, start);
+    const tbn_status status = tbn_climber_try_graph(self, start);
     em->max_steps = max_steps;
     tbn_graph_destroy(start);
-    if (status == TBN_OK) keep_if_best(self);
+    if (status == TBN_OK) tbn_climber_keep_if_best(self);
     return status;
 }
 
 /* Fits the best graph closely, and leaves that fit to the job. */
-static tbn_status conclude(climber *self) {
+static tbn_status conclude(tbn_climber *self) {
     tbn_job *job = self->gaps.job;
     if (self->at_best) {
-        TBN_TRY(adopt(self, self->best->graph));
+        TBN_TRY(tbn_climber_adopt(self, self->best->graph));
     } else {
         tbn_model_destroy(self->gaps.model);
         self->gaps.model = self->best_model;
         self->best_model = NULL;
     }
-    TBN_TRY(fit_trial(self, self->best->graph));
+    TBN_TRY(tbn_climber_fit_trial(self, self->best->graph));
     tbn_learned_destroy(self->best);
     self->best = self->trial;
     self->trial = NULL;
@@ -394,7 +210,7 @@ static tbn_status conclude(climber *self) {
     return TBN_OK;
 }
 
-static tbn_status run(climber *self) {
+static tbn_status run(tbn_climber *self) {
     tbn_em *em = &self->gaps.em;
     const tbn_em exact = *em;
     plan(self);
@@ -415,11 +231,11 @@ tbn_status tbn_gaps_search(tbn_job *job, const tbn_job_rows *rows, const tbn_lea
                            uint64_t stream, tbn_learned **learned) {
     tbn_context *context = job->context;
     const tbn_phase phase = tbn_enter_phase(context, TBN_PHASE_COMPUTE);
-    climber self = {.context = context,
-                    .options = options,
-                    .stream = stream,
-                    .deadline =
-                        options->time_limit > 0 ? tbn_now() + options->time_limit : INFINITY};
+    tbn_climber self = {.context = context,
+                        .options = options,
+                        .stream = stream,
+                        .deadline =
+                            options->time_limit > 0 ? tbn_now() + options->time_limit : INFINITY};
     tbn_gaps_forget(job);
     tbn_status status = tbn_gaps_open(job, rows, options, &self.gaps);
     if (status == TBN_OK) status = run(&self);
