@@ -108,7 +108,7 @@ static bool arrive(const char *name, site **found) {
         here.key = (here.key + here.frames[here.depth++]) * 0x9e3779b97f4a7c15u;
         here.key ^= here.key >> 29;
     }
-    if (here.depth == 0) return false;
+    if (here.depth <= 1) return false; /* with _start alone, it is a library at exit */
     pthread_mutex_lock(&lock);
     size_t i = here.key % SITES;
     while (sites[i].key && sites[i].key != here.key) i = (i + 1) % SITES;
