@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "table/calendar.h"
 
 enum { WHOSE_SIZE = 96 };
 
@@ -172,6 +173,38 @@ static tbn_status list_subjects(tbn_context *context, const tbn_timeline *timeli
     return TBN_OK;
 }
 
+/* How a subject's times of day run through the file. */
+typedef struct clock_run {
+    int64_t first, last, fall;   /* `fall` is the way through midnight where they drop */
+    size_t rows, falls, morning; /* that drop's row */
+} clock_run;
+
+/* A night's rows rise but for one drop, and end before they began. They pass midnight if that way
+ * is shorter than the one from their end to their beginning. */
+static tbn_status pass_midnight(tbn_context *context, tbn_timeline *timeline, size_t count) {
+    int64_t *keys = timeline->times.keys;
+    clock_run *runs = NULL;
+    TBN_TRY(TBN_ALLOCATE(context, runs, timeline->labels.count));
+    for (size_t row = 0; row < count; row++) {
+        clock_run *run = &runs[timeline->subjects[row]];
+        if (run->rows++ == 0) run->first = run->last = keys[row];
+        if (keys[row] < run->last) {
+            run->fall = keys[row] + TBN_DAY - run->last;
+            run->morning = row;
+            run->falls++;
+        }
+        run->last = keys[row];
+    }
+    for (size_t row = 0; row < count; row++) {
+        const clock_run *run = &runs[timeline->subjects[row]];
+        if (run->falls == 1 && run->fall > 0 && run->fall < run->first - run->last &&
+            row >= run->morning)
+            keys[row] += TBN_DAY;
+    }
+    free(runs);
+    return TBN_OK;
+}
+
 tbn_status tbn_table_follow(tbn_context *context, tbn_table *table, tbn_timeline *timeline) {
     const size_t count = table->row_count;
     if (!timeline->subjects) {
@@ -193,6 +226,7 @@ tbn_status tbn_table_follow(tbn_context *context, tbn_table *table, tbn_timeline
     if (timeline->times.keys)
         tbn_times_settle(&timeline->times, count,
                          !timeline->step || strpbrk(timeline->step, "dhmswyDHMSWY"));
+    if (timeline->times.dateless) TBN_TRY(pass_midnight(context, timeline, count));
     TBN_TRY(tbn_timeline_sort(context, timeline, made->subject_starts, table,
                               (uint32_t *)made->file_rows));
     if (!timeline->events) TBN_TRY(choose_step(context, timeline, table));

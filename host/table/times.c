@@ -142,62 +142,101 @@ static bool read_integers(const tbn_texts *texts, int64_t *keys) {
     return true;
 }
 
+static bool is_month(int year, int month) {
+    return year >= FIRST_YEAR && year <= LAST_YEAR && month >= 1 && month <= 12;
+}
+
 /* Whether every text is a month that could pass for a number: 2012 Jan, 2012.01 or 01.2012. */
 static bool are_months(const tbn_texts *texts) {
     for (size_t text = 0; text < texts->count; text++) {
         tbn_stamp stamp;
         if (!tbn_stamp_read(texts->items[text], &stamp) || stamp.count != 2) return false;
         if (stamp.month >= 0) return true;
-        const int at = stamp.digits[1] == 4, year = stamp.numbers[at], month = stamp.numbers[!at];
-        if (stamp.digits[!at] != 2 || year < FIRST_YEAR || year > LAST_YEAR || month < 1 ||
-            month > 12)
+        const int at = stamp.digits[1] == 4;
+        if (stamp.digits[!at] != 2 || !is_month(stamp.numbers[at], stamp.numbers[!at]))
             return false;
     }
     return true;
 }
 
-/* The year and the part of 2020.1 or 2020,12. */
-static bool split_year(const tbn_texts *texts, size_t index, tbn_stamp *stamp) {
+/* The two numbers of 2020.1 or 12,2020, each with its count of digits. */
+static bool split_decimal(const tbn_texts *texts, size_t index, tbn_stamp *stamp) {
     char number[TBN_NUMBER_SIZE];
     const char *text =
         texts->numbers ? tbn_number_write(texts->numbers[index], number) : texts->items[index];
-    return tbn_stamp_read(text, stamp) && stamp->count == 2 && stamp->digits[0] == 4 &&
-           strspn(text + 5, "0123456789") == strlen(text + 5) && strchr(".,", text[4]) &&
-           stamp->numbers[0] >= FIRST_YEAR && stamp->numbers[0] <= LAST_YEAR &&
-           stamp->digits[1] <= 2 && stamp->numbers[1] >= 1 && stamp->numbers[1] <= 12;
+    for (int i = 0; i < 2; i++) {
+        const size_t digits = strspn(text, "0123456789");
+        const char next = text[digits];
+        if (digits == 0 || digits > 4 || (i ? next : next != '.' && next != ',')) return false;
+        stamp->digits[i] = (int)digits;
+        stamp->numbers[i] = (int)strtol(text, NULL, 10);
+        text += digits + 1;
+    }
+    return true;
+}
+
+/* Months before years, as in 9.2019, whose zeros a spreadsheet drops: 10.2020 becomes 10.202. */
+static bool read_months_first(const tbn_texts *texts, int64_t *keys) {
+    bool any_whole = false;
+    for (size_t text = 0; text < texts->count; text++) {
+        tbn_stamp stamp;
+        if (!split_decimal(texts, text, &stamp)) return false;
+        int year = stamp.numbers[1];
+        for (int digits = stamp.digits[1]; digits < 4; digits++) year *= 10;
+        if (!is_month(year, stamp.numbers[0])) return false;
+        any_whole |= stamp.digits[1] == 4;
+        keys[text] = tbn_instant_of((tbn_date){year, stamp.numbers[0], 1, 0});
+    }
+    return any_whole;
 }
 
 /* Parts of years that are typed as decimals and are none: the months 2020.9 and 2020.10, or over
  * several years the quarters to 2020.4 or the halves to 2020.2. Beside 2020.09, 2020.1 is October
  * as a spreadsheet leaves it. A step that is given, as by a model, says which they are. */
-static bool read_year_parts(const tbn_encoder *encoder, int64_t *keys) {
+static tbn_status read_year_parts(tbn_encoder *encoder, double step, int64_t *keys, bool *found) {
     const tbn_texts *texts = &encoder->texts;
-    const char *given = encoder->options->step;
-    tbn_spacing step = {0};
-    if (given && tbn_spacing_read(encoder->context, given, TBN_TIME_INSTANT, &step) != TBN_OK)
-        return false;
     tbn_stamp stamp;
     int last = 0, last_short = 0, first_year = 0;
-    bool padded = false, several = false;
+    size_t first_part = SIZE_MAX;
+    bool padded = false, several = false, any_tenth = false;
     for (size_t text = 0; text < texts->count; text++) {
-        if (!split_year(texts, text, &stamp)) return false;
+        if (!split_decimal(texts, text, &stamp) || stamp.digits[1] > 2 ||
+            !is_month(stamp.numbers[0], stamp.numbers[1]))
+            return TBN_OK;
         if (text == 0) first_year = stamp.numbers[0];
+        if (stamp.numbers[1] == 1) first_part = TBN_MIN(first_part, text);
         several |= stamp.numbers[0] != first_year;
         last = TBN_MAX(last, stamp.numbers[1]);
         if (stamp.digits[1] == 1) last_short = TBN_MAX(last_short, stamp.numbers[1]);
         padded |= stamp.digits[1] == 2 && stamp.numbers[1] < 10;
+        any_tenth |= stamp.numbers[1] == 10;
     }
-    if (padded && last_short > 1) return false;
+    if (padded && last_short > 1) return TBN_OK;
+    if (last > 10 && last_short == 9 && !any_tenth && first_part != SIZE_MAX)
+        return TBN_FAIL_AT(encoder, first_part,
+                           "the time in column \"%s\" may be January or October, since .10 becomes "
+                           ".1 in a number; write the months as 2020-01 and 2020-10",
+                           encoder->column.name);
     int months = several && (last == 2 || last == 4) ? 12 / last : 0; /* in a part */
-    if (step.months) months = step.length * last <= 12 ? (int)step.length : 1;
+    if (step > 0) months = step * last <= 12 ? (int)step : 1;
     if (padded || last >= 10) months = 1;
-    if (months == 0) return false;
-    for (size_t text = 0; text < texts->count; text++) {
-        split_year(texts, text, &stamp);
+    *found = months > 0;
+    for (size_t text = 0; *found && text < texts->count; text++) {
+        split_decimal(texts, text, &stamp);
         const int part = padded && stamp.digits[1] == 1 ? 10 : stamp.numbers[1];
         keys[text] = tbn_instant_of((tbn_date){stamp.numbers[0], 1 + (part - 1) * months, 1, 0});
     }
-    return true;
+    return TBN_OK;
+}
+
+/* Dates that could pass for decimals. They are those if a step is given with no unit. */
+static tbn_status read_dotted(tbn_encoder *encoder, int64_t *keys, bool *found) {
+    const char *given = encoder->options->step;
+    tbn_spacing step = {0};
+    if (given && tbn_spacing_read(encoder->context, given, TBN_TIME_INSTANT, &step) != TBN_OK)
+        return TBN_OK;
+    *found = read_months_first(&encoder->texts, keys);
+    return *found ? TBN_OK : read_year_parts(encoder, step.months ? step.length : 0, keys, found);
 }
 
 /* School or fiscal years, such as 2011-12 or 2011/2012, each of which stands for its first year.
@@ -224,7 +263,9 @@ static tbn_status read_texts(tbn_encoder *encoder, tbn_time_kind *kind, int64_t 
             return TBN_FAIL_AT(encoder, text, "the time in column \"%s\" is missing",
                                encoder->column.name);
     *kind = TBN_TIME_INSTANT;
-    if (read_year_parts(encoder, keys)) return TBN_OK;
+    bool dotted = false;
+    TBN_TRY(read_dotted(encoder, keys, &dotted));
+    if (dotted) return TBN_OK;
     if (texts->numbers) {
         *kind = texts->instants ? TBN_TIME_INSTANT : TBN_TIME_REAL;
         for (size_t text = 0; text < texts->count; text++)

@@ -119,6 +119,9 @@ static const struct {
     {"1969-11;12/1969;Jan 1970;1970M03", "1 month", "1970-04-01"},
     {"Nov-11;Dec-11;Jan-12;Mar-12", "1 month", "2012-04-01"},
     {"11.2011;12.2011;01.2012;03.2012", "1 month", "2012-04-01"},
+    {"11.2011;12.2011;1.2012;3.2012", "1 month", "2012-04-01"},
+    {"11,2019;12,2019;1,202;3,202", "1 month", "2020-04-01"},
+    {"1.2;2.2;3.2;5.2", "1", "6.2"},
     {"2011.11;2011.12;2012.01;2012.03", "1 month", "2012-04-01"},
     {"2011.10;2011.11;2011.12;2012.2", "1 month", "2012-03-01"},
     {"2011.09;2011.1;2011.11;2012.01", "1 month", "2012-02-01"},
@@ -138,6 +141,8 @@ static const struct {
      "1 day", "2021-04-01"},
     {"23:59:59.5;23:59:59,750;24:00:00;24:00:00.500000000", "0.25 seconds", "24:00:00.750000"},
     {"9:00;9:30;10:00;11:00", "30 minutes", "11:30:00"},
+    {"23:00;23:30;0:00;1:00", "30 minutes", "25:30:00"},
+    {"11:00;12:00;14:00;10:00", "1 hour", "15:00:00"},
 };
 
 START_TEST(every_form_of_time_gives_the_same_steps) {
@@ -161,6 +166,7 @@ START_TEST(dates_in_doubt_are_named) {
     assert_fails(context, read_times("13/01/2012;01/14/2012"), TBN_ERROR_INPUT, "\"01/14/2012\"");
     assert_fails(context, read_times("2013-02-28;2013-02-29"), TBN_ERROR_INPUT, "not a date like");
     assert_fails(context, read_times("Jan 29;Jan 30;Jan 31;Feb 01"), TBN_ERROR_INPUT, "a day or");
+    assert_fails(context, read_times("2019.9;2019.1;2019.11"), TBN_ERROR_INPUT, "or October");
     assert_fails(context, read_times("30-Jan;31-Jan"), TBN_ERROR_INPUT, "a whole date");
     assert_fails(context, read_times("2013-02-28 10:00Z;2013-02-28 11:00"), TBN_ERROR_INPUT,
                  "zone");
