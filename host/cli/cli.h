@@ -121,8 +121,9 @@ tbn_device_options tbn_cli_device_options(void);
 /* Starts to open `cli->device` in the background. Call it before reading anything large. */
 TBN_MUST_CHECK tbn_status tbn_cli_open_device(tbn_cli *cli);
 
-/* For a run that opens no device, because of `cause`: refuses the flags that choose one. */
-TBN_MUST_CHECK tbn_status tbn_cli_refuse_device(tbn_cli *cli, const char *cause);
+/* Refuses each flag of a group, as having no use with `cause`. */
+TBN_MUST_CHECK tbn_status tbn_cli_refuse_flags(tbn_cli *cli, const tbn_flag_group *group,
+                                               const char *cause);
 
 /* What the table flags ask for, for a command to adjust. */
 TBN_MUST_CHECK tbn_status tbn_cli_read_options(tbn_cli *cli, tbn_read_options *options);

@@ -61,14 +61,6 @@ tbn_status tbn_cli_open_device(tbn_cli *cli) {
     return tbn_device_open(cli->context, &options, &cli->device);
 }
 
-tbn_status tbn_cli_refuse_device(tbn_cli *cli, const char *cause) {
-    for (const tbn_flag *flag = flags; flag->name; flag++)
-        if (flag->given)
-            return tbn_cli_usage(cli, "--%s has no use with %s, which needs no device", flag->name,
-                                 cause);
-    return TBN_OK;
-}
-
 tbn_status tbn_cli_make_view(tbn_cli *cli, const tbn_view_options *options) {
     TBN_TRY(tbn_view_create(cli->device, cli->table, options, &cli->view));
     tbn_interrupt_defer();

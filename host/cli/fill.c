@@ -32,7 +32,7 @@ static tbn_status write_result(tbn_cli *cli, const tbn_filling *filling) {
 static tbn_status run(tbn_cli *cli) {
     const char *data = cli->operands[0];
     TBN_TRY(tbn_cli_check_inputs(cli, model_path, data, "the table and the model"));
-    if (model_path) TBN_TRY(tbn_cli_refuse_device(cli, "--model"));
+    if (model_path) TBN_TRY(tbn_cli_refuse_flags(cli, &tbn_device_flags, "--model"));
     tbn_read_options reading;
     TBN_TRY(tbn_cli_read_options(cli, &reading));
     TBN_TRY(model_path ? tbn_model_read(cli->context, model_path, &cli->network)

@@ -112,6 +112,12 @@ bool tbn_flag_given(const tbn_cli *cli, const char *name) {
     return false;
 }
 
+tbn_status tbn_cli_refuse_flags(tbn_cli *cli, const tbn_flag_group *group, const char *cause) {
+    for (const tbn_flag *flag = group->flags; flag->name; flag++)
+        if (flag->given) return tbn_cli_usage(cli, "--%s has no use with %s", flag->name, cause);
+    return TBN_OK;
+}
+
 /* A command's flags as getopt_long wants them: `options[i]` describes `flags[i]`. */
 typedef struct option_table {
     tbn_flag *flags[MAX_FLAGS];

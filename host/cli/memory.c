@@ -136,9 +136,8 @@ static tbn_status write_predictions(tbn_cli *cli, const tbn_memory *memory, cons
 }
 
 static tbn_status check_usage(tbn_cli *cli, tbn_format *format) {
-    for (const tbn_flag *flag = fitting_list; model_path && flag->name; flag++)
-        if (flag->given) return tbn_cli_usage(cli, "--%s has no use with --model", flag->name);
-    if (model_path) TBN_TRY(tbn_cli_refuse_device(cli, "--model"));
+    if (model_path) TBN_TRY(tbn_cli_refuse_flags(cli, &fitting_flags, "--model"));
+    if (model_path) TBN_TRY(tbn_cli_refuse_flags(cli, &tbn_device_flags, "--model"));
     if (model_path && test_path) return tbn_cli_usage(cli, "with --model, DATA is the test");
     if (predictions_path && !test_path && !model_path)
         return tbn_cli_usage(cli, "--predictions needs --test or --model");
@@ -154,8 +153,9 @@ static tbn_status fit(tbn_cli *cli, const tbn_read_options *reading, tbn_memory 
     settings.kernel = (tbn_memory_kernel)kernel.index;
     settings.learners = (tbn_learners)learners.index;
     TBN_TRY(tbn_memory_options_check(cli->context, &settings));
-    TBN_TRY(settings.link == TBN_LINK_LINEAR ? tbn_cli_open_device(cli)
-                                             : tbn_cli_refuse_device(cli, "--link guess-forget"));
+    TBN_TRY(settings.link == TBN_LINK_LINEAR
+                ? tbn_cli_open_device(cli)
+                : tbn_cli_refuse_flags(cli, &tbn_device_flags, "--link guess-forget"));
     TBN_TRY(tbn_table_read_to_remember(cli->context, cli->operands[0], reading, &settings,
                                        &cli->table));
     tbn_interrupt_defer();

@@ -163,6 +163,9 @@ static tbn_status predict(answer *job) {
     FILE *stream;
     TBN_TRY(tbn_table_find_column(cli->context, job->variables, target_name, &job->target));
     if (cli->operand_count == 1) {
+        const char *const cause = "a single query; put its cells in a file of one row";
+        TBN_TRY(tbn_cli_refuse_flags(cli, &tbn_intervention_flags, cause));
+        TBN_TRY(tbn_cli_refuse_flags(cli, &tbn_table_flags, cause));
         TBN_TRY(ask(job));
         TBN_TRY(tbn_cli_text_stream(cli, &stream));
         if (stream) print_query(job, stream);

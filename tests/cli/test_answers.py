@@ -230,7 +230,7 @@ def test_degenerate_answers_give_finite_numbers(tallybn, write, answers):
         ("y,g\n0,a\n1,a\n", ["--item=gg"], 1, 'no column "gg"'),
         ("y\n0\n1\n", ["--learners=group"], 1, "several learners"),
         ("y\n0\n1\n", ["--kernel=tc"], 2, "meixner or laguerre"),
-        ("y\n0\n1\n", ["--device=cpu"], 2, "needs no device"),
+        ("y\n0\n1\n", ["--device=cpu"], 2, "--device has no use"),
         ("y\n0\n1\n", ["--order=16"], 2, "at most 15"),
         ("y\n0\n1\n", ["--link=linear", "--item=y"], 2, "go with --link guess-forget"),
         ("y,k\n" + "".join(f"{i % 2},{i}\n" for i in range(99)), ["--inputs=k"], 1, "with --item"),

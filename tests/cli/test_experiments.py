@@ -156,3 +156,9 @@ def test_sequences_match_their_unrolled_network(tallybn, write):
         }
         chosen = tuple(next(filled)[2] for _ in range(4))
         assert chances[chosen] == pytest.approx(max(chances.values()))
+
+
+@pytest.mark.parametrize("flag", ["--interventions=b", "--na=b1"])
+def test_a_single_query_refuses_the_flags_of_a_file(tallybn, rows, flag):
+    message = tallybn.fails("predict", "m.json", "--target=a", "--given=b=b1", flag, status=2)
+    assert "no use with a single query" in message

@@ -259,6 +259,8 @@ def test_predict(report, commute):
     expected = report("predict", TRUTH, "--target", "traffic", "--given", "late=yes")
     found = tallybn.predict(TRUTH, target="traffic", given={"late": "yes", "mood": pd.NA})
     assert found.probabilities.tolist() == [expected["posterior"]]
+    with pytest.raises(ValueError, match="interventions has no use with a single query"):
+        tallybn.predict(TRUTH, target="traffic", given={"late": "yes"}, interventions="late")
 
 
 def test_convert(run):

@@ -63,7 +63,7 @@ def fill(
         raise TypeError("output is for data in a file, which need one")
     with Job(options, keywords.Fill, device=model is None, model=model) as job:
         if model is not None:
-            job.refuse_device("a model")
+            job.refuse(keywords.Device, "a model")
         network, settings = job.network("model"), job.options("fill")
         table = job.make(lib.tbn_table_read_to_fill, job.context, *job.source(data), network)
         found = job.make(lib.tbn_table_fill, job.context, job.device, table, network, settings)

@@ -89,6 +89,8 @@ def predict(
     with Job(options, keywords.Predict, device=False) as job:
         node = job.find_column(network._variables, target)
         if data is None:
+            for group in keywords.Experiments, keywords.Table:
+                job.refuse(group, "a single query; put its cells in a frame of one row")
             found = _query(job, network, {} if given is None else given, node)
         else:
             found = predict_rows(job, network, job.read_states(data, network), node)

@@ -33,10 +33,10 @@ class Job(Session):
             self.close(failed=True)
             raise
 
-    def refuse_device(self, cause: str) -> None:
-        """For a job that opens no device, because of `cause`: refuses the keywords for one."""
-        if given := self.keywords.keys() & {"device", "kernel_shape"}:
-            raise ValueError(f"{min(given)} has no use with {cause}, which needs no device")
+    def refuse(self, group: type, cause: str) -> None:
+        """Refuses each keyword of a class of the module `keywords`."""
+        if given := self.keywords.keys() & group.__annotations__.keys():
+            raise ValueError(f"{min(given)} has no use with {cause}")
 
     def options(self, name: str, *subjects: Pointer) -> Pointer:
         """A tbn_NAME_options, as the keywords ask, and checked against any `subjects`."""

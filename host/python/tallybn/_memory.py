@@ -119,7 +119,7 @@ def memory(
     """Fits a long-memory model of `target`. With `test`, the result's `test` is its prediction."""
     with Job(options, keywords.Memory, options.get("link") != "guess-forget", target=target) as job:
         if not job.device:
-            job.refuse_device("the link guess-forget")
+            job.refuse(keywords.Device, "the link guess-forget")
         settings = job.options("memory")
         table = job.make(lib.tbn_table_read_to_remember, job.context, *job.source(data), settings)
         arguments = (job.context, job.device, table, settings)
