@@ -25,8 +25,8 @@ typedef struct tbn_file_format {
     unsigned traits;
 } tbn_file_format;
 
-/* X(NAME, fields of its tbn_file_format), in the order of tbn_format. A file defines
- * tbn_NAME_write, and tbn_NAME_read unless it is a picture. */
+/* X(NAME, fields of its tbn_file_format). A row's index is its tbn_format, so new ones go last. A
+ * file defines tbn_NAME_write, and tbn_NAME_read unless it is a picture. */
 /* clang-format off */
 #define TBN_FORMATS(X) \
     X(json, {".json"}, .traits = TBN_HOLDS_MEMORIES) \

@@ -109,7 +109,7 @@ typedef enum tbn_format {
     TBN_FORMAT_HTML    /* likewise */
 } tbn_format;
 
-/* The formats' names, in the order above and ending with NULL. */
+/* The names of all formats, ending with NULL. A name's index is its tbn_format. */
 TBN_API const char *const *tbn_format_names(void);
 
 /* The format that the extension of `path` stands for. Any other is TBN_ERROR_ARGUMENT. */

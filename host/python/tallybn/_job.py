@@ -9,7 +9,18 @@ from typing import Any
 import numpy as np
 
 from ._frames import Data, arcs_in, columns_of
-from ._library import Pointer, address_of, c_path, c_text, choose, ffi, label_of, lib, listed
+from ._library import (
+    Pointer,
+    address_of,
+    c_path,
+    c_text,
+    choose,
+    enum_names,
+    ffi,
+    label_of,
+    lib,
+    listed,
+)
 from ._native import MACROS
 from ._network import Network, network_of
 from ._session import Session, callback
@@ -69,7 +80,7 @@ class Job(Session):
     def _convert(self, keyword: str, kind: Any) -> Any:
         value = self.keywords[keyword]
         if kind.kind == "enum":
-            return choose(keyword, value, kind)
+            return choose(keyword, value, enum_names(kind))
         if kind is ffi.typeof("char"):
             return c_text(value)
         if kind is ffi.typeof("char *"):

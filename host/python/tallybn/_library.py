@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import itertools
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -136,8 +137,14 @@ def total_of(scores: Array) -> float:
     return float(lib.tbn_total_value(total))
 
 
-def choose(keyword: str, value: object, kind: Any) -> int:
-    names = enum_names(kind)
+def choose(keyword: str, value: object, names: list[str]) -> int:
     if value not in names:
         raise ValueError(f"{keyword} must be one of {', '.join(names)}, not {value!r}")
     return names.index(value)
+
+
+def format_of(name: str) -> int:
+    """The tbn_format of a name. The library's table decides, so a format needs no enumerator."""
+    names = lib.tbn_format_names()
+    rows = itertools.takewhile(bool, (names[i] for i in itertools.count()))
+    return choose("format", name, [text_of(row) for row in rows])

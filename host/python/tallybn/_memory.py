@@ -15,9 +15,8 @@ from ._library import (
     Pointer,
     array_of,
     c_path,
-    choose,
-    ffi,
     fields_of,
+    format_of,
     lib,
     text_of,
 )
@@ -78,7 +77,7 @@ class Memory:
 
     def text(self, format: Literal["json", "svg", "html"] = "json") -> str:
         with Session() as session:
-            kind = choose("format", format, ffi.typeof("tbn_format"))
+            kind = format_of(format)
             return session.text(lib.tbn_memory_write, session.context, self._pointer, kind)
 
     def details(self) -> dict[str, Any]:

@@ -18,8 +18,8 @@ from ._library import (
     array_of,
     c_path,
     c_text,
-    choose,
     ffi,
+    format_of,
     lib,
     optional_text,
     text_of,
@@ -163,7 +163,7 @@ class Network:
     def text(self, format: str = "json") -> str:
         """The model in one of the formats of `save`."""
         with Session() as session:
-            kind = choose("format", format, ffi.typeof("tbn_format"))
+            kind = format_of(format)
             return session.text(lib.tbn_model_write, session.context, self._pointer, kind)
 
     def save(self, path: FilePath, format: str | None = None) -> None:
@@ -172,7 +172,7 @@ class Network:
             if format is None:
                 session.call(lib.tbn_model_save, session.context, self._pointer, c_path(path))
                 return
-            kind = choose("format", format, ffi.typeof("tbn_format"))
+            kind = format_of(format)
             with session.output(path) as stream:
                 session.call(lib.tbn_model_write, session.context, self._pointer, kind, stream)
 
