@@ -356,12 +356,3 @@ tbn_status tbn_model_audit(tbn_context *context, tbn_device *device, const tbn_t
     tbn_enter_phase(context, phase);
     return status;
 }
-
-void tbn_audit_destroy(tbn_audit *audit) {
-    if (!audit) return;
-    tbn_audit_destroy(audit->initial);
-    tbn_graph_destroy(audit->graph);
-    free(audit->arcs);
-    free(audit->nodes);
-    free(audit);
-}

@@ -19,14 +19,6 @@ typedef struct choice {
     double price;           /* of choosing one at all, as BIC would set it for a parameter */
 } choice;
 
-uint32_t tbn_latest_position(const tbn_table *table, uint32_t lags) {
-    uint32_t latest = 0;
-    for (size_t row = 0; row < table->row_count; row++)
-        if (table->sequences->history[row] >= lags)
-            latest = TBN_MAX(latest, table->sequences->positions[row]);
-    return latest;
-}
-
 tbn_status tbn_slice_discount(tbn_slice *slice, double discount) {
     const tbn_table *table = slice->table;
     slice->discount = discount;

@@ -13,24 +13,6 @@
 #include "learn/remembering.h"
 #include "model/model.h"
 
-/* A node with no rows of its own scores 0, whatever its parents. */
-tbn_status tbn_job_score(const tbn_job *job, const tbn_job_problem *posed, tbn_model *model) {
-    tbn_model_part part = {.end = job->node_count, .columns = job->inner};
-    TBN_TRY(tbn_model_score_part(model, part, posed->own_scorers[0]));
-    for (uint32_t node = 0; node < job->node_count; node++) {
-        tbn_scorer *scorer = posed->scorers[job->inner[node]];
-        if (!scorer) {
-            model->scores[node] = 0;
-            for (size_t arc = model->graph->first[node]; arc < model->graph->first[node + 1]; arc++)
-                model->gains[arc] = 0;
-        } else if (scorer != posed->own_scorers[0]) {
-            TBN_TRY(
-                tbn_model_score_part(model, (tbn_model_part){node, node + 1, job->inner}, scorer));
-        }
-    }
-    return TBN_OK;
-}
-
 tbn_status tbn_job_network_pose(tbn_job_network *network, const tbn_job_rows *rows,
                                 const tbn_learn_options *options) {
     tbn_job *job = network->job;

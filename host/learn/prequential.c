@@ -179,6 +179,14 @@ static tbn_status order_rows(tbn_context *context, runner *job, uint32_t lags, d
     return TBN_OK;
 }
 
+uint32_t tbn_latest_position(const tbn_table *table, uint32_t lags) {
+    uint32_t latest = 0;
+    for (size_t row = 0; row < table->row_count; row++)
+        if (table->sequences->history[row] >= lags)
+            latest = TBN_MAX(latest, table->sequences->positions[row]);
+    return latest;
+}
+
 tbn_status tbn_one_step_losses(const tbn_job *source, const tbn_graph *graph, uint32_t lags,
                                const tbn_fit_options *fit, const double *discounts, size_t count,
                                double *losses, double *weight) {

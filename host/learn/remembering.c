@@ -59,16 +59,6 @@ static void release(tbn_rememberer *self) {
     free(self->mask);
 }
 
-bool tbn_may_remember(const tbn_rememberer *self, uint32_t source, uint32_t variable) {
-    const tbn_job *job = self->job;
-    const tbn_dynamics *dynamics = self->model->dynamics;
-    for (uint32_t node = dynamics->variable_count; node < job->node_count; node++)
-        if (dynamics->nodes[node].column == source &&
-            !tbn_constraints_allow(&job->constraints, job->inner[node], job->inner[variable]))
-            return false;
-    return true;
-}
-
 typedef enum part { TRAINING, HELD_OUT, ALL } part;
 
 /* Marks the steps of a part at which a transition gives the variable, and counts them. */

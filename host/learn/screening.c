@@ -26,6 +26,16 @@ typedef struct screen {
     double *scores;
 } screen;
 
+bool tbn_may_remember(const tbn_rememberer *self, uint32_t source, uint32_t variable) {
+    const tbn_job *job = self->job;
+    const tbn_dynamics *dynamics = self->model->dynamics;
+    for (uint32_t node = dynamics->variable_count; node < job->node_count; node++)
+        if (dynamics->nodes[node].column == source &&
+            !tbn_constraints_allow(&job->constraints, job->inner[node], job->inner[variable]))
+            return false;
+    return true;
+}
+
 /* About `most` of the rows that are not held out, in runs, so that no season is missed. */
 static void mark_rows(const tbn_rememberer *self, size_t most, uint8_t *mask) {
     enum { RUN = 251 };

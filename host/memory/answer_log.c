@@ -6,7 +6,7 @@
 #include "base/elementary.h"
 #include "base/memory.h"
 #include "memory/answers.h"
-#include "memory/memory.h"
+#include "memory/tape.h"
 #include "model/columns.h"
 
 enum { SAME, COMPETING, UNRELATED, RELATIONS, ANSWERS = TBN_UNGRADED + 1, POLLED_ROWS = 4096 };

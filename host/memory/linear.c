@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "memory/memory.h"
 #include "memory/tuning.h"
 #include "model/columns.h"
 

@@ -102,23 +102,6 @@ static tbn_status require_sequences(tbn_context *context, const tbn_table *table
                     "a memory needs rows that are ordered in time (--time, or --events)");
 }
 
-tbn_status tbn_find_ties(tbn_context *context, const tbn_table *table, bool **tied) {
-    const int64_t *times = table->times.keys;
-    size_t count = 0;
-    for (size_t row = 1; times && table->sequences->events && row < table->row_count; row++) {
-        if (times[row] != times[row - 1] || table->sequences->history[row] == 0) continue;
-        if (count++ == 0) TBN_TRY(TBN_ALLOCATE(context, *tied, table->row_count));
-        (*tied)[row] = true;
-    }
-    if (count)
-        tbn_notice(context,
-                   "%zu of %zu rows repeat a subject's time, and rows of one time do not see each "
-                   "other; if each is a step of its own and the file has them in order, fit "
-                   "with --events in place of --time",
-                   count, table->row_count);
-    return TBN_OK;
-}
-
 static tbn_status fit(tbn_context *context, tbn_device *device, const tbn_table *table,
                       const tbn_memory_options *options, tbn_memory *memory) {
     const tbn_sequences *order = table->sequences;

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "memory/linear.h"
-#include "memory/memory.h"
 
 enum { ROWS_A_TASK = 1 << 12, TASKS_A_POLL = 64 };
 

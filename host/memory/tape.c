@@ -119,3 +119,20 @@ size_t tbn_longest_sequence(const tbn_table *table) {
     }
     return longest + 1;
 }
+
+tbn_status tbn_find_ties(tbn_context *context, const tbn_table *table, bool **tied) {
+    const int64_t *times = table->times.keys;
+    size_t count = 0;
+    for (size_t row = 1; times && table->sequences->events && row < table->row_count; row++) {
+        if (times[row] != times[row - 1] || table->sequences->history[row] == 0) continue;
+        if (count++ == 0) TBN_TRY(TBN_ALLOCATE(context, *tied, table->row_count));
+        (*tied)[row] = true;
+    }
+    if (count)
+        tbn_notice(context,
+                   "%zu of %zu rows repeat a subject's time, and rows of one time do not see each "
+                   "other; if each is a step of its own and the file has them in order, fit "
+                   "with --events in place of --time",
+                   count, table->row_count);
+    return TBN_OK;
+}

@@ -41,4 +41,9 @@ TBN_MUST_CHECK tbn_status tbn_tape_view(tbn_device *device, tbn_tape *tape,
 /* The steps from first to last of the longest subject of a table that has sequences. */
 size_t tbn_longest_sequence(const tbn_table *table);
 
+/* Rows of a subject that share a time have no known order, and may be one event that is logged
+ * twice, so none is predicted from another. Leaves `*tied` NULL, or says for each row whether it
+ * has the time of the one before. The caller frees it. */
+TBN_MUST_CHECK tbn_status tbn_find_ties(tbn_context *context, const tbn_table *table, bool **tied);
+
 #endif

@@ -81,6 +81,13 @@ tbn_status tbn_search_hill_climb(tbn_problem *problem) {
     return status;
 }
 
+tbn_status tbn_search_begin(tbn_problem *problem) {
+    TBN_TRY(tbn_search_hill_climb(problem));
+    problem->budget = TBN_MAX(problem->budget, 2 * problem->effort * problem->work);
+    problem->work = 0;
+    return TBN_OK;
+}
+
 tbn_status tbn_search_climb_again(tbn_problem *problem) {
     tbn_random *random = &problem->random;
     tbn_walk walk;

@@ -36,13 +36,6 @@ tbn_status tbn_search_find(tbn_context *context, const char *name, const tbn_sea
     return TBN_ERROR_ARGUMENT;
 }
 
-tbn_status tbn_search_begin(tbn_problem *problem) {
-    TBN_TRY(tbn_search_hill_climb(problem));
-    problem->budget = TBN_MAX(problem->budget, 2 * problem->effort * problem->work);
-    problem->work = 0;
-    return TBN_OK;
-}
-
 const tbn_search *tbn_search_default(const tbn_problem *problem) {
     double families, work;
     if (tbn_independent_size(problem, &families, &work)) {

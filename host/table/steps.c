@@ -1,4 +1,5 @@
 /* The step of a table in time: the commonest distance between a subject's rows. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -147,6 +148,25 @@ tbn_status tbn_spacing_read(tbn_context *context, const char *text, tbn_time_kin
                                    : "dates; give a --step such as \"1 day\"");
     describe(step->length == floor(step->length) ? kind : TBN_TIME_REAL, step);
     return TBN_OK;
+}
+
+char *tbn_time_write(const tbn_times *times, size_t row, char text[TBN_TIME_SIZE]) {
+    const int64_t key = times->keys[row];
+    if (times->kind == TBN_TIME_REAL) return tbn_number_write(tbn_real_of_key(key), text);
+    if (times->kind == TBN_TIME_INTEGER) {
+        snprintf(text, TBN_TIME_SIZE, "%" PRId64, key);
+        return text;
+    }
+    const tbn_date date = tbn_date_of(key);
+    const int64_t clock = times->dateless && key >= 0 ? key : date.clock;
+    const int start = times->dateless ? 0
+                                      : snprintf(text, TBN_TIME_SIZE, "%04d-%02d-%02d ", date.year,
+                                                 date.month, date.day);
+    snprintf(text + start, TBN_TIME_SIZE - (size_t)start, "%02d:%02d:%02d.%06d",
+             (int)(clock / TBN_HOUR), (int)(clock / TBN_MINUTE % 60),
+             (int)(clock / TBN_SECOND % 60), (int)(clock % TBN_SECOND));
+    if (clock % TBN_SECOND == 0) *strrchr(text, clock || times->dateless ? '.' : ' ') = '\0';
+    return text;
 }
 
 double tbn_steps_between(tbn_time_kind kind, const tbn_spacing *step, int64_t from, int64_t to) {

@@ -1,7 +1,5 @@
 /* Columns of times. */
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -329,23 +327,4 @@ void tbn_times_settle(tbn_times *times, size_t count, bool dates) {
         if (!unpack_date(keys[row], pairs, &instant)) return;
     for (size_t row = 0; row < count; row++) unpack_date(keys[row], pairs, &keys[row]);
     times->kind = TBN_TIME_INSTANT;
-}
-
-char *tbn_time_write(const tbn_times *times, size_t row, char text[TBN_TIME_SIZE]) {
-    const int64_t key = times->keys[row];
-    if (times->kind == TBN_TIME_REAL) return tbn_number_write(tbn_real_of_key(key), text);
-    if (times->kind == TBN_TIME_INTEGER) {
-        snprintf(text, TBN_TIME_SIZE, "%" PRId64, key);
-        return text;
-    }
-    const tbn_date date = tbn_date_of(key);
-    const int64_t clock = times->dateless && key >= 0 ? key : date.clock;
-    const int start = times->dateless ? 0
-                                      : snprintf(text, TBN_TIME_SIZE, "%04d-%02d-%02d ", date.year,
-                                                 date.month, date.day);
-    snprintf(text + start, TBN_TIME_SIZE - (size_t)start, "%02d:%02d:%02d.%06d",
-             (int)(clock / TBN_HOUR), (int)(clock / TBN_MINUTE % 60),
-             (int)(clock / TBN_SECOND % 60), (int)(clock % TBN_SECOND));
-    if (clock % TBN_SECOND == 0) *strrchr(text, clock || times->dateless ? '.' : ' ') = '\0';
-    return text;
 }

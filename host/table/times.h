@@ -43,7 +43,7 @@ static inline double tbn_real_of_key(int64_t key) {
  * a month, a day or an hour, as 20120131 does. */
 void tbn_times_settle(tbn_times *times, size_t count, bool dates);
 
-/* Returns `text`. */
+/* Returns `text` (steps.c). */
 char *tbn_time_write(const tbn_times *times, size_t row, char text[TBN_TIME_SIZE]);
 
 /* The distance from one step to the next. */
