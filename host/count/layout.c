@@ -120,13 +120,24 @@ static void list_weights(void *data, void *bytes) {
     }
 }
 
+/* The view's codes would be a copy of the upload, as those of a completed table are in EM. */
+static bool is_whole_table(const tbn_view *view) {
+    bool same = !view->used && view->column_count == view->residence->table->column_count;
+    for (uint32_t c = 0; same && c < view->column_count; c++) same = view->origins[c].column == c;
+    return same;
+}
+
 static tbn_status make_codes(tbn_view *view, const tbn_slab *slab, bool by_bit,
                              tbn_layout *layout) {
     selection chosen = {.view = view, .slab = slab, .layout = layout, .by_bit = by_bit};
     upload job;
     TBN_TRY(cut_segments(view, slab, by_bit, layout, chosen.starts));
     if (layout->row_count == 0) return TBN_OK;
-    if (view->layouts.direct) return upload_source(view, slab, &job, &layout->codes);
+    if (view->weights && !by_bit)
+        TBN_TRY(tbn_buffer_produce(view->driver, &layout->weights,
+                                   layout->row_count * tbn_cell_size(view), list_weights, &chosen));
+    if (view->layouts.direct || (!by_bit && is_whole_table(view)))
+        return upload_source(view, slab, &job, &layout->codes);
 
     tbn_status status;
     tbn_buffer source = {0}, rows = {0};
@@ -135,10 +146,6 @@ static tbn_status make_codes(tbn_view *view, const tbn_slab *slab, bool by_bit,
     chosen.first_uploaded = job.begin;
     TBN_TRY_GOTO(tbn_buffer_produce(view->driver, &rows, layout->row_stride * sizeof(uint32_t),
                                     list_rows, &chosen));
-    if (view->weights && !by_bit)
-        TBN_TRY_GOTO(tbn_buffer_produce(view->driver, &layout->weights,
-                                        layout->row_count * tbn_cell_size(view), list_weights,
-                                        &chosen));
     TBN_TRY_GOTO(tbn_buffer_reserve(view->driver, &layout->codes, size));
     const uint64_t source_stride = job.stride;
     const tbn_argument arguments[] = {TBN_BUFFER_ARGUMENT(source),
