@@ -30,7 +30,8 @@ typedef struct dealer {
     size_t pick_capacity;
 } dealer;
 
-/* Makes room for `rows`, with state 0 in every cell. */
+/* Makes room for `rows`. A row's first completion keeps its place, so that its observed cells come
+ * by one copy of each column. The others follow all of those, and start with state 0 throughout. */
 static tbn_status begin(dealer *self, size_t rows) {
     tbn_context *context = self->context;
     tbn_completion *result = self->result;
@@ -46,19 +47,22 @@ static tbn_status begin(dealer *self, size_t rows) {
         result->capacity = rows;
     }
     self->table = result->table;
-    self->table->row_count = 0;
+    self->table->row_count = source->row_count;
     for (uint32_t i = 0; i < source->column_count; i++) {
-        memset(self->table->columns[i].codes, 0,
-               rows * tbn_code_size(source->columns[i].state_count));
+        const size_t size = tbn_code_size(source->columns[i].state_count);
+        uint8_t *codes = self->table->columns[i].codes;
+        memcpy(codes, source->columns[i].codes, source->row_count * size);
+        memset(codes + source->row_count * size, 0, (rows - source->row_count) * size);
         result->entropies[i] = 0;
     }
     return TBN_ALLOCATE(context, self->cursors, self->pieces->count);
 }
 
-static size_t add_row(const dealer *self, size_t origin, tbn_weight weight) {
-    self->result->origins[self->table->row_count] = (uint32_t)origin;
-    self->table->weights[self->table->row_count] = weight;
-    return self->table->row_count++;
+static size_t add_row(const dealer *self, size_t origin, bool is_first, tbn_weight weight) {
+    const size_t row = is_first ? origin : self->table->row_count++;
+    self->result->origins[row] = (uint32_t)origin;
+    self->table->weights[row] = weight;
+    return row;
 }
 
 /* Writes completion `at` of a piece into a row that has its weight. */
@@ -76,22 +80,23 @@ static void put(const dealer *self, size_t row, uint32_t number, uint32_t at) {
 }
 
 /* A gap has code 0 in the source, and so has an observed cell here until now. */
-static void copy_observed(const tbn_table_column *source, const uint32_t *origins, size_t count,
-                          const tbn_table_column *column) {
+static void copy_observed(const tbn_table_column *source, const uint32_t *origins, size_t first,
+                          size_t end, const tbn_table_column *column) {
     if (source->state_count <= TBN_NARROW_STATES) {
         const uint8_t *from = source->codes;
         uint8_t *restrict to = column->codes;
-        for (size_t i = 0; i < count; i++) to[i] |= from[origins[i]];
+        for (size_t i = first; i < end; i++) to[i] |= from[origins[i]];
     } else {
         const uint32_t *from = source->codes;
         uint32_t *restrict to = column->codes;
-        for (size_t i = 0; i < count; i++) to[i] |= from[origins[i]];
+        for (size_t i = first; i < end; i++) to[i] |= from[origins[i]];
     }
 }
 
 static void finish(const dealer *self) {
+    const tbn_table *source = self->pieces->rows.table;
     for (uint32_t i = 0; i < self->table->column_count; i++)
-        copy_observed(&self->pieces->rows.table->columns[i], self->result->origins,
+        copy_observed(&source->columns[i], self->result->origins, source->row_count,
                       self->table->row_count, &self->table->columns[i]);
     for (uint32_t number = 0; number < self->pieces->count; number++) {
         const tbn_piece *piece = &self->pieces->pieces[number];
@@ -129,13 +134,15 @@ static tbn_weight share_left(const dealer *self, uint32_t number) {
 static void deal_shares(const dealer *self, size_t origin) {
     const uint32_t *first = self->pieces->of_rows + self->pieces->first[origin];
     const uint32_t *end = self->pieces->of_rows + self->pieces->first[origin + 1];
-    for (tbn_weight rest = tbn_row_weight(self->pieces->rows.table, origin); rest > 0;) {
+    const tbn_weight whole = tbn_row_weight(self->pieces->rows.table, origin);
+    if (whole == 0) add_row(self, origin, true, 0);
+    for (tbn_weight rest = whole; rest > 0;) {
         tbn_weight weight = rest;
         for (const uint32_t *piece = first; piece < end; piece++) {
             const tbn_weight left = share_left(self, *piece);
             weight = TBN_MIN(weight, left);
         }
-        const size_t row = add_row(self, origin, weight);
+        const size_t row = add_row(self, origin, rest == whole, weight);
         for (const uint32_t *piece = first; piece < end; piece++) {
             put(self, row, *piece, self->cursors[*piece].at - 1);
             self->cursors[*piece].dealt += weight;
@@ -189,7 +196,7 @@ static void deal_all(const dealer *self, size_t origin, size_t count) {
         }
         passed += share;
         const tbn_weight until = part + 1 < count ? cut(self, passed, whole, origin) : whole;
-        const size_t row = add_row(self, origin, until - dealt);
+        const size_t row = add_row(self, origin, part == 0, until - dealt);
         dealt = until;
         digits = part;
         for (const uint32_t *piece = first; piece < end; piece++) {
@@ -220,16 +227,18 @@ static void pick(const dealer *self, uint32_t number, uint32_t count, tbn_random
 
 static tbn_status deal_draws(dealer *self, size_t origin, uint32_t count, uint64_t seed) {
     const tbn_weight whole = tbn_row_weight(self->pieces->rows.table, origin);
-    const size_t first = self->table->row_count;
+    const size_t second = self->table->row_count;
     tbn_random random = tbn_random_start(seed, (uint64_t)1 << 32 | origin);
     TBN_TRY(TBN_RESERVE(self->context, self->picks, self->pick_capacity, count));
     const tbn_weight each = whole / count & -self->grain, spare = whole - count * each;
     for (uint32_t i = 0; i < count; i++)
-        add_row(self, origin, each + TBN_MIN(self->grain, spare - TBN_MIN(spare, i * self->grain)));
+        add_row(self, origin, i == 0,
+                each + TBN_MIN(self->grain, spare - TBN_MIN(spare, i * self->grain)));
     for (size_t at = self->pieces->first[origin]; at < self->pieces->first[origin + 1]; at++) {
         const uint32_t number = self->pieces->of_rows[at];
         pick(self, number, count, &random);
-        for (uint32_t i = 0; i < count; i++) put(self, first + i, number, self->picks[i]);
+        for (uint32_t i = 0; i < count; i++)
+            put(self, i ? second + i - 1 : origin, number, self->picks[i]);
     }
     return TBN_OK;
 }

@@ -7,7 +7,7 @@
 
 typedef struct tbn_completion {
     tbn_table *table;
-    uint32_t *origins; /* for each row, the one that it completes */
+    uint32_t *origins; /* for each row, the one that it completes; they start 0, 1, 2, ... */
     /* Minus the weighted sum of ln P(completion | row). With the log-likelihood of the completed
      * rows it makes that of the observed cells. A piece's missing nodes have equal parts of it. */
     double *entropies;
