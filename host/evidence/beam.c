@@ -11,6 +11,8 @@
 #include "infer/elimination.h"
 #include "memory/linear.h"
 
+enum { MOST_BYTES = 1 << 30 }; /* of all beams */
+
 /* An unknown cell that is within reach. */
 typedef struct slot {
     uint32_t variable;
@@ -58,7 +60,16 @@ static void restart(tbn_beams *self) {
     self->beams->log = 0;
 }
 
+static tbn_status check_size(const tbn_beams *self, size_t count, size_t slots) {
+    const double bytes = (double)count * (double)(sizeof(double) + slots * sizeof(uint32_t));
+    if ((sizeof(beam) + bytes) * self->count <= MOST_BYTES) return TBN_OK;
+    return TBN_FAIL(self->context, TBN_ERROR_LIMIT,
+                    "the completions of the cells that a memory reads would take over 1 GiB; ask "
+                    "for fewer samples or repeats");
+}
+
 static tbn_status make_room(const tbn_beams *self, beam *list, size_t count, size_t slots) {
+    TBN_TRY(check_size(self, count, slots));
     TBN_TRY(TBN_RESERVE(self->context, list->weights, list->weight_capacity, count));
     return TBN_RESERVE(self->context, list->states, list->state_capacity, count * slots + 1);
 }
@@ -76,6 +87,7 @@ tbn_status tbn_beams_create(tbn_context *context, const tbn_stepper *stepper,
                         .kept = options->repeats,
                         .count = chooser ? 1 : TBN_MAX(options->repeats, 2),
                         .random = tbn_random_start(options->seed, 0)};
+    TBN_TRY(check_size(self, 1, 0));
     TBN_TRY(TBN_ALLOCATE(context, self->beams, self->count));
     TBN_TRY(TBN_ALLOCATE(context, self->sums, stepper->most_states));
     TBN_TRY(make_room(self, self->beams, 1, 0));

@@ -72,6 +72,8 @@ def test_evidence_sums_over_the_unknown_cells_that_a_memory_reads(tallybn, write
     bound = tallybn.json(*command, "--samples=60", "--repeats=200")
     assert not bound["exact"] and 0 < bound["standard_error"] < 0.02
     assert expected - 0.05 < bound["log_evidence"] < expected + 4 * bound["standard_error"]
+    for flags in ("--samples=1", "--repeats=900000000"), ("--samples=100", "--repeats=10000000"):
+        assert "over 1 GiB" in tallybn.fails(*command, *flags)
 
 
 def test_a_filled_cell_heeds_the_later_steps_that_remember_it(tallybn, write, network):
