@@ -223,10 +223,11 @@ tbn_status tbn_table_follow(tbn_context *context, tbn_table *table, tbn_timeline
     TBN_TRY(TBN_ALLOCATE_BULK(context, made->file_rows, count));
     TBN_TRY(TBN_ALLOCATE(context, made->is_static, table->column_count));
     TBN_TRY(list_subjects(context, timeline, count, made));
-    if (timeline->times.keys)
+    if (timeline->times.keys && timeline->times.dateless)
+        TBN_TRY(pass_midnight(context, timeline, count));
+    else if (timeline->times.keys)
         tbn_times_settle(&timeline->times, count,
                          !timeline->step || strpbrk(timeline->step, "dhmswyDHMSWY"));
-    if (timeline->times.dateless) TBN_TRY(pass_midnight(context, timeline, count));
     TBN_TRY(tbn_timeline_sort(context, timeline, made->subject_starts, table,
                               (uint32_t *)made->file_rows));
     if (!timeline->events) TBN_TRY(choose_step(context, timeline, table));

@@ -64,6 +64,14 @@ START_TEST(repeats_and_uneven_steps_are_events) {
 }
 END_TEST
 
+START_TEST(each_subject_passes_midnight_by_its_own_rows) {
+    reading.options.time = "t";
+    reading.options.id = "s";
+    reading.options.events = true;
+    assert_reads("s,t,x\n7,23:00,a\n8,10:00,d\n7,0:10,b\n8,9:00,c\n", "x{a|b|c|d}: a b c d");
+}
+END_TEST
+
 START_TEST(ids_that_are_alike_need_a_choice) {
     const char *text = "s,t,x\nZo\u00eb,1,a\nAl,1,a\nZoe\u0308,2,b\nAL,2,b\n";
     reading.options.time = "t";
@@ -260,6 +268,7 @@ Suite *test_suite(void) {
     tcase_add_test(cases, no_step_crosses_a_subject_or_a_gap);
     tcase_add_test(cases, repeats_and_uneven_steps_are_events);
     tcase_add_loop_test(cases, every_form_of_time_gives_the_same_steps, 0, TBN_COUNT_OF(forms));
+    tcase_add_test(cases, each_subject_passes_midnight_by_its_own_rows);
     tcase_add_test(cases, ids_that_are_alike_need_a_choice);
     tcase_add_test(cases, a_given_step_says_what_the_parts_of_a_year_are);
     tcase_add_test(cases, dates_in_doubt_are_named);
