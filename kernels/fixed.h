@@ -4,6 +4,7 @@
 #define TBN_KERNELS_FIXED_H
 
 #include "log_table.h"
+#include "stirling_table.h"
 
 #define TBN_LOG_BITS 58
 #define TBN_LN_2 ((i64)0x2c5c85fdf473de7) /* Q58 */
@@ -23,12 +24,6 @@ typedef struct tbn_real {
 typedef struct tbn_wide {
     u64 low, high;
 } tbn_wide;
-
-/* mantissa / 2^63 * 2^exponent, with the mantissa's top bit set. */
-typedef struct tbn_float {
-    u64 mantissa;
-    int exponent;
-} tbn_float;
 
 typedef enum tbn_function_kind {
     TBN_FUNCTION_ENTROPY, /* n ln n */
@@ -80,23 +75,6 @@ TBN_INLINE tbn_real tbn_real_of_cell(u64 cell, int bits) {
     return real;
 }
 
-/* `x` is not 0. */
-TBN_INLINE tbn_float tbn_normalise(tbn_real x) {
-    const int zeros = TBN_LEADING_ZEROS(x.whole ? x.whole : x.fraction);
-    tbn_float y;
-    y.mantissa = x.whole ? x.whole << zeros | x.fraction >> 1 >> (63 - zeros) : x.fraction << zeros;
-    y.exponent = (x.whole ? 63 : -1) - zeros;
-    return y;
-}
-
-TBN_INLINE tbn_float tbn_float_multiply(tbn_float a, tbn_float b) {
-    const u64 high = tbn_multiply_high(a.mantissa, b.mantissa);
-    const int carry = (int)(high >> 63);
-    a.mantissa = high << (1 - carry);
-    a.exponent += b.exponent + carry;
-    return a;
-}
-
 /* x = 2^e m (1 + z), with m from the table and z below 2^-7. The series in z are taken two terms at
  * a time, so that few products wait for each other. */
 typedef struct tbn_reduced {
@@ -105,11 +83,15 @@ typedef struct tbn_reduced {
     u64 z, z2, z4; /* Q64 */
 } tbn_reduced;
 
-TBN_INLINE tbn_reduced tbn_reduce(tbn_float x) {
+/* `x` is not 0. */
+TBN_INLINE tbn_reduced tbn_reduce(tbn_real x) {
+    const int zeros = TBN_LEADING_ZEROS(x.whole ? x.whole : x.fraction);
+    const u64 mantissa =
+        x.whole ? x.whole << zeros | x.fraction >> 1 >> (63 - zeros) : x.fraction << zeros;
     tbn_reduced y;
-    y.exponent = x.exponent;
-    y.entry = x.mantissa >> 56 & 127;
-    y.z = tbn_multiply_high(x.mantissa << 8 >> 6, tbn_log_table[y.entry].reciprocal);
+    y.exponent = (x.whole ? 63 : -1) - zeros;
+    y.entry = mantissa >> 56 & 127;
+    y.z = tbn_multiply_high(mantissa << 8 >> 6, tbn_log_table[y.entry].reciprocal);
     y.z2 = tbn_multiply_high(y.z, y.z);
     y.z4 = tbn_multiply_high(y.z2, y.z2);
     return y;
@@ -126,9 +108,9 @@ TBN_INLINE i64 tbn_fixed_log(tbn_reduced x) {
     return x.exponent * TBN_LN_2 + (i64)((log + 32) >> (64 - TBN_LOG_BITS));
 }
 
-/* 1 / x in Q64, to 42 bits, for x from 4 on. */
+/* 1 / x in Q63, to 42 bits and below 1, for x from 1 on. */
 TBN_INLINE u64 tbn_fixed_inverse(tbn_reduced x) {
-    u64 inverse = tbn_log_table[x.entry].reciprocal >> (x.exponent - 1);
+    u64 inverse = (tbn_log_table[x.entry].reciprocal - 1) >> x.exponent;
     inverse -= tbn_multiply_high(inverse, x.z);
     return inverse + tbn_multiply_high(inverse, x.z2 + x.z4);
 }
@@ -141,49 +123,41 @@ TBN_INLINE tbn_wide tbn_real_multiply(tbn_real x, u64 factor) {
 }
 
 TBN_INLINE tbn_wide tbn_fixed_entropy(tbn_real x) {
-    const i64 log = tbn_fixed_log(tbn_reduce(tbn_normalise(x)));
+    const i64 log = tbn_fixed_log(tbn_reduce(x));
     if (x.whole) return tbn_real_multiply(x, (u64)log);
     return tbn_widen(-(i64)tbn_multiply_high(x.fraction, (u64)(log < 0 ? -log : 0)), 0);
 }
 
-/* x (x + 1) ... (x + 9), for x below 10. The factors i and 9 - i multiply to p + i (9 - i), where p
- * is x (x + 9). */
-TBN_INLINE tbn_float tbn_rising_product(tbn_real x) {
-    const u64 one = (u64)1 << 56, near = x.whole << 60 | x.fraction >> 4;
-    const u64 p = tbn_multiply_high(near, near) + 9 * (near >> 4); /* Q56 */
-    const u64 a = tbn_multiply_high(p + 8 * one, p + 20 * one);    /* Q48 */
-    const u64 b = tbn_multiply_high(p + 14 * one, p + 18 * one);
-    const u64 last = (near >> 1) + (9 * one << 3); /* x + 9, in Q59 */
-    const tbn_real rest = {0, tbn_multiply_high(tbn_multiply_high(a, b) << 1, last)}; /* Q28 */
-    tbn_float product = tbn_float_multiply(tbn_normalise(x), tbn_normalise(rest));
-    product.exponent += 36;
-    return product;
+/* R of stirling_table.h, in Q58. From 256 on, 1 / (12 x) - 1 / (360 x^3) will do. The table's
+ * higher terms are small enough for 32 bits of t. */
+TBN_INLINE i64 tbn_stirling_remainder(tbn_reduced x) {
+    const u64 inverse = tbn_fixed_inverse(x), row = inverse >> 58, t = inverse << 6;
+    if (x.exponent >= 8) {
+        const u64 square = tbn_multiply_high(inverse, inverse); /* Q62 */
+        const u64 series = TBN_ONE_OVER(12) - tbn_multiply_high(square, TBN_ONE_OVER(90));
+        return (i64)(tbn_multiply_high(inverse, series) >> (63 - TBN_LOG_BITS));
+    }
+    const i64 short_t = (i64)(t >> 32);
+    i64 slope = tbn_stirling_table[row][3] + (tbn_stirling_table[row][4] * short_t >> 32);
+    slope = tbn_stirling_table[row][2] + (slope * short_t >> 32);
+    slope = tbn_stirling_table[row][1] + (slope * short_t >> 32);
+    return (tbn_stirling_table[row][0] + (i64)tbn_multiply_high((u64)slope, t)) *
+           (1 << (TBN_LOG_BITS - 48));
 }
 
-/* lnG(x) plus a constant that cancels in every use. The recurrence lnG(x) = lnG(x + 1) - ln x lifts
- * x past 10, where five terms of Stirling's series suffice; from 256 on, two do. */
+/* lnG(x) plus a constant that cancels in every use. Below 1 it is lnG(x + 1) - ln x. */
 TBN_INLINE tbn_wide tbn_fixed_log_gamma(tbn_real x) {
     i64 small = 0;
-    if (x.whole < 10) {
-        small -= tbn_fixed_log(tbn_reduce(tbn_rising_product(x)));
-        x.whole += 10;
+    if (x.whole == 0) {
+        small = -tbn_fixed_log(tbn_reduce(x));
+        x.whole = 1;
     }
-    const tbn_reduced y = tbn_reduce(tbn_normalise(x));
-    const u64 inverse = tbn_fixed_inverse(y);
-    const u64 square = tbn_multiply_high(inverse, inverse);
-    u64 series = TBN_ONE_OVER(360);
-    if (x.whole < 256) {
-        const u64 tail = TBN_ONE_OVER(1680) - tbn_multiply_high(square, TBN_ONE_OVER(1188));
-        series -= tbn_multiply_high(square, TBN_ONE_OVER(1260) - tbn_multiply_high(square, tail));
-    }
-    series = TBN_ONE_OVER(12) - tbn_multiply_high(square, series);
-    small += (i64)(tbn_multiply_high(inverse, series) >> (64 - TBN_LOG_BITS));
-
-    const u64 one_half = (u64)1 << 63; /* (x - 1/2)(ln x - 1) */
-    x.whole -= x.fraction < one_half;
-    x.fraction ^= one_half;
-    const u64 factor = (u64)(tbn_fixed_log(y) - ((i64)1 << TBN_LOG_BITS));
-    return tbn_wide_add(tbn_real_multiply(x, factor), tbn_widen(small, 0));
+    const tbn_reduced y = tbn_reduce(x);
+    const i64 log = tbn_fixed_log(y);
+    const tbn_wide rest = tbn_widen(small + tbn_stirling_remainder(y) - log / 2, 0);
+    const tbn_wide product = tbn_real_multiply(x, (u64)log);
+    return tbn_wide_add(tbn_wide_subtract(product, tbn_real_multiply(x, (u64)1 << TBN_LOG_BITS)),
+                        rest);
 }
 
 /* value * t for t in Q64, rounded towards zero. */

@@ -63,7 +63,7 @@ static long double value_at(const tbn_function *function, tbn_real count) {
     return ldexpl((long double)((int64_t)value.high * ((tbn_value)1 << 64) + value.low), -SCALE);
 }
 
-/* Counts from 2^-32 to 2^32, closest where lnG changes its method. A logarithm may be off by 32
+/* Counts from 2^-32 to 2^32, closest below 300. A logarithm may be off by 32
  * times the rounding of ln 2. */
 START_TEST(the_kernels_functions_match_libm) {
     const double priors[] = {0, 0x1p-60, 1.0 / 3, 1, 9.5, 300};
