@@ -132,13 +132,40 @@ static bool open_stream(tbn_output *output, const char *path) {
     return output->stream != NULL;
 }
 
+static bool is_standard(const char *path) {
+    return !path || strcmp(path, "-") == 0;
+}
+
+static tbn_status claim_existing(tbn_context *context, const char *path) {
+    const bool standard = is_standard(path);
+    struct stat file;
+    if ((standard ? fstat(STDOUT_FILENO, &file) : stat(path, &file)) != 0) return TBN_OK;
+    return tbn_claim_file(context, &file, standard ? "standard output" : path, TBN_USE_REPLACE);
+}
+
+/* Outputs may share a stream or a device. A path that leads nowhere fails when it is opened. */
+tbn_status tbn_output_plan(tbn_context *context, const char *path) {
+    tbn_context_claims(context)->kept = true;
+    TBN_TRY(claim_existing(context, path));
+    if (is_standard(path)) return TBN_OK;
+    struct stat place;
+    if (stat(path, &place) == 0)
+        return S_ISREG(place.st_mode) ? tbn_claim_place(context, &place, "", path) : TBN_OK;
+    char target[PATH_MAX], folder[PATH_MAX];
+    if (!name_sibling(target, "", path) || !follow_links(target) ||
+        !name_sibling(folder, target, ".") || stat(folder, &place) != 0)
+        return TBN_OK;
+    const char *slash = strrchr(target, '/');
+    return tbn_claim_place(context, &place, slash ? slash + 1 : target, path);
+}
+
 tbn_status tbn_output_open(tbn_context *context, const char *path, tbn_output **output) {
     *output = NULL;
     if (tbn_context_membership(context)->team.member > 0) path = "/dev/null";
-    if (tbn_context_claims(context)->kept) TBN_TRY(tbn_output_plan(context, path));
+    if (tbn_context_claims(context)->kept) TBN_TRY(claim_existing(context, path));
     TBN_TRY(TBN_ALLOCATE(context, *output, 1));
     tbn_output *made = *output;
-    const bool standard = !path || strcmp(path, "-") == 0;
+    const bool standard = is_standard(path);
     made->context = context;
     made->unnamed = -1;
     (void)snprintf(made->name, sizeof made->name, "%s", standard ? "standard output" : path);

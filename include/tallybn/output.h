@@ -13,9 +13,9 @@ extern "C" {
 typedef struct tbn_output tbn_output;
 
 /* Says that `path` will be written; NULL or "-" is standard output. From now on, for this context,
- * to both read and write any one file, under whatever names and in either order, or to write it
- * twice, is TBN_ERROR_ARGUMENT. It is for a program that does one job, to call before it reads
- * anything. */
+ * to both read and write any one file, under whatever names and in either order, or to plan or
+ * write it twice, is TBN_ERROR_ARGUMENT. It is for a program that does one job, to call once for
+ * each output before it reads anything. */
 TBN_API TBN_MUST_CHECK tbn_status tbn_output_plan(tbn_context *context, const char *path);
 
 /* Starts a file. The text goes to a temporary file beside `path`, which replaces it on commit; an

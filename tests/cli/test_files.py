@@ -120,6 +120,30 @@ def test_a_word_that_names_no_file_may_be_the_outputs_name(tallybn, folder, writ
 
 
 @pytest.mark.parametrize("name", ["old.csv", "new.csv"])
-def test_two_outputs_cannot_share_a_file(tallybn, folder, name):
-    arguments = ("parent-sets", "t.csv", "--max-parents", 1, "--numbers", name, "-o", name)
-    assert "another output" in tallybn.fails(*arguments, status=2)
+@pytest.mark.parametrize(
+    "command", ["parent-sets absent.csv --numbers", "memory absent.csv --test t.csv --predictions"]
+)
+def test_two_outputs_cannot_share_a_file(tallybn, folder, tmp_path, command, name):
+    """The input is absent, so only a refusal that comes before any reading can name the outputs."""
+    links = tmp_path / "links"
+    links.mkdir()
+    (links / "soft.csv").symlink_to(f"../{name}")
+    (links / "up").symlink_to("..")
+    others = [name, f"./{name}", tmp_path / name, "links/soft.csv", f"links/up/{name}"]
+    if name == "old.csv":
+        os.link(tmp_path / name, links / "hard.csv")
+        others.append("links/hard.csv")
+    for other in others:
+        assert "another output" in tallybn.fails(*command.split(), other, "-o", name, status=2)
+    for link in links.iterdir():
+        link.unlink()
+    links.rmdir()
+    assert folder()
+
+
+def test_two_outputs_may_share_a_folder_a_last_name_or_a_device(tallybn, folder, tmp_path):
+    (tmp_path / "sub").mkdir()
+    for numbers, sets in ("a", "b"), ("sub/c", "c"), ("/dev/null", "/dev/null"):
+        tallybn("parent-sets", "t.csv", "--max-parents", 1, "--numbers", numbers, "-o", sets)
+    for name in "a", "sub/c":
+        assert (tmp_path / name).read_text().startswith("number,name\n")
