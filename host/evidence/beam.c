@@ -234,23 +234,24 @@ static tbn_status extend(tbn_beams *self, beam *list, size_t states) {
 }
 
 tbn_status tbn_beams_take(tbn_beams *self, tbn_history *history, uint32_t *now, uint32_t variable,
-                          size_t last, size_t row) {
+                          const double *given, size_t last, size_t row) {
     const tbn_model *model = self->stepper->model;
     const size_t step = history->before, states = model->conditionals[variable].state_count;
     const uint32_t state = now[variable];
-    const tbn_memory *memory = step > 0 ? tbn_model_memory(model, variable) : NULL;
+    const tbn_memory *memory = step > 0 && !given ? tbn_model_memory(model, variable) : NULL;
     self->dependence_count = 0;
-    TBN_TRY(memory ? follow_memory(self, step, &model->recalls[variable])
-                   : follow_table(self, step, now, variable));
+    if (!given)
+        TBN_TRY(memory ? follow_memory(self, step, &model->recalls[variable])
+                       : follow_table(self, step, now, variable));
     if (memory) tbn_recall_sum(self->stepper, variable, history, self->sums);
     self->sampled |= self->live > 1 && state != TBN_UNKNOWN && self->dependence_count > 0;
     for (beam *list = self->beams, *end = list + self->live; list < end; list++) {
         if (state == TBN_UNKNOWN)
             TBN_TRY(TBN_RESERVE(self->context, self->branches, self->branch_capacity,
                                 list->count * states));
-        const double *chances = NULL;
+        const double *chances = given;
         for (size_t i = 0; i < list->count; i++) {
-            if (i == 0 || self->dependence_count > 0)
+            if (!chances || self->dependence_count > 0)
                 chances = chances_in(self, memory, history, variable,
                                      list->states + i * self->slot_count);
             if (state != TBN_UNKNOWN) list->weights[i] *= chances[state];

@@ -27,9 +27,11 @@ TBN_MUST_CHECK tbn_status tbn_beams_create(tbn_context *context, const tbn_stepp
 void tbn_beams_destroy(tbn_beams *beams);
 
 /* Takes a cell of the step at `now`, which is `history->now`. It may be TBN_UNKNOWN, and is then
- * read up to step `last`. After that a chooser gets a state for it, unless `row` is SIZE_MAX. */
+ * read up to step `last`. After that a chooser gets a state for it, unless `row` is SIZE_MAX.
+ * `given` is NULL, or chances that take the place of the model's. */
 TBN_MUST_CHECK tbn_status tbn_beams_take(tbn_beams *self, tbn_history *history, uint32_t *now,
-                                         uint32_t variable, size_t last, size_t row);
+                                         uint32_t variable, const double *given, size_t last,
+                                         size_t row);
 
 /* Is done with the cells that are last read at this step; with SIZE_MAX, with all of them. */
 TBN_MUST_CHECK tbn_status tbn_beams_end_step(tbn_beams *self, size_t step);

@@ -129,7 +129,7 @@ static tbn_status draw(const tbn_weigher *job, tbn_drawer *drawer, tbn_draws dra
     return tbn_drawer_run(drawer, &draws);
 }
 
-/* Rows in which the same known cells were set are drawn for together. */
+/* Rows are drawn for together if the same cells were set, and the same of those are known. */
 typedef struct regime_list {
     const tbn_weigher *job;
     const tbn_model *model;
@@ -137,9 +137,11 @@ typedef struct regime_list {
     tbn_digest *keys; /* for each row; NULL if there are no experiments */
 } regime_list;
 
-static bool is_given(const regime_list *self, uint32_t node, uint32_t row) {
-    return tbn_was_set(self->job->set, node, row) &&
-           !tbn_column_has_gap(&self->table->columns[node], row);
+typedef enum treatment { NOT_SET, SET_AND_KNOWN, SET_AND_MISSING } treatment;
+
+static treatment treatment_of(const regime_list *self, uint32_t node, uint32_t row) {
+    if (!tbn_was_set(self->job->set, node, row)) return NOT_SET;
+    return tbn_column_has_gap(&self->table->columns[node], row) ? SET_AND_MISSING : SET_AND_KNOWN;
 }
 
 static int by_regime(const void *left, const void *right, void *data) {
@@ -152,20 +154,22 @@ static tbn_status sort_by_regime(regime_list *self, uint32_t *list, size_t count
     TBN_TRY(TBN_ALLOCATE(self->job->context, self->keys, self->table->row_count));
     for (uint32_t node = 0; node < self->table->column_count; node++)
         for (size_t i = 0; self->job->set[node] && i < count; i++)
-            if (is_given(self, node, list[i]))
-                self->keys[list[i]] += tbn_digest_of(node, TBN_ROLE_MEMBER);
+            self->keys[list[i]] +=
+                treatment_of(self, node, list[i]) * tbn_digest_of(node, TBN_ROLE_MEMBER);
     qsort_r(list, count, sizeof *list, by_regime, self->keys);
     return TBN_OK;
 }
 
-/* Changes the tables from those of the row before, if any. A node that was set has one of ones. */
+/* Changes the tables from those of the row before, if any. */
 static tbn_status enter_regime(const regime_list *self, tbn_drawer *drawer, const uint32_t *row,
                                bool first) {
     for (uint32_t node = 0; node < self->table->column_count; node++) {
-        const bool given = is_given(self, node, *row);
-        if (!first && given == is_given(self, node, row[-1])) continue;
-        if (given)
+        const treatment now = treatment_of(self, node, *row);
+        if (!first && now == treatment_of(self, node, row[-1])) continue;
+        if (now == SET_AND_KNOWN)
             tbn_drawer_silence(drawer, node);
+        else if (now == SET_AND_MISSING)
+            TBN_TRY(tbn_drawer_level(drawer, node));
         else
             TBN_TRY(tbn_drawer_set_table(drawer, node, &self->model->conditionals[node]));
     }

@@ -68,18 +68,22 @@ static tbn_status take_cell(walker *job, uint32_t variable, size_t row) {
     const tbn_rule *rule = tbn_stepper_rule(job->stepper, variable, before);
     const bool remembers = before > 0 && job->stepper->remembers[variable];
     bool whole = state != TBN_UNKNOWN;
-    if (whole && row != SIZE_MAX && tbn_was_set(job->set, variable, row)) return TBN_OK;
+    const bool set = row != SIZE_MAX && tbn_was_set(job->set, variable, row);
+    if (whole && set) return TBN_OK;
+    const double *even =
+        set ? tbn_even_chances(job->history.values, rule->table->state_count) : NULL;
     const size_t last =
         before + TBN_MAX(job->spans[variable] + 1, job->beaming ? job->recalled[variable] : 0) - 1;
     if (!whole) job->horizon = TBN_MAX(job->horizon, last);
     if (job->beaming)
         return tbn_beams_take(job->beams, &job->history,
-                              job->cells + job->step_count * job->stepper->width, variable, last,
-                              job->recalled[variable] ? row : SIZE_MAX);
+                              job->cells + job->step_count * job->stepper->width, variable, even,
+                              last, job->recalled[variable] ? row : SIZE_MAX);
     for (uint32_t i = 0; !remembers && job->window.count && i < rule->table->parent_count; i++)
         whole &= job->cells[place_of(job, job->dynamics->nodes[rule->parents[i]])] != TBN_UNKNOWN;
-    if (!whole && !remembers) return enter(job, variable, rule);
-    const double *chances = tbn_stepper_distribution(job->stepper, variable, &job->history);
+    if (!whole && !remembers && !set) return enter(job, variable, rule);
+    const double *chances =
+        set ? even : tbn_stepper_distribution(job->stepper, variable, &job->history);
     if (whole) {
         job->known += tbn_log(chances[state]);
         return TBN_OK;

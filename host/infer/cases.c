@@ -23,8 +23,9 @@ void tbn_cases_clear(tbn_cases *cases) {
 }
 
 uint8_t tbn_witness_role(const tbn_witness *witness, size_t row) {
-    if (tbn_column_has_gap(witness->column, row)) return TBN_HIDDEN;
-    return witness->set && tbn_bit_test(witness->set, row) ? TBN_OBSERVED | TBN_SET : TBN_OBSERVED;
+    const bool shown = witness->column && !tbn_column_has_gap(witness->column, row);
+    const bool set = witness->set && tbn_bit_test(witness->set, row);
+    return (shown ? TBN_OBSERVED : TBN_HIDDEN) | (set ? TBN_SET : 0);
 }
 
 static bool is_all_gaps(const tbn_table_column *column, size_t row_count) {
@@ -67,13 +68,17 @@ static tbn_status find_relevant(tbn_context *context, const tbn_model *model, ui
             query->roles[node] = column->gaps ? TBN_OBSERVED | TBN_HIDDEN : TBN_OBSERVED;
     }
     tbn_query_select_posterior(query, target);
+    for (uint32_t node = 0; node < cases->node_count; node++)
+        if (cases->witnesses[node].set) query->roles[node] |= TBN_SET;
     for (uint32_t i = 0; i < query->table_count; i++) {
         const uint32_t node = query->tables[i];
         const uint32_t count = tbn_graph_parent_count(model->graph, node);
         for (uint32_t j = 0; j <= count; j++) {
             const uint32_t member = j < count ? tbn_graph_parents(model->graph, node)[j] : node;
-            if (query->roles[member] & TBN_OBSERVED)
-                cases->relevant[cases->relevant_count++] = cases->witnesses[member];
+            tbn_witness witness = cases->witnesses[member];
+            if (member == target) witness.column = NULL;
+            if (query->roles[member] != TBN_HIDDEN)
+                cases->relevant[cases->relevant_count++] = witness;
             query->roles[member] = TBN_HIDDEN; /* so that it is listed once */
         }
     }
@@ -88,10 +93,11 @@ typedef struct keying {
     uint32_t *keys;
 } keying;
 
-/* A digit is a state, or then a gap, or then a state that was set. */
+/* A digit is a state or then a gap, and then the same again for a cell that was set. */
 static uint32_t radix_of(const tbn_witness *witness) {
-    const uint32_t states = witness->column->state_count;
-    return witness->set ? 2 * states + 1 : states + (witness->column->gaps != NULL);
+    const tbn_table_column *column = witness->column;
+    const uint32_t values = column ? column->state_count + (column->gaps != NULL) : 1;
+    return witness->set ? 2 * values : values;
 }
 
 static void extend_keys(void *data, size_t task) {
@@ -104,12 +110,13 @@ static void extend_keys(void *data, size_t task) {
         if (job->first == job->origin) memset(keys, 0, count * sizeof *keys);
         for (const tbn_witness *witness = job->first; witness < job->end; witness++) {
             const tbn_table_column *column = witness->column;
-            tbn_column_extend_keys(column, start, count, radix_of(witness), keys);
-            for (size_t i = 0; column->gaps && i < count; i++)
+            const uint32_t radix = radix_of(witness);
+            if (column) tbn_column_extend_keys(column, start, count, radix, keys);
+            for (size_t i = 0; !column && i < count; i++) keys[i] *= radix;
+            for (size_t i = 0; column && column->gaps && i < count; i++)
                 keys[i] += tbn_column_has_gap(column, start + i) * column->state_count;
             for (size_t i = 0; witness->set && i < count; i++)
-                if (tbn_witness_role(witness, start + i) & TBN_SET)
-                    keys[i] += column->state_count + 1;
+                if (tbn_bit_test(witness->set, start + i)) keys[i] += radix / 2;
         }
     }
 }

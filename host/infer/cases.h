@@ -17,7 +17,7 @@ typedef struct tbn_witness {
 typedef struct tbn_cases {
     tbn_witness *witnesses; /* one for each node */
     uint32_t node_count;
-    tbn_witness *relevant; /* those that can bear on the target in some row */
+    tbn_witness *relevant; /* those that can bear on the target; its own has no column */
     uint32_t relevant_count;
     uint32_t *examples; /* a row of each case */
     uint64_t **set;     /* holds the witnesses' */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "base/memory.h"
 #include "model/columns.h"
 
@@ -100,9 +101,14 @@ static void finish(const dealer *self) {
                       self->table->row_count, &self->table->columns[i]);
     for (uint32_t number = 0; number < self->pieces->count; number++) {
         const tbn_piece *piece = &self->pieces->pieces[number];
-        for (uint32_t i = 0; i < piece->size; i++)
-            self->result->entropies[tbn_piece_nodes(self->pieces, piece)[i]] +=
-                self->cursors[number].entropy / TBN_WEIGHT_ONE / piece->size;
+        for (uint32_t i = 0; i < piece->size; i++) {
+            const uint32_t node = tbn_piece_nodes(self->pieces, piece)[i];
+            double *entropy = &self->result->entropies[node];
+            *entropy += self->cursors[number].entropy / TBN_WEIGHT_ONE / piece->size;
+            if (tbn_piece_was_set(self->pieces, piece, node))
+                *entropy -= (double)piece->weight / TBN_WEIGHT_ONE *
+                            tbn_log(source->columns[node].state_count);
+        }
     }
 }
 

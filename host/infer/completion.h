@@ -9,7 +9,8 @@ typedef struct tbn_completion {
     tbn_table *table;
     uint32_t *origins; /* for each row, the one that it completes; they start 0, 1, 2, ... */
     /* Minus the weighted sum of ln P(completion | row). With the log-likelihood of the completed
-     * rows it makes that of the observed cells. A piece's missing nodes have equal parts of it. */
+     * rows it makes that of the observed cells. A piece's missing nodes have equal parts of it.
+     * A gap that was set also adds the logarithm of its even chance, which no family counts. */
     double *entropies;
     size_t capacity;
 } tbn_completion;

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "count/drawing.h"
 #include "infer/renyi.h"
+#include "model/interventions.h"
 
 enum {
     PADDING = 16,            /* cells that the kernel may read past a slice */
@@ -122,6 +123,17 @@ void tbn_drawer_silence(tbn_drawer *drawer, uint32_t node) {
         for (uint32_t state = 0; state < table->state_count; state++)
             drawer->logs[table->rows[row] + state * table->state_stride] = 0;
     drawer->changed = true;
+}
+
+tbn_status tbn_drawer_level(tbn_drawer *drawer, uint32_t node) {
+    const tbn_dense_table *table = &drawer->plan.tables[node];
+    double *even;
+    TBN_TRY(TBN_ALLOCATE(drawer->context, even, table->state_count));
+    tbn_even_chances(even, table->state_count);
+    for (uint32_t row = 0; row < table->row_count; row++)
+        tbn_drawer_set_row(drawer, node, row, even);
+    free(even);
+    return TBN_OK;
 }
 
 static tbn_status start_q(tbn_drawer *self) {

@@ -25,6 +25,9 @@ TBN_MUST_CHECK tbn_status tbn_drawer_set_table(tbn_drawer *drawer, uint32_t node
 /* Makes every probability of a node 1 again, for rows in which its state is known. */
 void tbn_drawer_silence(tbn_drawer *drawer, uint32_t node);
 
+/* Makes a node's states equally likely, whatever its parents are. */
+TBN_MUST_CHECK tbn_status tbn_drawer_level(tbn_drawer *drawer, uint32_t node);
+
 typedef struct tbn_draws {
     const uint32_t *rows;
     size_t row_count;

@@ -64,7 +64,7 @@ static void add_completion(const weigher *self, const tbn_piece *piece, double s
     for (uint32_t i = 0; i < piece->table_count; i++) {
         const uint32_t node = tbn_piece_tables(&self->em->pieces, piece)[i];
         const uint32_t count = tbn_graph_parent_count(self->graph, node);
-        if (count == 0) continue;
+        if (count == 0 || tbn_piece_was_set(&self->em->pieces, piece, node)) continue;
         const ratio *restrict ratios = ratios_of(self, node);
         ratio *restrict means = self->means + self->graph->first[node];
         for (uint32_t j = 0; j < count; j++) {
@@ -90,7 +90,9 @@ static void add_piece(const weigher *self, uint32_t number, double *slack) {
     }
     const double weight = (double)piece->weight / TBN_WEIGHT_ONE;
     for (uint32_t i = 0; i < piece->table_count; i++) {
-        const size_t *first = self->graph->first + tbn_piece_tables(pieces, piece)[i];
+        const uint32_t node = tbn_piece_tables(pieces, piece)[i];
+        if (tbn_piece_was_set(pieces, piece, node)) continue;
+        const size_t *first = self->graph->first + node;
         for (size_t arc = first[0]; arc < first[1]; arc++) {
             slack[arc] += weight * (tbn_log(self->means[arc].value) - self->means[arc].log);
             self->means[arc] = (ratio){0};

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 
 #define GAP UINT32_MAX
+#define CUT (GAP - 1) /* in a key, for the whole family of a gap that was set */
 
 typedef struct finder {
     tbn_context *context;
@@ -78,11 +79,14 @@ static void walk_piece(finder *self, uint32_t start) {
         for (size_t at = first[node]; at < first[node + 1]; at++) {
             const uint32_t table = self->found->holders[at];
             if (self->table_marks[table] > self->row) continue;
-            if (set && set[table] && self->states[table] != GAP &&
-                tbn_bit_test(set[table], self->row))
-                continue;
+            const bool cut = tbn_was_set(set, table, self->row);
+            if (cut && table != node) continue;
             self->table_marks[table] = self->row + 1;
             self->key[self->key_size++] = self->tables[self->table_count++] = table;
+            if (cut) {
+                self->key[self->key_size++] = CUT;
+                continue;
+            }
             for (size_t arc = graph->first[table]; arc < graph->first[table + 1]; arc++)
                 reach(self, graph->parents[arc]);
             reach(self, table);

@@ -6,13 +6,13 @@
 #ifndef TBN_INFER_PIECES_H
 #define TBN_INFER_PIECES_H
 
-#include "model/model.h"
+#include "model/interventions.h"
 
 /* Rows with gaps, for a graph whose node i is the table's column i. */
 typedef struct tbn_partial {
     const tbn_table *table;
     /* NULL, or for each node NULL or the rows in which it was set by experiment, as bits. Its table
-     * then says nothing of its value. */
+     * then says nothing of its value, and links it to no parent. */
     uint64_t *const *set;
 } tbn_partial;
 
@@ -49,6 +49,12 @@ static inline const uint32_t *tbn_piece_nodes(const tbn_pieces *pieces, const tb
 
 static inline const uint32_t *tbn_piece_tables(const tbn_pieces *pieces, const tbn_piece *piece) {
     return pieces->members + piece->first + piece->size;
+}
+
+/* Whether an experiment set one of a piece's missing nodes. */
+static inline bool tbn_piece_was_set(const tbn_pieces *pieces, const tbn_piece *piece,
+                                     uint32_t node) {
+    return tbn_was_set(pieces->rows.set, node, piece->example);
 }
 
 /* Puts in `states`, which has one for each node, the observed cells of a piece's families. */

@@ -88,7 +88,7 @@ static void drop_barren(const tbn_pieces *pieces, tbn_query *query) {
     const uint32_t count = query->table_count;
     for (uint32_t i = count; i-- > 0;) {
         const uint32_t node = query->tables[i];
-        if (query->roles[node] != TBN_HIDDEN) continue;
+        if (!(query->roles[node] & TBN_HIDDEN)) continue;
         query->needed[node] = false;
         for (size_t at = pieces->first_holder[node]; at < pieces->first_holder[node + 1]; at++)
             query->needed[node] |= query->needed[pieces->holders[at]];
@@ -161,9 +161,11 @@ static tbn_status list_draws(const solver *job, worker *self, tbn_posterior *pos
 }
 
 static void mark_piece(const tbn_simulation *on, bool marked) {
-    for (uint32_t i = 0; i < on->piece->size; i++)
-        on->query->roles[tbn_piece_nodes(on->pieces, on->piece)[i]] =
-            marked ? TBN_HIDDEN : TBN_OBSERVED;
+    for (uint32_t i = 0; i < on->piece->size; i++) {
+        const uint32_t node = tbn_piece_nodes(on->pieces, on->piece)[i];
+        const uint8_t set = tbn_piece_was_set(on->pieces, on->piece, node) ? TBN_SET : 0;
+        on->query->roles[node] = marked ? TBN_HIDDEN | set : TBN_OBSERVED;
+    }
     for (uint32_t i = 0; i < on->piece->table_count; i++)
         on->query->needed[tbn_piece_tables(on->pieces, on->piece)[i]] = marked;
 }

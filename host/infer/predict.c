@@ -49,7 +49,7 @@ void tbn_prediction_destroy(tbn_prediction *prediction) {
     free(prediction);
 }
 
-/* A plan serves until a row has other gaps. */
+/* A plan serves until a row has other gaps or experiments. */
 static void observe_row(const predictor *job, worker *self, size_t row) {
     tbn_query *query = self->query;
     bool planned = self->planned;
@@ -58,7 +58,8 @@ static void observe_row(const predictor *job, worker *self, size_t row) {
         const uint8_t role = tbn_witness_role(witness, row);
         planned &= query->roles[witness->node] == role;
         query->roles[witness->node] = role;
-        query->states[witness->node] = witness->states[tbn_column_code(witness->column, row)];
+        if (role & TBN_OBSERVED)
+            query->states[witness->node] = witness->states[tbn_column_code(witness->column, row)];
     }
     if (planned) return;
     tbn_query_select_posterior(query, job->target);

@@ -23,9 +23,10 @@ tbn_query *tbn_query_create(const tbn_model *model) {
         .groups = tbn_allocate(nodes, sizeof(uint32_t)),
         .variables = tbn_allocate(nodes, sizeof(uint32_t)),
         .family = tbn_allocate((size_t)tbn_model_most_parents(model) + 1, sizeof(uint32_t)),
-        .sums = tbn_allocate(most_states, sizeof(double))};
+        .sums = tbn_allocate(most_states, sizeof(double)),
+        .even = tbn_allocate(most_states, sizeof(double))};
     if (!query->roles || !query->states || !query->tables || !query->needed || !query->groups ||
-        !query->variables || !query->family || !query->sums) {
+        !query->variables || !query->family || !query->sums || !query->even) {
         tbn_query_destroy(query);
         return NULL;
     }
@@ -43,6 +44,7 @@ void tbn_query_destroy(tbn_query *query) {
     free(query->variables);
     free(query->family);
     free(query->sums);
+    free(query->even);
     tbn_elimination_clear(&query->elimination);
     free(query);
 }
@@ -55,8 +57,8 @@ void tbn_query_select_joint(tbn_query *query, const uint32_t *targets, uint32_t 
     for (uint32_t i = 0; i < count; i++) query->needed[targets[i]] = true;
     for (uint32_t i = graph->node_count; i-- > 0;) {
         const uint32_t node = graph->order[i];
-        if (query->roles[node] & TBN_SET) query->needed[node] = false;
-        if (!query->needed[node]) continue;
+        if (query->roles[node] == (TBN_OBSERVED | TBN_SET)) query->needed[node] = false;
+        if (!query->needed[node] || query->roles[node] & TBN_SET) continue;
         for (size_t arc = graph->first[node]; arc < graph->first[node + 1]; arc++)
             query->needed[graph->parents[arc]] = true;
     }
@@ -68,8 +70,9 @@ void tbn_query_select_joint(tbn_query *query, const uint32_t *targets, uint32_t 
 /* Lists the hidden members of a node's family in `family`, the node last, and returns how many. */
 static uint32_t list_hidden(const tbn_query *query, uint32_t node) {
     const tbn_graph *graph = query->model->graph;
+    const size_t end = query->roles[node] & TBN_SET ? 0 : graph->first[node + 1];
     uint32_t count = 0;
-    for (size_t arc = graph->first[node]; arc < graph->first[node + 1]; arc++) {
+    for (size_t arc = graph->first[node]; arc < end; arc++) {
         query->family[count] = graph->parents[arc];
         count += query->roles[graph->parents[arc]] & TBN_HIDDEN;
     }
@@ -123,6 +126,10 @@ tbn_status tbn_query_plan(tbn_query *query, const uint32_t *targets, uint32_t co
 /* Only the rows that agree with the evidence are looked up, so a sparse table stays small. */
 static void fill_factor(const tbn_query *query, uint32_t node, double *values) {
     const tbn_conditional *table = &query->model->conditionals[node];
+    if (query->roles[node] & TBN_SET) {
+        tbn_even_chances(values, table->state_count);
+        return;
+    }
     const uint32_t *parents = tbn_graph_parents(query->model->graph, node);
     uint32_t *states = query->family;
     /* The hidden parents, fastest first, and how far each moves the place in the table's index. */
@@ -167,7 +174,7 @@ void tbn_query_multiply_line(const tbn_query *query, uint32_t node, uint32_t mem
     if (node == member) {
         const double *row = tbn_query_row(query, node);
         for (uint32_t state = 0; state < count; state++) weights[state] *= row[state];
-    } else if (table->index) {
+    } else if (table->index && !(query->roles[node] & TBN_SET)) {
         const uint32_t *parents = query->model->graph->parents + query->model->graph->first[node];
         size_t place = 0, stride = 0;
         query->states[member] = 0;

@@ -4,10 +4,11 @@
 #define TBN_INFER_QUERY_H
 
 #include "infer/elimination.h"
-#include "model/model.h"
+#include "model/interventions.h"
 
 /* A node's role. Both bits stand for a node that is observed in some rows and hidden in others.
- * TBN_SET goes with TBN_OBSERVED: an experiment gave the state, so the node's table is left out. */
+ * With TBN_SET an experiment gave the state, so the node's table is left out or, if the node is
+ * hidden, gives way to even chances. */
 enum { TBN_HIDDEN = 1, TBN_OBSERVED = 2, TBN_SET = 4 };
 
 typedef struct tbn_query {
@@ -23,6 +24,7 @@ typedef struct tbn_query {
     uint32_t *variables; /* each hidden node's number in the elimination */
     uint32_t *family;    /* scratch, with room for the largest family */
     double *sums;        /* scratch for sampling */
+    double *even;        /* scratch for the row of a node that was set */
     tbn_elimination elimination;
 } tbn_query;
 
@@ -47,6 +49,7 @@ const double *tbn_query_run(tbn_query *query, int64_t *exponent);
 /* A node's distribution given its parents' `states`, whatever their roles. */
 static inline const double *tbn_query_row(const tbn_query *query, uint32_t node) {
     const tbn_conditional *table = &query->model->conditionals[node];
+    if (query->roles[node] & TBN_SET) return tbn_even_chances(query->even, table->state_count);
     const uint32_t *parents = query->model->graph->parents + query->model->graph->first[node];
     if (table->index) {
         size_t place = 0;

@@ -13,7 +13,7 @@ static const double *row_for(const tbn_query *query, uint32_t node, const uint32
     const tbn_graph *graph = query->model->graph;
     for (size_t arc = graph->first[node]; arc < graph->first[node + 1]; arc++) {
         const uint32_t parent = graph->parents[arc];
-        if (query->roles[parent] == TBN_HIDDEN)
+        if (query->roles[parent] & TBN_HIDDEN)
             query->states[parent] = particle[query->variables[parent]];
     }
     return tbn_query_row(query, node);
@@ -64,7 +64,7 @@ bool tbn_simulation_start(tbn_simulation *simulation, double *log) {
     *log = 0;
     for (uint32_t at = 0; at < piece->table_count; at++) {
         const uint32_t node = tbn_piece_tables(simulation->pieces, piece)[at];
-        if (query->roles[node] != TBN_HIDDEN) {
+        if (!(query->roles[node] & TBN_HIDDEN)) {
             *log += tbn_log(observe(simulation, node, weights));
             continue;
         }

@@ -43,4 +43,10 @@ static inline bool tbn_was_set(uint64_t *const *set, uint32_t variable, size_t r
     return set && set[variable] && tbn_bit_test(set[variable], row);
 }
 
+/* A cell that was set and is missing has no parents, and all its states are equally likely. */
+static inline double *tbn_even_chances(double *chances, uint32_t count) {
+    for (uint32_t state = 0; state < count; state++) chances[state] = 1.0 / count;
+    return chances;
+}
+
 #endif

@@ -52,6 +52,10 @@ static void extend(worker *self, uint32_t variable, uint32_t known, size_t count
     const uint32_t states = stepper->model->conditionals[variable].state_count;
     for (size_t i = 0; i < count; i++) {
         uint32_t *now = self->particles + (i + 1) * self->job->window - stepper->width;
+        if (known == TBN_SET_UNKNOWN) {
+            now[variable] = tbn_random_below(&self->random, states);
+            continue;
+        }
         self->history.now = now;
         const double *chances = tbn_stepper_distribution(stepper, variable, &self->history);
         if (known != TBN_UNKNOWN)
@@ -110,9 +114,10 @@ static bool filter(worker *self, size_t count) {
         for (uint32_t i = 0; i < order.size; i++) {
             const uint32_t variable = order.columns[i],
                            known = self->solver.track.cells[first + variable];
-            if (!self->solver.active[first + variable]) continue;
+            const bool cut = known == TBN_SET_UNKNOWN && self->solver.numbers[first + variable];
+            if (!cut && !self->solver.active[first + variable]) continue;
             extend(self, variable, known, count);
-            weighed |= known != TBN_UNKNOWN;
+            weighed |= !cut && known != TBN_UNKNOWN;
         }
         for (uint32_t i = 0; !weighed && i < count; i++) self->picks[i] = i;
         if (weighed && !resample(self, count)) return false;

@@ -16,8 +16,11 @@ typedef struct tbn_track {
 /* Added to a state that an experiment set, which tells nothing of the cell's parents. */
 enum { TBN_SET_CELL = 1 << 30 };
 
+/* Such a cell whose state is unknown. It has no table, so its states are equally likely. */
+#define TBN_SET_UNKNOWN (TBN_UNKNOWN - 1)
+
 static inline uint32_t tbn_cell_state(uint32_t cell) {
-    return cell == TBN_UNKNOWN ? cell : cell & ~(uint32_t)TBN_SET_CELL;
+    return cell >= TBN_SET_UNKNOWN ? TBN_UNKNOWN : cell & ~(uint32_t)TBN_SET_CELL;
 }
 
 /* The distribution of one variable some steps ahead, for every configuration of the cells that it

@@ -62,8 +62,8 @@ static tbn_track read_steps(const tracker *job, size_t first_row, size_t end_row
         for (uint32_t i = 0; i < width; i++) {
             cells[i] = present && !is_static[i] ? state_at(job, row, i) : job->constants[i];
             complete &= cells[i] != TBN_UNKNOWN;
-            if (present && cells[i] != TBN_UNKNOWN && tbn_was_set(job->set, i, row))
-                cells[i] |= TBN_SET_CELL;
+            if (present && tbn_was_set(job->set, i, row))
+                cells[i] = cells[i] == TBN_UNKNOWN ? TBN_SET_UNKNOWN : cells[i] | TBN_SET_CELL;
         }
         run = complete ? run + 1 : 0;
     }

@@ -13,7 +13,10 @@ MODEL = random_model(STATES, 3) | {"settings": {"interventions": "do"}}
 
 
 def completions(model, known, given):
-    """Each full row that agrees with `known`, with the product of the tables that were not cut."""
+    """Each full row that agrees with `known`, with the product of the tables that were not cut.
+
+    A cell that was set to an unknown state has even chances.
+    """
     nodes = model["nodes"]
     choices = ([known[n["name"]]] if n["name"] in known else n["states"] for n in nodes)
     for states in itertools.product(*choices):
@@ -21,7 +24,11 @@ def completions(model, known, given):
         yield (
             cells,
             math.prod(
-                distribution(node, [cells[p] for p in node["parents"]])[node["states"].index(state)]
+                1 / len(node["states"])
+                if node["name"] in given
+                else distribution(node, [cells[p] for p in node["parents"]])[
+                    node["states"].index(state)
+                ]
                 for node, state in zip(nodes, states)
                 if node["name"] not in given & known.keys()
             ),
@@ -100,16 +107,53 @@ def test_a_set_cell_says_nothing_of_its_parents_in_a_prediction(tallybn, rows):
         assert list(map(float, line[1:])) == pytest.approx(list(expected.values()), abs=1e-5)
         if "b" in known and "b" not in given:
             losses.append(-math.log(expected[known["b"]]))
+    sampled = tallybn.json("predict", "m.json", "t.csv", "--target=b", "--memory=0")
+    assert sampled["log_loss"] == pytest.approx(report["log_loss"], abs=0.02)
     assert report["scored"] == len(losses)
     assert report["log_loss"] == pytest.approx(sum(losses) / len(losses))
+
+
+def test_a_node_with_no_column_is_cut_where_it_was_set(tallybn, write):
+    for hidden, target in itertools.permutations("abc", 2):
+        write("m.json", json.dumps(MODEL))
+        write("t.csv", f"do,d,e\n{hidden},d1,e0\n,d1,e0\n")
+        lines = rows_of(tallybn("predict", "m.json", "t.csv", "--target", target).stdout)[1:]
+        for line, given in zip(lines, ({hidden}, set()), strict=True):
+            expected = posterior_of(MODEL, {"d": "d1", "e": "e0"}, given, target)
+            assert list(map(float, line[1:])) == pytest.approx(list(expected.values()), abs=1e-5)
+
+
+def test_em_learns_nothing_of_a_parent_through_a_set_gap(tallybn, write):
+    """In a -> b -> c, the rows that set b and show only c say nothing of a, or of b given a."""
+    seen = {"0,0,0": 24, "0,0,1": 3, "0,1,1": 3, "1,1,1": 7, "1,1,0": 1, "1,0,0": 2}
+    lines = [f"{cells}," for cells, count in seen.items() for _ in range(count)]
+    write("t.csv", "\n".join(["a,b,c,do", *lines, *[",,1,b"] * 60]))
+    write("net.txt", "[a][b|a][c|b]")
+    flags = "t.csv", "--network=net.txt", "--interventions=do"
+    tallybn("fit", *flags, "--estimator=mle", "-o", "m.json")
+    model = json.loads((tallybn.folder / "m.json").read_text())
+    a, b, c = model["nodes"]
+    assert distribution(a, []) == pytest.approx([0.75, 0.25], abs=1e-3)
+    assert distribution(b, ["0"]) == pytest.approx([0.9, 0.1], abs=1e-3)
+    assert distribution(b, ["1"]) == pytest.approx([0.2, 0.8], abs=1e-3)
+    # Where the slopes of 26 ln(1-p) + 3 ln p + ln(1-q) + 10 ln q + 60 ln(p+q) are 0.
+    p, q = (distribution(c, [state])[1] for state in "01")
+    assert [26 / (1 - p) - 3 / p, 1 / (1 - q) - 10 / q] == pytest.approx([60 / (p + q)] * 2, 1e-2)
+    expected = 60 * evidence_of(model, {"c": "1"}, {"b"}) + sum(
+        count * evidence_of(model, dict(zip("abc", cells.split(","))), set())
+        for cells, count in seen.items()
+    )
+    report = tallybn.json("score", *flags, "--score=loglik")
+    assert report["sum"] == pytest.approx(expected, abs=0.05)
 
 
 def test_gaps_are_filled_as_under_the_experiment_and_its_column_is_kept(tallybn, rows):
     for (known, given), line in zip(
         rows, rows_of(tallybn("fill", "t.csv", "--model=m.json").stdout)[1:]
     ):
-        best, _ = max(completions(MODEL, known, given), key=lambda pair: pair[1])
-        assert line == [";".join(sorted(given)), *best.values()]
+        chances = {tuple(full.values()): p for full, p in completions(MODEL, known, given)}
+        assert line[0] == ";".join(sorted(given))
+        assert chances[tuple(line[1:])] == pytest.approx(max(chances.values()))
     learned = rows_of(tallybn("fill", "t.csv", "--interventions=do").stdout)[1:]
     assert [line[0] for line in learned] == [";".join(sorted(given)) for _, given in rows]
     assert all(all(line[1:]) for line in learned)
@@ -132,7 +176,7 @@ def test_sequences_match_their_unrolled_network(tallybn, write):
     cells = [line.split(",") for line in lines[1:41]]
     subjects = {row[0]: ({}, set()) for row in cells}
     for row in cells:
-        row[2] = "" if row[4] != "x" and draw.random() < 0.6 else row[2]
+        row[2] = "" if draw.random() < 0.6 else row[2]
         known, given = subjects[row[0]]
         known |= {f"{n}[{int(row[1]) + 1}]": state for n, state in zip("xy", row[2:]) if state}
         given.add(f"{row[4]}[{int(row[1]) + 1}]")

@@ -181,6 +181,21 @@ def test_the_evidence_follows_the_memory(tallybn, write, lone):
     assert result["exact"]
 
 
+def test_a_gap_that_was_set_owes_nothing_to_the_memory(tallybn, write, lone):
+    path, model, memory, x = lone
+    hole, joint, ahead = len(x) - 3, [], []
+    for state in range(3):
+        full = [*x[:hole], state, *x[hole + 1 :]]
+        later = [chances(memory, {"x": full[:t]})[full[t]] for t in range(1, len(x)) if t != hole]
+        joint.append(model["initial"]["nodes"][0]["rows"][0]["p"][x[0]] * np.prod(later) / 3)
+        ahead.append(chances(memory, {"x": full}))
+    lines = [f"{t},,x" if t == hole else f"{t},{state}," for t, state in enumerate(x)]
+    given = path, write("data.csv", "\n".join(["t,x,do", *lines])), "--interventions=do"
+    assert tallybn.json("evidence", *given)["log_evidence"] == pytest.approx(np.log(sum(joint)))
+    (forecast,) = tallybn.json("forecast", *given, "--steps=1")["forecasts"]
+    assert forecast["p"] == pytest.approx(np.average(ahead, axis=0, weights=joint), abs=0.005)
+
+
 def test_a_file_of_version_1_keeps_its_meaning(tallybn, write, root):
     data = write("data.csv", "day,sky\n1,dry\n2,dry\n3,wet\n4,dry\n")
     result = tallybn.json("evidence", root / "tests/cli/models/version-1-memory.json", data)

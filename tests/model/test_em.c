@@ -49,7 +49,7 @@ static void draw_rows(tbn_random *random, scene *made, int seed) {
     }
     for (size_t row = 0; row < ROWS; row++) {
         made->weights[row] = seed % 2 ? (1 + tbn_random_below(random, 16)) / 4.0 : 1;
-        if (row % 2 && made->cells[1][row] >= 0) made->set_rows[row / 64] |= 1ULL << row % 64;
+        if (row % 2) made->set_rows[row / 64] |= 1ULL << row % 64;
     }
     if (seed % 4 == 0) made->set[1] = made->set_rows;
     must(tbn_table_create(rig_context(), columns, NODES, ROWS, made->weights, &made->table));
@@ -97,6 +97,8 @@ static double joint(const scene *made, size_t row, const uint32_t *states) {
             parents[i] = states[tbn_graph_parents(made->model->graph, node)[i]];
         if (!was_set(made, node, row))
             product *= tbn_model_distribution(made->model, node, parents)[states[node]];
+        else if (made->cells[node][row] < 0)
+            product /= made->sizes[node];
     }
     return product;
 }
