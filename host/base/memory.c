@@ -11,7 +11,7 @@ void *tbn_allocate(size_t count, size_t size) {
 void *tbn_allocate_bulk(size_t count, size_t size) {
     enum { HUGE_PAGE = 2 << 20, WIDEST_VECTOR = 128 };
     if (count > SIZE_MAX / 2 / size) return NULL;
-    const size_t alignment = count * size >= (size_t)HUGE_PAGE / 2 ? HUGE_PAGE : WIDEST_VECTOR;
+    const size_t alignment = count * size >= 2 * (size_t)HUGE_PAGE ? HUGE_PAGE : WIDEST_VECTOR;
     const size_t bytes = tbn_round_up(TBN_MAX(count, 1) * size, alignment);
     void *memory = aligned_alloc(alignment, bytes);
 #ifdef MADV_HUGEPAGE
