@@ -122,7 +122,7 @@ static uint32_t largest_memo(const tbn_view *view) {
 static uint32_t worthwhile_size(const tbn_view *view, const tbn_function_entry *entry) {
     if (!view->functions.has_memos) return 1;
     const double weight = (double)tbn_weight_as_cell(view, view->total);
-    const double balance = sqrt(entry->tables * weight) / (view->driver->is_cpu ? 2 : 16);
+    const double balance = sqrt(entry->tables * weight) / (view->driver->is_cpu ? 3 : 16);
     return (uint32_t)TBN_MIN(TBN_MIN(balance, entry->cells / 4) + 1,
                              TBN_MIN(weight + 1, largest_memo(view)));
 }

@@ -10,6 +10,8 @@
 /* One work-group reduces all of a table's terms, and a list may repeat a family without end. */
 enum { MOST_TABLE_TERMS = 64 };
 
+#define LEAST_SAVING 0.125 /* of a scan's cost, to be worth a second job and its planning */
+
 typedef struct choice {
     tbn_kernel kernel;
     double cost;
@@ -138,7 +140,8 @@ tbn_status tbn_plan(tbn_view *view, const tbn_group *group) {
     tail.count -= cut;
     const tbn_matrix rest = tbn_matrix_of(view, &tail);
     const choice for_rest = choose_for_matrix(view, &rest);
-    if (for_rest.kernel == TBN_SCAN) return plan_as(view, &matrix, best);
+    if (tbn_scan_cost(view, &rest) - for_rest.cost < LEAST_SAVING * best.cost)
+        return plan_as(view, &matrix, best);
     const tbn_matrix most = tbn_matrix_of(view, &head);
     const choice for_most = choose_for_matrix(view, &most);
     if (for_most.cost + for_rest.cost >= best.cost) return plan_as(view, &matrix, best);

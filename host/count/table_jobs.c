@@ -4,11 +4,13 @@
 #include "base/memory.h"
 #include "count/methods.h"
 
-/* The unit of work is one row's increment; each column adds a little for the key. */
+/* The unit of work is one row's increment; each column adds a little for the key. In the CPU
+ * shape, a row past the last whole block costs three. */
 double tbn_histogram_cost(const tbn_view *view, uint32_t size, double cells) {
     const tbn_rates *rates = &view->kernels->rates;
     if (size > TBN_MAX_AXES || 2 * cells > (double)tbn_job_cell_limit(view)) return INFINITY;
-    return rates->work[TBN_HISTOGRAM] * (double)view->row_count * (1 + size / 12.0) +
+    const size_t loose = view->device->lanes == 1 ? view->row_count % TBN_ROW_ALIGNMENT : 0;
+    return rates->work[TBN_HISTOGRAM] * (double)(view->row_count + 2 * loose) * (1 + size / 12.0) +
            rates->cell * cells;
 }
 
