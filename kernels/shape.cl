@@ -86,7 +86,9 @@ DEFINE_ATOMIC_ADD(atomic_add_work, WORK)
 
 /* A kernel's last act, by which the host knows that no watchdog has ended it. */
 INLINE void report_finished(__global uint *groups) {
-    if (LANES > 1 && LANE == 0) atomic_inc(groups);
+#if LANES > 1
+    if (LANE == 0) atomic_inc(groups);
+#endif
 }
 
 /* The lanes of a group cut into teams, one for each of some items. */
